@@ -1,0 +1,1 @@
+//! A lock-free, parallel resource allocator.
