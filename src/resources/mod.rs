@@ -1,0 +1,42 @@
+//! Amounts, roles, reservations, volumes and bags of them, with Mesos' text and JSON syntax.
+//!
+//! Everything here is a plain value: no clock, no shared state, no global table of names.
+#![allow(dead_code)]
+
+mod attributes;
+mod bag;
+mod builder;
+pub(crate) mod conversion;
+mod disk;
+mod display;
+mod entries;
+mod error;
+#[cfg(feature = "serde")]
+mod json;
+pub mod limits;
+mod name;
+mod quantities;
+mod ranges;
+mod reservation;
+mod resource;
+mod role;
+mod scalar;
+mod text;
+mod value;
+
+pub use attributes::{Attribute, AttributeValue, Attributes};
+pub use bag::Resources;
+pub use builder::ResourceBuilder;
+pub use disk::{Disk, DiskSource, DiskSourceKind, Persistence, Volume, VolumeMode};
+pub use error::ResourceError;
+#[cfg(feature = "serde")]
+pub use json::ReservationForm;
+pub(crate) use name::COMMON_NAMES;
+pub use quantities::Quantities;
+pub use ranges::Ranges;
+pub use reservation::{Labels, Reservation, ReservationKind};
+pub use resource::Resource;
+pub use role::Role;
+pub(crate) use role::check_id;
+pub use scalar::Scalar;
+pub use value::{Items, Value};
