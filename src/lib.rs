@@ -1,5 +1,7 @@
 //! A lock-free, parallel resource allocator.
 
+#[cfg(feature = "cli")]
+pub mod cluster;
 mod resources;
 
 #[cfg(feature = "serde")]

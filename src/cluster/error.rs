@@ -1,0 +1,26 @@
+//! Why a file could not be read.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// Why a file could not be read. The message names the file, the place in it, and the cause.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ReadError(String);
+
+impl ReadError {
+    pub(super) fn new(cause: impl Display) -> Self {
+        Self(cause.to_string())
+    }
+
+    pub(super) fn at(place: impl Display, cause: impl Display) -> Self {
+        Self(format!("{place}: {cause}"))
+    }
+
+    pub(super) fn in_file(self, path: &Path) -> Self {
+        if super::input::is_standard_input(path) {
+            return Self::at("standard input", self);
+        }
+        Self::at(path.display(), self)
+    }
+}
