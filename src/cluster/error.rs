@@ -24,3 +24,11 @@ impl ReadError {
         Self::at(path.display(), self)
     }
 }
+
+/// The user's text as a message shows it: quoted, without control characters, and not too long.
+pub(super) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -9,6 +9,7 @@ use super::error::check_limit;
 use super::limits::{MAX_ENTRIES, MAX_RANGES, MAX_SET_ITEMS, MAX_TEXT_BYTES};
 use super::{
     Items, Ranges, Reservation, ReservationKind, Resource, ResourceError, Resources, Role, Scalar,
+    Value,
 };
 
 impl Resources {
@@ -135,21 +136,32 @@ fn parse_item(item: &str, default_role: &Role) -> Result<Resource, ResourceError
             _ => return Err(ResourceError::syntax(item, "expected `name(role):value`")),
         },
     };
-    let builder = match Literal::parse(value)? {
-        Literal::Number(number) => Resource::builder(name, Scalar::resource_amount(number)?),
-        Literal::Ranges(ranges) => Resource::builder(name, ranges),
-        Literal::Set(items) => Resource::builder(name, items),
-        Literal::Text(_) => {
-            let cause = "expected a number of at least 0 without a unit, `[ranges]` or a `{set}`";
-            return Err(ResourceError::syntax(item, cause));
-        }
-    };
+    let builder = Resource::builder(name, value.parse::<Value>()?);
     if role.is_default() {
         return builder.build();
     }
     builder
         .reservation(Reservation::new(ReservationKind::Static, role))
         .build()
+}
+
+/// Reads `2.5`, `[80-90,443-443]` or `{a,b}`.
+impl FromStr for Value {
+    type Err = ResourceError;
+
+    fn from_str(text: &str) -> Result<Self, ResourceError> {
+        check_text_length(text)?;
+        match Literal::parse(text)? {
+            Literal::Number(number) => Scalar::resource_amount(number).map(Self::Scalar),
+            Literal::Ranges(ranges) => Ok(Self::Ranges(ranges)),
+            Literal::Set(items) => Ok(Self::Set(items)),
+            Literal::Text(_) => {
+                let cause =
+                    "expected a number of at least 0 without a unit, `[ranges]` or a `{set}`";
+                Err(ResourceError::syntax(text, cause))
+            }
+        }
+    }
 }
 
 /// A value as it is written, before a resource or an attribute decides whether it can have one.

@@ -1,0 +1,104 @@
+//! What a cluster file says about one agent or framework.
+
+use crate::{Attributes, Resource, ResourceError, Resources, Role, Scalar};
+
+/// One machine.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Agent {
+    pub(super) id: String,
+    pub(super) hostname: String,
+    pub(super) total: Resources,
+    pub(super) attributes: Attributes,
+    pub(super) active: bool,
+    pub(super) usage: Vec<Usage>,
+}
+
+impl Agent {
+    /// A valid id that no other agent of the cluster has.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The hostname, which agents may share.
+    pub fn hostname(&self) -> &str {
+        &self.hostname
+    }
+
+    /// All its resources, used or not, with their reservations.
+    pub fn total(&self) -> &Resources {
+        &self.total
+    }
+
+    /// Its attributes, among them [`GPU_MODEL`](super::GPU_MODEL) if the file gives one.
+    pub fn attributes(&self) -> &Attributes {
+        &self.attributes
+    }
+
+    /// False if it is deactivated, cordoned or not ready, and so should get no offers.
+    pub fn is_active(&self) -> bool {
+        self.active
+    }
+
+    /// What runs on it.
+    pub fn usage(&self) -> &[Usage] {
+        &self.usage
+    }
+}
+
+/// The resources of one running task or executor, or some that the file only reports as used.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Usage {
+    pub(super) framework: String,
+    pub(super) role: Role,
+    pub(super) resources: Resources,
+    pub(super) is_task: bool,
+}
+
+impl Usage {
+    /// The id of the framework that holds them.
+    pub fn framework(&self) -> &str {
+        &self.framework
+    }
+
+    /// The role that they are held under.
+    pub fn role(&self) -> &Role {
+        &self.role
+    }
+
+    /// A part of the agent's total that is not empty, with no allocation role.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+}
+
+/// A scheduler that is registered, or that something runs for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Framework {
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) roles: Vec<Role>,
+}
+
+impl Framework {
+    /// A valid id that no other framework of the cluster has.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its name, or its id if the file gives none.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The roles that it subscribes to or has usage under, in ascending order. There is at least one.
+    pub fn roles(&self) -> &[Role] {
+        &self.roles
+    }
+}
+
+pub(super) fn scalars(amounts: &[(&str, Scalar)]) -> Result<Resources, ResourceError> {
+    amounts
+        .iter()
+        .map(|&(name, amount)| Resource::new(name, amount))
+        .collect()
+}

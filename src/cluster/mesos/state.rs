@@ -1,0 +1,213 @@
+//! The endpoints `/state`, `/state-summary` and `/slaves`, where resources are names and values.
+
+use std::collections::BTreeMap;
+
+use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value as Json;
+
+use super::pool::{Detail, reserved_for};
+use super::{Books, Running};
+use crate::cluster::error::quoted;
+use crate::cluster::json::lenient_structs;
+use crate::cluster::{Agent, Cluster, ReadError};
+use crate::limits::{MAX_ATTRIBUTES, MAX_ENTRIES};
+use crate::{Attribute, AttributeValue, Attributes, Resource, Resources, Role, Scalar, Value};
+
+lenient_structs! {
+    pub(in crate::cluster) State {
+        slaves: Vec<Slave>, frameworks: Vec<Framework>, orphan_tasks: Vec<Task>,
+        recovered_slaves: Vec<IgnoredAny>, completed_frameworks: Vec<IgnoredAny>,
+    }
+    Slave {
+        id: String, hostname: String, active: Option<bool>, deactivated: bool,
+        attributes: BTreeMap<String, Json>, framework_ids: Vec<String>,
+        resources: Option<Flat>, used_resources: Flat, offered_resources: Flat,
+        reserved_resources: BTreeMap<Role, Flat>, reserved_resources_full: BTreeMap<String, IgnoredAny>,
+    }
+    Framework {
+        id: String, name: String, role: Option<Role>, roles: Vec<Role>,
+        tasks: Option<Vec<Task>>, executors: Vec<Task>,
+        completed_tasks: Vec<IgnoredAny>, unreachable_tasks: Vec<IgnoredAny>,
+        slave_ids: Vec<String>, used_resources: Flat,
+    }
+    Task { framework_id: String, slave_id: String, role: Option<Role>, state: String, resources: Flat }
+}
+
+/// An object such as `{"cpus": 2, "cpus_revocable": 1, "ports": "[80-90]"}`.
+#[derive(Default)]
+struct Flat(Resources);
+
+impl<'de> Deserialize<'de> for Flat {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let values = BTreeMap::<String, Json>::deserialize(deserializer)?;
+        check_count(values.len(), MAX_ENTRIES, "resources").map_err(Error::custom)?;
+        let entries = values.iter().map(|(key, value)| {
+            flat_entry(key, value).map_err(|error| Error::custom(ReadError::at(quoted(key), error)))
+        });
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+fn check_count(count: usize, limit: usize, what: &str) -> Result<(), ReadError> {
+    if count > limit {
+        return Err(ReadError::new(format_args!(
+            "it has {count} {what}, where the limit is {limit}"
+        )));
+    }
+    Ok(())
+}
+
+fn flat_entry(key: &str, json: &Json) -> Result<Resource, ReadError> {
+    let value = match (json.as_f64(), json) {
+        // Old masters added floats, which leaves dust on either side of zero.
+        (Some(dust), _) if dust.abs() < 0.0005 => Ok(Scalar::ZERO.into()),
+        (Some(number), _) => Scalar::from_f64(number).map(Value::from),
+        (None, Json::String(text)) => text.parse(),
+        (None, Json::Null) => Ok(Scalar::ZERO.into()),
+        _ => {
+            return Err(ReadError::new(
+                "expected a number, or ranges or a set in a string",
+            ));
+        }
+    };
+    let name = key.strip_suffix("_revocable");
+    let resource = value.and_then(|value| {
+        Resource::builder(name.unwrap_or(key), value)
+            .revocable(name.is_some())
+            .build()
+    });
+    resource.map_err(ReadError::new)
+}
+
+fn flat_attribute(name: &str, json: &Json) -> Result<Attribute, ReadError> {
+    let text = json
+        .as_str()
+        .map_or_else(|| json.to_string(), str::to_owned);
+    let typed = (json.is_number() || text.starts_with('['))
+        .then(|| text.parse().ok())
+        .flatten();
+    Attribute::new(name, typed.unwrap_or(AttributeValue::Text(text))).map_err(ReadError::new)
+}
+
+impl Slave {
+    /// `resources` already includes the reserved part.
+    fn total(&self) -> Result<Resources, ReadError> {
+        let Some(Flat(all)) = &self.resources else {
+            return Err(ReadError::new("it has no \"resources\""));
+        };
+        let (mut unreserved, mut parts) = (all.clone(), Vec::new());
+        for (role, Flat(reserved)) in &self.reserved_resources {
+            if !unreserved.contains(reserved) {
+                let role = quoted(role.as_str());
+                return Err(ReadError::new(format_args!(
+                    "more is reserved for {role} than \"resources\" has left"
+                )));
+            }
+            unreserved -= reserved;
+            parts.extend(reserved_for(reserved, role).map_err(ReadError::new)?.iter());
+            check_count(parts.len(), MAX_ENTRIES, "reserved resources")?;
+        }
+        Ok(unreserved.iter().chain(parts).collect())
+    }
+
+    fn attributes(&self) -> Result<Attributes, ReadError> {
+        check_count(self.attributes.len(), MAX_ATTRIBUTES, "attributes")?;
+        self.attributes
+            .iter()
+            .map(|(name, value)| flat_attribute(name, value))
+            .collect()
+    }
+
+    fn enter(self, books: &mut Books) -> Result<(), ReadError> {
+        if !self.reserved_resources_full.is_empty() {
+            let reason =
+                "Reservations read as static and volumes as disk; GET_STATE gives them in full";
+            books.notes.add(reason, quoted(&self.id));
+        }
+        let agent = Agent {
+            total: self.total()?,
+            attributes: self.attributes()?,
+            id: if self.id.is_empty() {
+                self.hostname.clone()
+            } else {
+                self.id
+            },
+            hostname: self.hostname,
+            active: self.active != Some(false) && !self.deactivated,
+            usage: Vec::new(),
+        };
+        let tenant = <[String; 1]>::try_from(self.framework_ids)
+            .ok()
+            .map(|[only]| only);
+        books.add_agent(agent, Detail::Amounts, self.used_resources.0, tenant)
+    }
+}
+
+impl Task {
+    fn running<'a>(&'a self, framework: &'a str, is_task: bool) -> Running<'a> {
+        Running {
+            framework,
+            agent: &self.slave_id,
+            role: self.role.clone(),
+            state: is_task.then_some(&self.state),
+            resources: self.resources.0.clone(),
+        }
+    }
+}
+
+impl Framework {
+    fn enter(&self, books: &mut Books) -> Result<(), ReadError> {
+        books.add_framework(&self.id, &self.name, self.role.as_ref(), &self.roles);
+        let tasks = self
+            .tasks
+            .iter()
+            .flatten()
+            .map(|task| task.running(&self.id, true));
+        let executors = self
+            .executors
+            .iter()
+            .map(|executor| executor.running(&self.id, false));
+        tasks
+            .chain(executors)
+            .try_for_each(|running| books.add_running(running))?;
+        // A summary has only each framework's sum, which says where it runs if there is one agent.
+        match (&self.tasks, self.slave_ids.as_slice()) {
+            (None, [agent]) => books.add_roleless(agent, &self.id, &self.used_resources.0),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(in crate::cluster) fn read(state: State) -> Result<Cluster, ReadError> {
+    let mut books = Books::default();
+    let offers = state
+        .slaves
+        .iter()
+        .filter(|slave| !slave.offered_resources.0.is_empty())
+        .count();
+    for (index, slave) in state.slaves.into_iter().enumerate() {
+        let place = format!("agent {} ({})", index + 1, quoted(&slave.id));
+        slave
+            .enter(&mut books)
+            .map_err(|error| ReadError::at(place, error))?;
+    }
+    state
+        .frameworks
+        .iter()
+        .try_for_each(|framework| framework.enter(&mut books))?;
+    for task in &state.orphan_tasks {
+        books.add_running(task.running(&task.framework_id, true))?;
+    }
+    let ended = state
+        .frameworks
+        .iter()
+        .map(|owner| owner.completed_tasks.len() + owner.unreachable_tasks.len());
+    books.note_left_out(
+        state.completed_frameworks.len(),
+        ended.sum(),
+        offers,
+        state.recovered_slaves.len(),
+    );
+    Ok(books.finish("mesos-state"))
+}
