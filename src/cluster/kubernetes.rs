@@ -38,7 +38,11 @@ pub(super) fn read(items: Vec<Node>) -> Result<Cluster, ReadError> {
     let (mut agents, mut ids, mut notes) = (Vec::new(), Ids::default(), Notes::default());
     for (index, node) in items.into_iter().enumerate() {
         let place = format!("item {} ({})", index + 1, quoted(&node.metadata.name));
-        if node.kind.as_ref().is_some_and(|kind| kind != "Node") {
+        if node
+            .kind
+            .as_ref()
+            .is_some_and(|kind| !kind.trim().eq_ignore_ascii_case("Node"))
+        {
             notes.add("Left out, since it is not a node", place);
         } else if node.status.allocatable.is_empty() {
             notes.add("Left out, since it has no status.allocatable", place);

@@ -38,7 +38,8 @@ use notes::Notes;
 /// The attribute that names the model of an agent's GPUs, as text.
 pub const GPU_MODEL: &str = "gpu_model";
 
-const MAX_AGENTS: usize = 2_000_000;
+/// Lower for fuzzing, where a `count` column would take all the time.
+const MAX_AGENTS: usize = if cfg!(fuzzing) { 1000 } else { 2_000_000 };
 
 /// The agents and frameworks that a file describes.
 ///

@@ -10,7 +10,11 @@ use super::sheet::{Field, Row, Sheet, Time};
 use super::{Notes, ReadError, read_text, summary};
 use crate::{Resources, Role, Scalar};
 
-const MAX_TASKS: usize = 10_000_000;
+/// Lower for fuzzing, where a `count` column would take all the time.
+const MAX_TASKS: usize = if cfg!(fuzzing) { 1000 } else { 10_000_000 };
+
+/// A list whose first task arrives after twenty years is counting from some epoch.
+const EARLIEST_TIMESTAMP: Duration = Duration::from_secs(20 * 365 * 86_400);
 
 const FIELDS: [Field; 12] = [
     Field::Id,
@@ -54,7 +58,7 @@ impl Task {
         &self.gpu_models
     }
 
-    /// When it is submitted. If the file gives dates, the earliest of them is 0.
+    /// When it is submitted. If the file gives dates or timestamps, the earliest of them is 0.
     pub fn arrival(&self) -> Duration {
         self.arrival
     }
@@ -211,11 +215,23 @@ impl Reader {
             .map_err(|error| row.error_in(column, format_args!("cannot be a role: {error}")))
     }
 
-    fn finish(mut self, notes: Notes) -> Result<TaskList, ReadError> {
+    /// A spreadsheet that loses a date's format shows days since 1900, such as 45429.375.
+    fn could_be_day_numbers(&self) -> bool {
+        self.tasks
+            .iter()
+            .all(|task| (36_500..73_000).contains(&task.arrival.as_secs()))
+    }
+
+    fn finish(mut self, mut notes: Notes) -> Result<TaskList, ReadError> {
         let Some(earliest) = self.tasks.iter().map(Task::arrival).min() else {
             return Err(notes.into_error("no row under the header describes a task"));
         };
-        if self.has_dates == Some(true) {
+        if self.has_dates == Some(false) && self.could_be_day_numbers() {
+            let reason =
+                "Read as seconds; if they are a spreadsheet's dates, end their headers with (days)";
+            notes.add(reason, "the times");
+        }
+        if self.has_dates == Some(true) || earliest > EARLIEST_TIMESTAMP {
             self.tasks
                 .iter_mut()
                 .for_each(|task| task.arrival -= earliest);

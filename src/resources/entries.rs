@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Resource, Scalar};
 
 /// A resource that is not empty. Only volumes and whole disks, which never merge, have several copies.
@@ -123,38 +125,48 @@ impl Entries {
         if self == other {
             self.0 = None;
         }
-        let Some(entries) = &mut self.0 else { return };
-        let mut emptied = false;
-        for taken in other.as_slice() {
-            if let Some(index) = position(entries, taken) {
-                let entry = &mut Arc::make_mut(entries)[index];
-                entry.subtract(taken);
-                emptied |= entry.copies == 0;
-            }
+        let matches: SmallVec<[_; 8]> = self.matches(other).collect();
+        let Some(entries) = self.0.as_mut().filter(|_| !matches.is_empty()) else {
+            return;
+        };
+        let entries = Arc::make_mut(entries);
+        for &(own, taken) in &matches {
+            entries[own].subtract(&other.as_slice()[taken]);
         }
-        if emptied {
-            Arc::make_mut(entries).retain(|entry| entry.copies > 0);
+        if matches.iter().any(|&(own, _)| entries[own].copies == 0) {
+            entries.retain(|entry| entry.copies > 0);
             self.0.take_if(|entries| entries.is_empty());
         }
     }
 
-    fn counterpart(&self, wanted: &Entry) -> Option<&Entry> {
-        let entries = self.as_slice();
-        position(entries, wanted).map(|index| &entries[index])
+    /// The index on each side of every slot that both have. It walks the shorter side.
+    fn matches<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (usize, usize)> + 'a {
+        let (own, other) = (self.as_slice(), other.as_slice());
+        (0..own.len().min(other.len())).filter_map(move |index| {
+            if own.len() <= other.len() {
+                Some((index, position(other, &own[index])?))
+            } else {
+                Some((position(own, &other[index])?, index))
+            }
+        })
     }
 
     pub(super) fn contains(&self, other: &Self) -> bool {
+        let entries = self.as_slice();
         other.as_slice().iter().all(|wanted| {
-            self.counterpart(wanted).is_some_and(|own| {
-                own.copies >= wanted.copies && own.resource.value.contains(&wanted.resource.value)
-            })
+            position(entries, wanted)
+                .map(|index| &entries[index])
+                .is_some_and(|own| {
+                    own.copies >= wanted.copies
+                        && own.resource.value.contains(&wanted.resource.value)
+                })
         })
     }
 
     pub(super) fn overlaps(&self, other: &Self) -> bool {
-        other.as_slice().iter().any(|wanted| {
-            let own = self.counterpart(wanted);
-            own.is_some_and(|own| own.resource.value.intersects(&wanted.resource.value))
+        self.matches(other).any(|(own, wanted)| {
+            let wanted = &other.as_slice()[wanted].resource.value;
+            self.as_slice()[own].resource.value.intersects(wanted)
         })
     }
 

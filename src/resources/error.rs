@@ -70,8 +70,10 @@ impl ResourceError {
     pub(super) fn within(mut self, outer: impl Display) -> Self {
         if let Self::Syntax { item, cause } | Self::Invalid { item, cause } = &mut self {
             let outer = excerpt(outer);
-            if *item != outer {
+            if !item.is_empty() && !outer.is_empty() && *item != outer {
                 *cause = format!("{item:?}: {cause}");
+            }
+            if !outer.is_empty() {
                 *item = outer;
             }
         }

@@ -1,7 +1,7 @@
 //! Amounts, roles, reservations, volumes and bags of them, with Mesos' text and JSON syntax.
 //!
 //! Everything here is a plain value: no clock, no shared state, no global table of names.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 mod attributes;
 mod bag;

@@ -23,7 +23,7 @@ impl Resources {
     pub fn parse_declared(text: &str, default_role: &Role) -> Result<Self, ResourceError> {
         let entries = parse_entries(text, default_role)?;
         let mut kinds = BTreeMap::new();
-        for resource in &entries {
+        for resource in entries.iter().filter(|entry| !entry.value.is_empty()) {
             let kind = resource.value.kind();
             let cause = if resource.is_volume() {
                 "an agent cannot declare a persistent volume"
@@ -31,9 +31,7 @@ impl Resources {
                 "an agent cannot declare revocable resources"
             } else if resource.reservations().iter().any(Reservation::is_dynamic) {
                 "an agent cannot declare a dynamic reservation"
-            } else if !resource.value.is_empty()
-                && *kinds.entry(resource.name()).or_insert(kind) != kind
-            {
+            } else if *kinds.entry(resource.name()).or_insert(kind) != kind {
                 "the name is already used for another kind of value"
             } else {
                 continue;

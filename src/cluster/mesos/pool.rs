@@ -98,6 +98,9 @@ impl Pool {
 
     /// Takes as much of `missing` as is reserved for exactly `owner`.
     fn take_amounts(&mut self, missing: &mut Resources, owner: &Role) -> Resources {
+        if missing.is_empty() {
+            return Resources::new();
+        }
         let taken = reserved_for(missing, owner)
             .map(|wanted| self.take_entries(&wanted))
             .unwrap_or_default();

@@ -24,6 +24,14 @@ pub(in crate::cluster) enum Field {
 }
 
 impl Field {
+    pub(super) fn is_numeric(self) -> bool {
+        self.is_resource()
+            || matches!(
+                self,
+                Self::Count | Self::Arrival | Self::Duration | Self::End
+            )
+    }
+
     pub(super) fn is_resource(self) -> bool {
         matches!(
             self,
@@ -102,10 +110,11 @@ const HEADERS: [(Field, &[&str]); 16] = [
     (Field::End, &["end", "deletion", "deleted", "finish"]),
 ];
 
-const AMOUNT_PREFIXES: [&str; 7] = [
+const AMOUNT_PREFIXES: [&str; 8] = [
     "",
     "num",
     "numberof",
+    "noof",
     "n",
     "total",
     "allocatable",

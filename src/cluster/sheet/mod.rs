@@ -6,6 +6,8 @@ mod records;
 mod row;
 mod times;
 
+use std::collections::BTreeSet;
+
 pub(super) use columns::Field;
 pub(super) use row::Row;
 pub(super) use times::Time;
@@ -14,6 +16,7 @@ use super::error::quoted;
 use super::{Notes, ReadError};
 use crate::limits::MAX_NAME_BYTES;
 use columns::{Unit, header_key, recognize};
+use numbers::{Notation, evident_mark, split_unit};
 use records::{Record, Records};
 
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
@@ -25,7 +28,7 @@ const MAX_COLUMNS: usize = 16_384;
 struct Header {
     record: Record,
     known: Vec<(usize, Field, Unit)>,
-    has_semicolons: bool,
+    notation: Notation,
 }
 
 impl Header {
@@ -37,7 +40,10 @@ impl Header {
         Self {
             known: known.collect(),
             record,
-            has_semicolons: delimiter == b';',
+            notation: Notation {
+                has_semicolons: delimiter == b';',
+                decimal_mark: None,
+            },
         }
     }
 
@@ -135,6 +141,7 @@ impl<'a> Sheet<'a> {
             .known
             .retain(|(_, field, _)| fields.contains(field));
         self.check_columns(extra, notes)?;
+        self.header.notation.decimal_mark = self.decimal_mark();
         let header = &self.header;
         for record in Records::new(self.text, self.delimiter) {
             let row = Row {
@@ -153,6 +160,34 @@ impl<'a> Sheet<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The decimal mark, if some numbers show one and none shows the other.
+    fn decimal_mark(&self) -> Option<char> {
+        let mut marks = BTreeSet::new();
+        for record in Records::new(self.text, self.delimiter).flatten() {
+            let row = Row {
+                header: &self.header,
+                record,
+            };
+            let fields = self
+                .header
+                .known
+                .iter()
+                .map(|known| known.1)
+                .filter(|field| field.is_numeric());
+            let numbers = fields
+                .filter_map(|field| row.text(field))
+                .map(|text| split_unit(text).0);
+            let shown: Vec<char> = numbers
+                .filter(|number| !number.contains(':'))
+                .filter_map(evident_mark)
+                .collect();
+            if !shown.is_empty() && reason_to_skip(&row).is_none() {
+                marks.extend(shown);
+            }
+        }
+        marks.pop_first().filter(|_| marks.is_empty())
     }
 
     fn check_columns(&self, extra: Option<usize>, notes: &mut Notes) -> Result<(), ReadError> {

@@ -10,13 +10,13 @@ pub(super) const TOO_LARGE: Cause = "is too large";
 const NOT_A_NUMBER: Cause = "is not a number of at least 0";
 const GROUP_MARKS: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}', '_'];
 
-/// What decides whether the mark in `1,024` or `1.024` separates thousands.
+/// What a sheet as a whole says about the mark in `1,024` or `1.024`.
 #[derive(Clone, Copy)]
 pub(super) struct Notation {
     /// Spreadsheets save with semicolons where the comma is the decimal mark.
     pub(super) has_semicolons: bool,
-    /// The unit is one that nobody writes thousandths of.
-    pub(super) is_whole: bool,
+    /// The decimal mark, if other numbers show it and agree.
+    pub(super) decimal_mark: Option<char>,
 }
 
 /// Whether `groups` are like `12`, `345`, `678`.
@@ -27,20 +27,25 @@ fn are_thousands<'a>(mut groups: impl Iterator<Item = &'a str>) -> bool {
     leads && groups.all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-fn decimal_mark(text: &str, notation: Notation) -> Result<Option<usize>, Cause> {
-    let Some(last) = text.rfind(['.', ',']) else {
-        return Ok(None);
-    };
-    let mark = char::from(text.as_bytes()[last]);
-    if text[..last].contains(mark) {
-        return Ok(None);
+fn last_mark(number: &str) -> Option<char> {
+    number.chars().rfind(|c| matches!(c, '.' | ','))
+}
+
+/// The decimal mark that `number` must use: `0,5` and `1.000.000` both show that it is the comma.
+pub(super) fn evident_mark(number: &str) -> Option<char> {
+    let mark = last_mark(number)?;
+    if number.matches(mark).nth(1).is_some() {
+        return Some(if mark == '.' { ',' } else { '.' });
     }
-    if !are_thousands(text.split(mark)) {
-        return Ok(Some(last));
+    (!are_thousands(number.split(mark))).then_some(mark)
+}
+
+fn decimal_mark(number: &str, notation: Notation, is_whole: bool) -> Result<char, Cause> {
+    if let Some(mark) = evident_mark(number).or(notation.decimal_mark) {
+        return Ok(mark);
     }
-    match (mark, notation.is_whole, notation.has_semicolons) {
-        (',', true, false) => Ok(None),
-        ('.', false, _) | ('.', _, false) => Ok(Some(last)),
+    match (last_mark(number), is_whole, notation.has_semicolons) {
+        (None, ..) | (_, true, false) | (Some('.'), false, _) => Ok('.'),
         _ => Err(
             "could have a decimal mark or a thousands separator; leave out the separator, or add a \
                   fourth decimal",
@@ -48,9 +53,14 @@ fn decimal_mark(text: &str, notation: Notation) -> Result<Option<usize>, Cause> 
     }
 }
 
-pub(super) fn parse_number(text: &str, notation: Notation) -> Result<Decimal, Cause> {
-    let (whole, fraction) = match decimal_mark(text, notation)? {
-        Some(mark) => (&text[..mark], Some(&text[mark + 1..])),
+/// `is_whole` says that the unit is one that people rarely write thousandths of.
+pub(super) fn parse_number(
+    text: &str,
+    notation: Notation,
+    is_whole: bool,
+) -> Result<Decimal, Cause> {
+    let (whole, fraction) = match text.split_once(decimal_mark(text, notation, is_whole)?) {
+        Some((whole, fraction)) => (whole, Some(fraction)),
         None => (text, None),
     };
     let is_mark = |c| c == '.' || c == ',' || GROUP_MARKS.contains(&c);
@@ -90,7 +100,7 @@ pub(super) fn parse_amount(
     text: &str,
     field: Field,
     column_unit: Factor,
-    has_semicolons: bool,
+    notation: Notation,
 ) -> Result<Scalar, Cause> {
     let (number, unit) = split_unit(text);
     if number.is_empty() {
@@ -105,13 +115,7 @@ pub(super) fn parse_amount(
         Field::Mem | Field::Disk => factor.is_at_most_one(),
         _ => field == Field::Count || factor == Factor::MILLI,
     };
-    let number = parse_number(
-        number,
-        Notation {
-            has_semicolons,
-            is_whole,
-        },
-    )?;
+    let number = parse_number(number, notation, is_whole)?;
     match number.times(factor).to_scalar(Rounding::Nearest) {
         None => Err(TOO_LARGE),
         Some(Scalar::ZERO) if !number.is_zero() => Err("is too small; the least amount is 0.001"),

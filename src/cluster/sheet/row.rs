@@ -100,7 +100,7 @@ impl Row<'_> {
                 format_args!("column {}", self.header.describe(column)),
             );
         }
-        parse_amount(text, field, unit, self.header.has_semicolons)
+        parse_amount(text, field, unit, self.header.notation)
             .map_err(|cause| self.error(field, cause))
     }
 
@@ -138,6 +138,10 @@ impl Row<'_> {
         let count = match self.text(Field::Count) {
             Some(_) => usize::try_from(self.whole(Field::Count, notes)?.millis() / 1000)
                 .unwrap_or(usize::MAX),
+            None if self.has(Field::Count) => {
+                notes.add("An empty count was read as 1", self.place());
+                1
+            }
             None => 1,
         };
         if count > limit - made {
@@ -164,7 +168,7 @@ impl Row<'_> {
         else {
             return Ok(None);
         };
-        parse_time(text, unit, self.header.has_semicolons)
+        parse_time(text, unit, self.header.notation)
             .map(Some)
             .map_err(|cause| self.error(field, cause))
     }

@@ -18,20 +18,18 @@ pub(in crate::cluster) struct Time {
     pub(in crate::cluster) is_date: bool,
 }
 
-pub(super) fn parse_time(
-    text: &str,
-    unit_millis: u32,
-    has_semicolons: bool,
-) -> Result<Time, Cause> {
-    let is_date = text.as_bytes().get(4) == Some(&b'-') && text.as_bytes().get(7) == Some(&b'-');
-    let offset = if !text.is_ascii() && !split_unit(text).1.is_empty() {
-        return Err(NOT_A_TIME);
-    } else if is_date {
-        parse_date(text).ok_or("is not a date in UTC like 2024-05-17 09:00:00")?
+pub(super) fn parse_time(text: &str, unit_millis: u32, notation: Notation) -> Result<Time, Cause> {
+    let is_date = matches!(
+        text.as_bytes(),
+        [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..]
+    );
+    let offset = if is_date {
+        parse_date(&text.replace('/', "-"))
+            .ok_or("is not a date in UTC like 2024-05-17 09:00:00")?
     } else if text.contains(':') {
-        parse_clock(text).ok_or("is not hours, minutes and seconds, like 01:30:00")?
+        parse_clock(text).ok_or(NOT_A_TIME)?
     } else if split_unit(text).1.is_empty() {
-        parse_count(text, unit_millis, has_semicolons)?
+        parse_count(text, unit_millis, notation)?
     } else if text.ends_with('M') {
         return Err("could be minutes or months; write m for minutes");
     } else {
@@ -43,17 +41,11 @@ pub(super) fn parse_time(
     Ok(Time { offset, is_date })
 }
 
-fn parse_count(text: &str, unit_millis: u32, has_semicolons: bool) -> Result<Duration, Cause> {
-    if text.contains('/') {
+fn parse_count(text: &str, unit_millis: u32, notation: Notation) -> Result<Duration, Cause> {
+    if text.contains('/') || text.starts_with(char::is_alphabetic) {
         return Err(NOT_A_TIME);
     }
-    let number = parse_number(
-        text,
-        Notation {
-            has_semicolons,
-            is_whole: unit_millis == 1,
-        },
-    )?;
+    let number = parse_number(text, notation, unit_millis <= 1000)?;
     let millionths = number
         .times(Factor::tens(6))
         .to_whole(Rounding::Nearest)
