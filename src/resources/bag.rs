@@ -229,13 +229,12 @@ impl Resources {
         &self.ports
     }
 
-    /// A negative amount counts as zero.
+    /// The same bag with other scalars in place of [`Self::common`]. None may be negative.
     #[inline]
-    pub(crate) fn from_common(millis: [i64; 4], ports: Ranges) -> Self {
+    pub(crate) fn with_common(&self, common: [i64; 4]) -> Self {
         Self {
-            common: millis.map(|amount| amount.max(0)),
-            ports,
-            rest: Entries::NONE,
+            common,
+            ..self.clone()
         }
     }
 

@@ -17,7 +17,7 @@ use super::{
 };
 
 /// An operation's effect on a pool, which must contain `consumed`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Conversion {
     pub(crate) consumed: Resources,
     pub(crate) produced: Resources,

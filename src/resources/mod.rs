@@ -1,19 +1,18 @@
 //! Amounts, roles, reservations, volumes and bags of them, with Mesos' text and JSON syntax.
 //!
 //! Everything here is a plain value: no clock, no shared state, no global table of names.
-#![allow(dead_code, unused_imports)]
 
 mod attributes;
 mod bag;
 mod builder;
-pub(crate) mod conversion;
+mod conversion;
 mod disk;
 mod display;
 mod entries;
 mod error;
 #[cfg(feature = "serde")]
 mod json;
-pub mod limits;
+pub(crate) mod limits;
 mod name;
 mod quantities;
 mod ranges;
@@ -27,6 +26,9 @@ mod value;
 pub use attributes::{Attribute, AttributeValue, Attributes};
 pub use bag::Resources;
 pub use builder::ResourceBuilder;
+pub(crate) use conversion::{
+    Conversion, check_create_disk, check_destroy_disk, check_launch, check_operand,
+};
 pub use disk::{Disk, DiskSource, DiskSourceKind, Persistence, Volume, VolumeMode};
 pub use error::ResourceError;
 #[cfg(feature = "serde")]

@@ -173,6 +173,14 @@ impl Resource {
         })
     }
 
+    /// The same name and metadata, with the value of `other`.
+    pub(crate) fn with_value_of(&self, other: &Self) -> Self {
+        Self {
+            value: other.value.clone(),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn persistence(&self) -> Option<&Persistence> {
         self.disk()?.persistence()
     }

@@ -3,7 +3,8 @@
 use std::borrow::Borrow;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+
+use smol_str::SmolStr;
 
 use super::ResourceError;
 use super::error::check_limit;
@@ -13,7 +14,7 @@ use super::limits::{MAX_ID_BYTES, MAX_NAME_BYTES, MAX_ROLE_DEPTH};
 ///
 /// The default is `*`, an ordinary top-level role that is no ancestor of the others.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Role(Arc<str>);
+pub struct Role(SmolStr); // Short names are inline, so offers share no reference count.
 
 impl Role {
     /// Checks a role's name.

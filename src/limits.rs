@@ -1,0 +1,25 @@
+//! Bounds on input. Anything past one is refused with an error that names it.
+//!
+//! They sit well above real use, and a later release may raise them.
+
+use crate::Scalar;
+pub use crate::resources::limits::*;
+
+/// Agents registered at one time. The same goes for frameworks.
+pub const MAX_AGENTS: usize = 1 << 22;
+/// Of any one name, in an agent's total or in its usage.
+pub const MAX_AGENT_AMOUNT: Scalar = Scalar::from_millis(1_000_000_000_000_000_000);
+/// Unanswered offers and claims on one agent, at which rounds stop offering it.
+pub const MAX_OFFERS_PER_AGENT: usize = 1024;
+/// Roles that one framework subscribes to.
+pub const MAX_ROLES_PER_FRAMEWORK: usize = 100_000;
+/// Alternatives in one minimum.
+pub const MAX_MINIMUMS: usize = 256;
+/// Tests in the offer constraints of one role, over all groups.
+pub const MAX_CONSTRAINTS: usize = 1024;
+/// Bytes in the pattern of an offer constraint.
+pub const MAX_PATTERN_BYTES: usize = 4096;
+/// Bytes that such a pattern may take once it is compiled.
+pub const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
+/// Threads in a round.
+pub const MAX_THREADS: usize = 1024;
