@@ -51,6 +51,8 @@ mod agent;
 pub mod cluster;
 pub mod limits;
 mod policy;
+#[cfg(feature = "cli")]
+pub mod policy_file;
 mod resources;
 mod runtime;
 mod sync;
