@@ -53,6 +53,8 @@ pub mod limits;
 mod policy;
 #[cfg(feature = "cli")]
 pub mod policy_file;
+#[cfg(feature = "cli")]
+pub mod replay;
 mod resources;
 mod runtime;
 mod sync;

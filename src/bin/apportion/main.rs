@@ -3,6 +3,7 @@
 mod completions;
 mod inspect;
 mod output;
+mod replay;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ const BAD_INPUT: u8 = 2;
 
 const AFTER_HELP: &str = "\
 Examples:
+  apportion replay scenario.jsonl
   apportion inspect nodes.csv
   kubectl get nodes -o json | apportion inspect -
   apportion completions bash
@@ -35,12 +37,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Replay(replay::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Replay(args) => replay::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Completions(args) => completions::run(args),
     };

@@ -1,0 +1,70 @@
+//! Why a scenario stopped.
+
+use std::fmt::Display;
+
+use super::table::printable;
+
+/// Why a scenario stopped. The message names the line and the cause.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct ReplayError {
+    line: usize,
+    cause: String,
+    is_mismatch: bool,
+}
+
+impl ReplayError {
+    /// Whether the line did other than it expects, as opposed to being malformed or refused.
+    pub fn is_mismatch(&self) -> bool {
+        self.is_mismatch
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    /// The line is not in the format. `"refused": true` does not excuse that.
+    Malformed(String),
+    /// The library refuses the call or one of its values, or a name stands for nothing.
+    Refused(String),
+    Mismatch(String),
+}
+
+impl Fault {
+    pub(super) fn malformed(cause: impl Display) -> Self {
+        Self::Malformed(brief(cause))
+    }
+
+    pub(super) fn refused(cause: impl Display) -> Self {
+        Self::Refused(brief(cause))
+    }
+
+    pub(super) fn at(self, line: usize) -> ReplayError {
+        let (cause, is_mismatch) = match self {
+            Self::Malformed(cause) => (cause, false),
+            Self::Refused(cause) => (format!("refused: {cause}"), false),
+            Self::Mismatch(cause) => (cause, true),
+        };
+        ReplayError {
+            line,
+            cause,
+            is_mismatch,
+        }
+    }
+}
+
+/// Every error of the library is a refusal.
+impl<E: std::error::Error> From<E> for Fault {
+    fn from(error: E) -> Self {
+        Self::refused(error)
+    }
+}
+
+/// A cause can quote the user's text, which may be as long as a line.
+fn brief(cause: impl Display) -> String {
+    const MAX_CHARS: usize = 600;
+    let cause = cause.to_string();
+    match cause.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => printable(&cause[..end]) + "...",
+        None => printable(&cause),
+    }
+}

@@ -1,0 +1,98 @@
+//! The `explain` op.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use super::answer::Answer;
+use super::error::Fault;
+use super::ops::any_case;
+use super::table::{self, Expected, printable};
+use crate::Finding;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Question {
+    pub(super) framework: String,
+    pub(super) agent: Option<String>,
+    expect: Option<Vec<FindingFields>>,
+}
+
+/// It leaves out the sentence, whose wording may change between releases.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct FindingFields {
+    #[serde(deserialize_with = "any_case")]
+    reason: String,
+    agents: Option<usize>,
+    example: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    role: Option<String>,
+}
+
+impl Expected for FindingFields {
+    const WHAT: &str = "findings";
+    const KEY: &[&str] = &["reason"];
+
+    fn key(&self) -> Vec<&str> {
+        vec![&self.reason]
+    }
+
+    fn content(&self) -> impl Display {
+        let parts = [
+            self.agents.map(|count| format!("agents {count}")),
+            self.example.as_ref().map(|name| format!("example {name}")),
+            self.role.as_ref().map(|role| format!("role {role}")),
+        ];
+        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        if parts.is_empty() {
+            return "any".to_owned();
+        }
+        parts.join(", ")
+    }
+
+    fn is_met_by(&self, actual: &Self) -> bool {
+        (self.agents.is_none() || self.agents == actual.agents)
+            && (self.example.is_none() || self.example == actual.example)
+            && (self.role.is_none() || self.role == actual.role)
+    }
+}
+
+impl Question {
+    pub(super) fn settle(&self, findings: &[Finding]) -> Result<Answer, Fault> {
+        let fields = |finding: &Finding| FindingFields {
+            reason: finding.reason.kind().to_owned(),
+            agents: Some(finding.agents),
+            example: Some(finding.example.clone()),
+            role: finding.role.as_ref().map(ToString::to_string),
+        };
+        let actual: Vec<_> = findings.iter().map(fields).collect();
+        let mut answer = Answer {
+            printed: self.listing(findings),
+            ..Answer::default()
+        };
+        match &self.expect {
+            Some(expected) => table::compare(expected, &actual)?,
+            None => answer.fill_in("expect", &actual)?,
+        }
+        Ok(answer)
+    }
+
+    fn listing(&self, findings: &[Finding]) -> String {
+        let place = match &self.agent {
+            Some(agent) => agent,
+            None if findings.is_empty() => "a cluster without agents",
+            None => "all agents",
+        };
+        let rows = findings.iter().map(|finding| {
+            let role = finding.role.as_ref().map_or("-", |role| role.as_str());
+            let (reason, agents) = (&finding.reason, finding.agents.to_string());
+            let sentence = reason.to_string();
+            let cells = [reason.kind(), &agents, &finding.example, role, &sentence];
+            cells.map(str::to_owned).into()
+        });
+        let header = ["reason", "agents", "example", "role", "why"];
+        let heading = printable(&format!("explain {} on {place}", self.framework));
+        format!("{heading}:\n{}", table::columns(&header, rows.collect()))
+    }
+}

@@ -1,0 +1,115 @@
+//! From one line of text to its op.
+
+use serde_json::{Map, Value};
+
+use super::answer::Answer;
+use super::error::Fault;
+use super::json;
+use super::ops::Op;
+
+const FORMAT_VERSION: u64 = 1;
+/// A recorded round is one line, with about 100 bytes for each offer.
+const MAX_LINE_BYTES: usize = 64 << 20;
+
+#[derive(Debug)]
+pub(super) struct Step {
+    pub(super) number: usize,
+    /// Where in the file's text a recording adds its fields.
+    pub(super) closing_brace: usize,
+    pub(super) op: Op,
+    expects_refusal: bool,
+}
+
+/// Whether this is words, and not a damaged op.
+pub(super) fn is_title(line: &str) -> bool {
+    !line.is_empty() && !line.contains(['{', '}', '[', ']', '"'])
+}
+
+impl Step {
+    /// `line` starts at `offset` in the file's text, and has no white space at its end.
+    pub(super) fn parse(line: &str, number: usize, offset: usize) -> Result<Self, Fault> {
+        let mut fields = read_object(line)?;
+        let Some(Value::String(mut name)) = fields.remove("op") else {
+            return Err(Fault::malformed("each line needs an `op`, as a string"));
+        };
+        name.make_ascii_lowercase();
+        fields.remove("note");
+        let expects_refusal = match fields.remove("refused") {
+            None => false,
+            Some(Value::Bool(refused)) => refused,
+            Some(_) => return Err(Fault::malformed("`refused` must be true or false")),
+        };
+        if name == "config" {
+            check_version(fields.remove("version"))?;
+        }
+        // A recording could not add its own beside a null.
+        let is_null = |key: &&str| fields.get(*key).is_some_and(Value::is_null);
+        if let Some(key) = ["expect", "expect_inverse"].into_iter().find(is_null) {
+            return Err(Fault::malformed(format_args!(
+                "`{key}` is null; leave it out instead"
+            )));
+        }
+        Ok(Self {
+            number,
+            closing_brace: offset + line.len() - 1,
+            op: read_op(name, fields)?,
+            expects_refusal,
+        })
+    }
+
+    /// Holds what the line did against its `refused`.
+    pub(super) fn judge(&self, outcome: Result<Answer, Fault>) -> Result<Answer, Fault> {
+        match outcome {
+            Err(Fault::Refused(_)) if self.expects_refusal => Ok(Answer::default()),
+            Ok(_) if self.expects_refusal => Err(Fault::Mismatch(
+                "expected to be refused, but it succeeded".into(),
+            )),
+            outcome => outcome,
+        }
+    }
+}
+
+fn read_object(line: &str) -> Result<Map<String, Value>, Fault> {
+    if line.len() > MAX_LINE_BYTES {
+        return Err(Fault::malformed("a line may have at most 64 MiB"));
+    }
+    match json::read(line) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(_) => Err(Fault::malformed("each line must be one JSON object")),
+        Err(error) => {
+            let (column, message) = (error.column(), error.to_string());
+            let cause = message.rsplit_once(" at line ").map_or(&*message, |x| x.0);
+            let kind = match error.classify() {
+                serde_json::error::Category::Data => "",
+                _ => "not one JSON object on one line: ",
+            };
+            Err(Fault::malformed(format_args!(
+                "column {column}: {kind}{cause}"
+            )))
+        }
+    }
+}
+
+/// Checked before the other fields, which a later version may have changed.
+fn check_version(version: Option<Value>) -> Result<(), Fault> {
+    match version.as_ref().map(Value::as_u64) {
+        None | Some(Some(1..=FORMAT_VERSION)) => Ok(()),
+        Some(Some(later @ 1..)) => Err(Fault::malformed(format_args!(
+            "the file is in format version {later}, and this apportion reads only up to version \
+             {FORMAT_VERSION}; use a later release"
+        ))),
+        Some(_) => Err(Fault::malformed("`version` must be a whole number from 1")),
+    }
+}
+
+fn read_op(name: String, fields: Map<String, Value>) -> Result<Op, Fault> {
+    // With the op as a key and not as a tag, serde can tell which field an error is in.
+    let keyed = Value::Object(Map::from_iter([(name, fields.into())]));
+    serde_path_to_error::deserialize(keyed).map_err(|error| {
+        let (path, cause) = (error.path(), error.inner().to_string());
+        match path.iter().len() {
+            0 => Fault::malformed(cause.replacen("variant", "op", 1)),
+            _ => Fault::malformed(format_args!("{path}: {cause}")),
+        }
+    })
+}

@@ -1,0 +1,322 @@
+//! One allocator, its clock, and the calls that a scenario's ops make on it.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use super::answer::Answer;
+use super::descriptions::{AgentUpdate, FrameworkDescription, FrameworkTask, NewAgent};
+use super::error::Fault;
+use super::explain::Question;
+use super::ops::{
+    self, Acceptance, InverseReply, NewQuota, Op, OperationFields, OperationKind, Reply, Window,
+};
+use super::rounds::{Expectation, Rounds};
+use crate::{
+    AgentId, Allocator, Config, Events, FrameworkId, Hold, HoldId, InverseAnswer, Operation, Quota,
+    Report, Task, Unavailability,
+};
+
+const MAX_CLOCK: Duration = Duration::from_secs(10_000 * 365 * 24 * 3600);
+
+pub(super) struct Session {
+    allocator: Allocator,
+    events: Events,
+    began: Instant,
+    clock: Duration,
+    rounds: Rounds,
+    /// The last task of each name, running or not.
+    tasks: HashMap<String, HoldId>,
+    running: HashSet<HoldId>,
+}
+
+impl Session {
+    pub(super) fn new<'a>(
+        config: Config,
+        ops: impl Iterator<Item = &'a Op> + Clone,
+    ) -> Result<Self, Fault> {
+        let (allocator, events) = Allocator::new(config)?;
+        Ok(Self {
+            allocator,
+            events,
+            began: Instant::now(),
+            clock: Duration::ZERO,
+            rounds: Rounds::new(ops),
+            tasks: HashMap::new(),
+            running: HashSet::new(),
+        })
+    }
+
+    pub(super) fn apply(&mut self, op: &Op) -> Result<Answer, Fault> {
+        match op {
+            Op::Allocate(expectation) => self.allocate(expectation),
+            Op::Explain(question) => self.explain(question),
+            op => {
+                self.call(op)?;
+                // Rescinds left unread would count as a backlog, and halt the next round.
+                self.events.try_recv()?;
+                Ok(Answer::default())
+            }
+        }
+    }
+
+    fn call(&mut self, op: &Op) -> Result<(), Fault> {
+        let allocator = &self.allocator;
+        match op {
+            Op::AddAgent(agent) => self.add_agent(agent)?,
+            Op::UpdateAgent(update) => self.update_agent(update)?,
+            Op::DeactivateAgent { id } => _ = allocator.deactivate_agent(self.agent(id)?)?,
+            Op::ActivateAgent { id } => _ = allocator.activate_agent(self.agent(id)?)?,
+            Op::RemoveAgent { id } => self.end(allocator.remove_agent(self.agent(id)?)?.ended()),
+            Op::AddFramework(description) => self.add_framework(description)?,
+            Op::UpdateFramework(description) => self.update_framework(description)?,
+            Op::DeactivateFramework { id } => {
+                allocator.deactivate_framework(self.framework(id)?)?
+            }
+            Op::ActivateFramework { id } => allocator.activate_framework(self.framework(id)?)?,
+            Op::RemoveFramework { id } => {
+                self.end(&allocator.remove_framework(self.framework(id)?)?);
+            }
+            Op::Suppress(line) => {
+                allocator.suppress(self.framework(&line.framework)?, &ops::roles(&line.roles)?)?;
+            }
+            Op::Revive(line) => {
+                allocator.revive(self.framework(&line.framework)?, &ops::roles(&line.roles)?)?;
+            }
+            Op::SetWeight { role, weight } => allocator.set_weights([(role.parse()?, *weight)])?,
+            Op::SetQuota(quota) => self.set_quota(quota)?,
+            Op::Decline {
+                offer,
+                refuse_seconds,
+            } => self.decline(offer, *refuse_seconds)?,
+            Op::Accept(acceptance) => self.accept(acceptance)?,
+            Op::Finish { task } => self.finish(task)?,
+            Op::Advance { seconds } => self.advance(*seconds)?,
+            Op::SetUnavailability(window) => self.set_unavailability(window)?,
+            Op::AnswerInverse(reply) => self.answer_inverse(reply)?,
+            _ => return Err(Fault::malformed("a scenario has only one `config`")),
+        }
+        Ok(())
+    }
+
+    fn now(&self) -> Instant {
+        self.began + self.clock
+    }
+
+    fn agent(&self, name: &str) -> Result<AgentId, Fault> {
+        let found = self.allocator.find_agent(name);
+        found.ok_or_else(|| unknown("agent", name))
+    }
+
+    fn framework(&self, name: &str) -> Result<FrameworkId, Fault> {
+        let is_added = |id: &FrameworkId| {
+            let framework = self.allocator.framework(*id);
+            framework.is_some_and(|framework| framework.spec().is_some())
+        };
+        let found = self.allocator.find_framework(name).filter(is_added);
+        found.ok_or_else(|| unknown("framework", name))
+    }
+
+    fn allocate(&mut self, expectation: &Expectation) -> Result<Answer, Fault> {
+        let round = self.allocator.run_round(self.now()).number;
+        let (events, seconds) = (self.events.try_recv()?, self.clock.as_secs_f64());
+        let heading = format_args!("round {round} at {seconds} s");
+        (self.rounds).settle(expectation, &self.allocator, &events, heading)
+    }
+
+    fn explain(&self, question: &Question) -> Result<Answer, Fault> {
+        let framework = self.framework(&question.framework)?;
+        let agent = question.agent.as_ref().map(|name| self.agent(name));
+        let explanation = (self.allocator).explain(framework, agent.transpose()?, self.now())?;
+        question.settle(&explanation.findings)
+    }
+
+    fn advance(&mut self, seconds: f64) -> Result<(), Fault> {
+        let clock = self.clock.checked_add(ops::duration("seconds", seconds)?);
+        self.clock = (clock.filter(|clock| *clock <= MAX_CLOCK))
+            .ok_or_else(|| Fault::refused("the clock cannot pass 10,000 years"))?;
+        Ok(())
+    }
+
+    fn add_agent(&mut self, agent: &NewAgent) -> Result<(), Fault> {
+        let names = agent.used.iter().map(|used| &used.task);
+        self.check_unused(names.clone())?;
+        let registration = self.allocator.add_agent(&agent.spec()?)?;
+        for (name, &hold) in names.zip(registration.holds()) {
+            self.begin(name, hold);
+        }
+        Ok(())
+    }
+
+    fn update_agent(&self, update: &AgentUpdate) -> Result<(), Fault> {
+        let agent = self.allocator.agent(self.agent(&update.id)?);
+        let agent = agent.ok_or_else(|| unknown("agent", &update.id))?;
+        let info = update.info(agent.info())?;
+        if let Some(total) = &update.resources {
+            let epoch = agent.version().epoch();
+            let report = Report::new(epoch, agent.last_report() + 1, total.get()?)
+                .with_processed(agent.last_operation());
+            self.allocator.report(agent.id(), &report)?;
+        }
+        self.allocator.describe_agent(agent.id(), info)?;
+        Ok(())
+    }
+
+    fn set_unavailability(&self, line: &Window) -> Result<(), Fault> {
+        let duration = line.duration.map(|each| ops::duration("duration", each));
+        let window = match (line.start, duration.transpose()?) {
+            (None, None) => None,
+            (None, Some(_)) => return Err(Fault::malformed("a `duration` needs a `start`")),
+            (Some(start), _) if start.abs() * 1e9 >= i64::MAX as f64 => {
+                return Err(Fault::refused("`start` is more than 292 years from 1970"));
+            }
+            (Some(start), duration) => {
+                Some(Unavailability::new((start * 1e9).round() as i64, duration))
+            }
+        };
+        (self.allocator).set_unavailability(self.agent(&line.agent)?, window)?;
+        Ok(())
+    }
+
+    fn add_framework(&self, description: &FrameworkDescription) -> Result<(), Fault> {
+        for used in description.used.iter().flatten() {
+            self.check_reported(&description.id, used)?;
+        }
+        self.allocator.add_framework(description.spec()?)?;
+        Ok(())
+    }
+
+    /// The allocator books what the agents reported, so a framework's own list can only repeat it.
+    fn check_reported(&self, framework: &str, used: &FrameworkTask) -> Result<(), Fault> {
+        let agent = self.allocator.find_agent(&used.agent);
+        // As in Mesos, usage on an unknown agent waits for that agent to bring it.
+        let Some(agent) = agent.and_then(|agent| self.allocator.agent(agent)) else {
+            return Ok(());
+        };
+        let resources = used.resources.get()?;
+        let is_same = |hold: &Hold| {
+            hold.name() == Some(&used.task)
+                && hold.framework_name() == framework
+                && hold.role().as_str() == used.role
+                && *hold.resources() == resources
+        };
+        if agent.holds().iter().any(is_same) {
+            return Ok(());
+        }
+        Err(Fault::refused(format_args!(
+            "agent {:?} runs no task {:?} with this framework, role and resources",
+            used.agent, used.task
+        )))
+    }
+
+    fn update_framework(&self, description: &FrameworkDescription) -> Result<(), Fault> {
+        if description.active.is_some() || description.used.is_some() {
+            let cause = "unknown field: only add_framework has `active` and `used`";
+            return Err(Fault::malformed(cause));
+        }
+        let spec = description.spec()?;
+        Ok((self.allocator).update_framework(self.framework(&description.id)?, spec)?)
+    }
+
+    fn set_quota(&self, line: &NewQuota) -> Result<(), Fault> {
+        let quota = Quota::default()
+            .with_guarantees(line.guarantees.parse()?)
+            .with_limits(line.limits.parse()?);
+        Ok(self.allocator.force_quotas([(line.role.parse()?, quota)])?)
+    }
+
+    fn decline(&self, label: &str, seconds: Option<f64>) -> Result<(), Fault> {
+        let (framework, offer) = self.rounds.offers.get(label)?;
+        (self.allocator)
+            .decline(framework, offer, ops::refusal(seconds)?, self.now())
+            .map_err(|cause| about(label, cause))?;
+        Ok(())
+    }
+
+    fn answer_inverse(&self, reply: &InverseReply) -> Result<(), Fault> {
+        let (framework, offer) = self.rounds.inverse_offers.get(&reply.inverse_offer)?;
+        let answer = match reply.answer {
+            Reply::Accept => InverseAnswer::Accept,
+            Reply::Decline => InverseAnswer::Decline,
+        };
+        let refusal = ops::refusal(reply.refuse_seconds)?;
+        (self.allocator)
+            .answer_inverse_offer(framework, offer, answer, refusal, self.now())
+            .map_err(|cause| about(&reply.inverse_offer, cause))?;
+        Ok(())
+    }
+
+    fn accept(&mut self, line: &Acceptance) -> Result<(), Fault> {
+        let operations: Result<Vec<_>, _> = line.operations.iter().map(operation).collect();
+        let (operations, refusal) = (operations?, ops::refusal(line.refuse_seconds)?);
+        let (framework, offer) = self.rounds.offers.get(&line.offer)?;
+        self.check_unused(line.operations.iter().flat_map(|each| &each.task))?;
+        let accepted = (self.allocator)
+            .accept(framework, &[offer], &operations, refusal, self.now())
+            .map_err(|cause| about(&line.offer, cause))?;
+        let mut failure = None;
+        for (number, (fields, result)) in (1..).zip(line.operations.iter().zip(accepted.results()))
+        {
+            match (result, &fields.task) {
+                (Ok(applied), Some(name)) => self.begin(name, applied.holds()[0]),
+                (Ok(_), None) => {}
+                (Err(cause), _) => {
+                    failure.get_or_insert_with(|| about(&format!("operation {number}"), cause));
+                }
+            }
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn check_unused<'a>(&self, mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
+        let mut seen = HashSet::new();
+        let is_running = |name| (self.tasks.get(name)).is_some_and(|it| self.running.contains(it));
+        match names.find(|name| is_running(*name) || !seen.insert(*name)) {
+            Some(name) => Err(Fault::refused(format_args!(
+                "two running tasks cannot both be named {name:?}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn begin(&mut self, name: &str, hold: HoldId) {
+        self.tasks.insert(name.to_owned(), hold);
+        self.running.insert(hold);
+    }
+
+    fn end(&mut self, holds: &[Hold]) {
+        for hold in holds {
+            self.running.remove(&hold.id());
+        }
+    }
+
+    /// A task that has ended already is left at that, as it is by the allocator.
+    fn finish(&mut self, name: &str) -> Result<(), Fault> {
+        let hold = self.tasks.get(name).ok_or_else(|| unknown("task", name))?;
+        self.allocator.release(*hold);
+        self.running.remove(hold);
+        Ok(())
+    }
+}
+
+fn operation(fields: &OperationFields) -> Result<Operation, Fault> {
+    let resources = fields.resources.get();
+    Ok(match (fields.kind, &fields.task) {
+        (OperationKind::Launch, Some(name)) => Operation::launch(Task::new(resources?).named(name)),
+        (OperationKind::Reserve, None) => Operation::reserve(resources?),
+        (OperationKind::Unreserve, None) => Operation::unreserve(resources?),
+        (OperationKind::Create, None) => Operation::create(resources?),
+        (OperationKind::Destroy, None) => Operation::destroy(resources?),
+        _ => {
+            let cause = "a launch needs a `task`, and no other operation has one";
+            return Err(Fault::malformed(cause));
+        }
+    })
+}
+
+fn unknown(kind: &str, name: &str) -> Fault {
+    Fault::refused(format_args!("there is no {kind} {name:?}"))
+}
+
+fn about(subject: &str, cause: impl std::error::Error) -> Fault {
+    Fault::refused(format_args!("{subject}: {cause}"))
+}

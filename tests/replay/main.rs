@@ -1,0 +1,4 @@
+//! `apportion replay`, and the recordings of Mesos that it must reproduce.
+#![cfg(feature = "cli")]
+
+mod recordings;
