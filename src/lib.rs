@@ -46,6 +46,9 @@
 //!
 //! An embedder wants `default-features = false`.
 
+// `loom-tests` compiles this file again, and has no use for its unit tests and doc tests.
+#![cfg(not(all(any(test, doctest), apportion_loom)))]
+
 mod agent;
 #[cfg(feature = "cli")]
 pub mod cluster;

@@ -17,12 +17,71 @@ pub(super) const SLOTS_PER_CHUNK: usize = 4;
 pub(super) const CHUNKS: usize = 1;
 const MAX_SWAPS: usize = 48;
 
+/// loom's own `unpark` also ends a `join`, which then fails, so threads park on a `Notify`.
 pub(crate) mod thread {
-    pub(crate) use loom::thread::{Builder, JoinHandle, Thread, current, park};
+    use std::cell::OnceCell;
+    use std::sync::Arc;
+
+    loom::thread_local!(static CURRENT: OnceCell<Thread> = OnceCell::new());
+
+    #[derive(Clone, Default)]
+    pub(crate) struct Thread(Arc<loom::sync::Notify>);
+
+    impl Thread {
+        pub(crate) fn unpark(&self) {
+            self.0.notify();
+        }
+    }
+
+    pub(crate) fn current() -> Thread {
+        CURRENT.with(|current| current.get_or_init(Thread::default).clone())
+    }
+
+    pub(crate) fn park() {
+        current().0.wait();
+    }
 
     /// Models have no clock, so only a wake-up ends the wait.
     pub(crate) fn park_timeout(_: std::time::Duration) {
         park();
+    }
+
+    pub(crate) struct Builder(loom::thread::Builder);
+
+    impl Builder {
+        /// loom's default stack is too small for a round.
+        pub(crate) fn new() -> Self {
+            Self(loom::thread::Builder::new().stack_size(1 << 15))
+        }
+
+        pub(crate) fn name(self, name: String) -> Self {
+            Self(self.0.name(name))
+        }
+
+        pub(crate) fn spawn(
+            self,
+            run: impl FnOnce() + Send + 'static,
+        ) -> std::io::Result<JoinHandle<()>> {
+            let thread = Thread::default();
+            let theirs = thread.clone();
+            let handle = self.0.spawn(|| {
+                CURRENT.with(|current| drop(current.set(theirs)));
+                run();
+            })?;
+            Ok(JoinHandle(handle, thread))
+        }
+    }
+
+    pub(crate) struct JoinHandle<T>(loom::thread::JoinHandle<T>, Thread);
+
+    impl<T> JoinHandle<T> {
+        pub(crate) fn thread(&self) -> &Thread {
+            &self.1
+        }
+
+        pub(crate) fn join(self) -> std::thread::Result<T> {
+            self.0.join()
+        }
     }
 }
 
