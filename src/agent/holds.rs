@@ -82,8 +82,15 @@ impl AgentState {
         self.hold_id(serial)
     }
 
-    /// Ends a hold. `None` means that it had already ended.
+    /// Ends a task or an executor. A disk operation is still at work until its status arrives.
     pub(crate) fn release(&mut self, id: HoldId) -> Option<Held> {
+        self.hold(id)
+            .filter(|held| held.kind != HoldKind::DiskOperation)?;
+        self.end_hold(id)
+    }
+
+    /// `None` means that it had already ended.
+    pub(super) fn end_hold(&mut self, id: HoldId) -> Option<Held> {
         self.hold(id)?;
         self.edit_holdings(|holdings| {
             let held = holdings.by_serial.remove(id.serial, |_| true)?;
@@ -94,7 +101,7 @@ impl AgentState {
 
     /// Changes what a hold is charged for, and keeps its id.
     pub(super) fn replace_hold(&mut self, id: HoldId, resources: Resources) {
-        if let Some(held) = self.release(id) {
+        if let Some(held) = self.end_hold(id) {
             self.edit_holdings(|holdings| {
                 holdings.used += &resources;
                 holdings
@@ -111,7 +118,7 @@ impl AgentState {
         let ids: Vec<HoldId> = theirs.map(|(id, _)| id).collect();
         let ended = ids
             .into_iter()
-            .filter_map(|id| Some((id, self.release(id)?)));
+            .filter_map(|id| Some((id, self.end_hold(id)?)));
         ended.collect()
     }
 

@@ -72,7 +72,7 @@ impl AgentState {
     /// of revocable resources, which its first offer need not have held.
     #[cold]
     pub(crate) fn judge_absent(&self, offer: OfferId, revocable_at: Option<u64>) -> OfferError {
-        let (offered, current) = (offer.version, self.version());
+        let (offered, current) = (offer.version, self.published_version());
         let stale = offered.epoch != current.epoch
             || self.has_reset_since(offered.seq, offer.key().is_revocable())
             || revocable_at.is_some_and(|seq| self.has_reset_since(seq, true))

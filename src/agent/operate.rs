@@ -54,6 +54,11 @@ fn volume_id(entry: &Resource) -> Option<(&str, &Role)> {
     Some((entry.disk()?.persistence()?.id(), entry.reservation_role()?))
 }
 
+/// Whether `entry` is a volume, and `bag` has one with its id and role.
+pub(super) fn has_volume_named_as(bag: &Resources, entry: &Resource) -> bool {
+    volume_id(entry).is_some_and(|id| bag.uncommon().any(|each| volume_id(each) == Some(id)))
+}
+
 impl AgentState {
     /// Applies an operator's operation to what is free, and takes back the offers that it needs.
     /// Their frameworks refuse them until `refuse_until`, so that the operator can go on.
@@ -118,9 +123,7 @@ impl AgentState {
         let Some(&expected) = operation.condition.as_deref() else {
             return Ok(());
         };
-        // This snapshot is already the successor of the one that the caller can have seen.
-        let mut current = self.version();
-        current.seq -= 1;
+        let current = self.published_version();
         if expected != current {
             return Err(OperationError::VersionMoved { expected, current });
         }
@@ -217,12 +220,7 @@ impl AgentState {
             let cause = "creating a shared volume needs the capability SHARED_RESOURCES";
             return Err(OperationError::not_allowed(cause));
         }
-        if self
-            .profile
-            .total
-            .uncommon()
-            .any(|each| volume_id(each) == volume_id(entry))
-        {
+        if has_volume_named_as(&self.profile.total, entry) {
             let cause = format!("the agent already has a volume with the id and role of {entry}");
             return Err(OperationError::not_allowed(cause));
         }

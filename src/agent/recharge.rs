@@ -1,6 +1,6 @@
 //! Moving holds from one side of an operation to the other, when the agent disagrees about it.
 
-use super::{AgentState, HoldId};
+use super::{AgentState, HoldId, Notice, RescindCause};
 use crate::{Resource, Resources};
 
 pub(super) fn intersection(left: &Resources, right: &Resources) -> Resources {
@@ -12,7 +12,12 @@ impl AgentState {
     ///
     /// A task on a reservation that never came to be still runs on real cpus, which must not be
     /// offered again.
-    pub(super) fn recharge(&mut self, gone: &Resources, instead: &Resources) {
+    pub(super) fn recharge(
+        &mut self,
+        gone: &Resources,
+        instead: &Resources,
+        notices: &mut Vec<Notice>,
+    ) {
         let mut holds: Vec<(HoldId, Resources)> = self
             .holds()
             .map(|(id, held)| (id, held.resources.clone()))
@@ -36,6 +41,8 @@ impl AgentState {
                     .collect()
             };
             self.replace_hold(id, &(&resources - &moved) + &charge);
+            // Even if the total is unchanged, an offer may have what the hold is now charged for.
+            self.reset(RescindCause::AgentChanged, notices);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What an agent says about its total: reports, estimates and providers' statuses.
 
+use super::operate::has_volume_named_as;
 use super::{
     AgentError, AgentState, DropCause, Epoch, HoldId, HoldKind, Notice, RescindCause,
     SentOperation, check_total,
@@ -62,6 +63,13 @@ impl Report {
     }
 }
 
+/// A failed destroy can leave a volume in the way of a later one with the same id.
+fn still_fits(sent: &SentOperation, total: &Resources) -> bool {
+    let rest = total - sent.consumed();
+    let clashes = |entry| has_volume_named_as(&rest, entry);
+    total.contains(sent.consumed()) && !sent.produced().uncommon().any(clashes)
+}
+
 impl AgentState {
     pub(crate) fn report(
         &mut self,
@@ -78,7 +86,7 @@ impl AgentState {
             if sent.dropped {
                 // The agent carried it out after all.
                 redone.extend((seen && !failed).then(|| sent.clone()));
-            } else if failed || !seen && !total.contains(sent.consumed()) {
+            } else if failed || !seen && !still_fits(sent, &total) {
                 let cause = if failed {
                     DropCause::Failed
                 } else {
@@ -96,20 +104,25 @@ impl AgentState {
         log.last_report = report.counter;
         self.profile_mut().log = log;
         self.change_total(total, notices);
-        self.follow_operations(&undone, &redone);
+        self.follow_operations(&undone, &redone, notices);
         Ok(())
     }
 
     /// Keeps the holds charged against resources that the total has.
-    fn follow_operations(&mut self, undone: &[SentOperation], redone: &[SentOperation]) {
+    fn follow_operations(
+        &mut self,
+        undone: &[SentOperation],
+        redone: &[SentOperation],
+        notices: &mut Vec<Notice>,
+    ) {
         for sent in undone.iter().rev() {
-            self.recharge(sent.produced(), sent.consumed());
+            self.recharge(sent.produced(), sent.consumed(), notices);
             if let Some(hold) = sent.hold() {
-                self.release(hold);
+                self.end_hold(hold);
             }
         }
         for sent in redone {
-            self.recharge(sent.consumed(), sent.produced());
+            self.recharge(sent.consumed(), sent.produced(), notices);
         }
     }
 
@@ -133,7 +146,7 @@ impl AgentState {
         notices: &mut Vec<Notice>,
     ) -> Result<(), AgentError> {
         let held = self
-            .release(hold)
+            .end_hold(hold)
             .filter(|held| held.kind == HoldKind::DiskOperation);
         let source = held.ok_or(AgentError::NotPending(hold))?.resources;
         let taken = self.profile.log.last_report;

@@ -109,6 +109,12 @@ impl AgentState {
         AgentVersion { epoch, seq }
     }
 
+    /// Within a transition, the version that it began from. A refusal never publishes the next.
+    pub(super) fn published_version(&self) -> AgentVersion {
+        let (epoch, seq) = (self.profile.epoch, self.seq - 1);
+        AgentVersion { epoch, seq }
+    }
+
     pub(crate) fn is(&self, agent: AgentId) -> bool {
         self.profile.id == agent && self.profile.status != Status::Removed
     }

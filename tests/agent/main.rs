@@ -1,0 +1,16 @@
+//! One agent's snapshot and its transitions, through the public interface.
+
+mod accepts;
+mod disks;
+mod filters;
+mod ids;
+mod launches;
+mod maintenance;
+mod recharging;
+mod registration;
+mod reports;
+mod reservations;
+mod staleness;
+#[path = "../support/mod.rs"]
+mod support;
+mod volumes;
