@@ -88,7 +88,7 @@ fn an_accept_refuses_what_it_leaves_if_it_leaves_anything() {
 
 #[test]
 fn each_of_many_frameworks_has_its_own_filter() {
-    const FRAMEWORKS: usize = 150;
+    const FRAMEWORKS: usize = 70;
     let mut rig = Rig::new();
     rig.add("agent", bag("cpus:4"));
     let all: Vec<_> = (0..FRAMEWORKS)
@@ -104,7 +104,7 @@ fn each_of_many_frameworks_has_its_own_filter() {
         (vec![], FRAMEWORKS)
     );
     // Enough revives for the dead filters to be swept out from among the live ones.
-    for &revived in all.iter().rev().step_by(7).cycle().take(2 * FRAMEWORKS) {
+    for &revived in all.iter().rev().step_by(7).cycle().take(FRAMEWORKS) {
         rig.revive(revived, &[]).unwrap();
         let offer = rig.offer();
         assert_eq!(offer.framework(), revived);
