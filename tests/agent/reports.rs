@@ -199,7 +199,8 @@ fn without_tracking_every_operation_counts_as_acknowledged() {
 
 #[test]
 fn the_end_of_an_epoch_ends_each_operation_that_is_still_in_effect() {
-    let endings: [fn(&Rig, AgentId) -> Result<Registration, AgentError>; 2] = [
+    type Ending = fn(&Rig, AgentId) -> Result<Registration, AgentError>;
+    let endings: [Ending; 2] = [
         |rig, agent| rig.remove_agent(agent),
         |rig, agent| rig.reregister_agent(agent, &AgentSpec::new("agent", bag("cpus:4"))),
     ];
