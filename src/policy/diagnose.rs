@@ -167,12 +167,16 @@ impl<'a, Names: Fn(FrameworkId) -> String> Diagnosis<'a, Names> {
 
     fn held_back(&self, kept: &Resources, tally: &Tally) -> Reason {
         let kept = Amounts::of_plain(kept);
-        let waiting = tally
-            .accounts
-            .waiting()
-            .filter(|(_, need)| need.less(&kept) != **need);
-        Reason::HeldBack {
-            roles: waiting.map(|(role, _)| role.clone()).collect(),
+        let waiting = tally.accounts.waiting();
+        let mut roles: Vec<_> = waiting
+            .filter(|(_, need)| need.less(&kept) != **need)
+            .map(|(role, _)| role.clone())
+            .collect();
+        // Any unmet guarantee holds every name to the room, which overcommitted agents lower.
+        if roles.is_empty() {
+            let waiting = self.before.0.accounts.waiting();
+            roles.extend(waiting.map(|(role, _)| role.clone()));
         }
+        Reason::HeldBack { roles }
     }
 }
