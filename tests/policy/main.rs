@@ -1,0 +1,11 @@
+//! The parts of the policy that Mesos' recordings do not reach.
+
+mod admission;
+mod defects;
+mod explain;
+mod metrics;
+mod nested_quota;
+mod requests;
+mod rescinds;
+mod rig;
+mod time;
