@@ -1,0 +1,146 @@
+//! Calls and their outcomes as plain data, which the model and the real allocator both take.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use apportion::{
+    AgentInfo, FrameworkCapability, Quantities, Quota, Resource, Resources, Role, Subject,
+    Unavailability,
+};
+
+/// Offers count up from 1, within a round by agent, framework and role. So do inverse offers.
+pub(crate) type Label = u64;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Settings {
+    pub(crate) interval: Duration,
+    pub(crate) offer_timeout: Option<Duration>,
+    pub(crate) minimum: Vec<Quantities>,
+    pub(crate) filter_gpus: bool,
+    pub(crate) excluded: Vec<String>,
+    pub(crate) region: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Task {
+    pub(crate) name: String,
+    pub(crate) framework: String,
+    pub(crate) role: Role,
+    pub(crate) resources: Resources,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Machine {
+    pub(crate) total: Resources,
+    pub(crate) info: AgentInfo,
+    pub(crate) tasks: Vec<Task>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Comparison {
+    Exists,
+    Equals(String),
+    Matches(String),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Test {
+    pub(crate) subject: Subject,
+    pub(crate) comparison: Comparison,
+    pub(crate) negated: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Description {
+    pub(crate) roles: Vec<Role>,
+    pub(crate) capabilities: Vec<FrameworkCapability>,
+    pub(crate) suppressed: BTreeSet<Role>,
+    pub(crate) minimums: BTreeMap<Role, Vec<Quantities>>,
+    pub(crate) constraints: BTreeMap<Role, Vec<Vec<Test>>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Change {
+    Reserve,
+    Unreserve,
+    Create,
+    Destroy,
+}
+
+impl Change {
+    /// What it consumes, and what it produces.
+    pub(crate) fn sides(self, named: &Resources) -> (Resources, Resources) {
+        let each = |edit: fn(&Resource) -> Resource| named.iter().map(|it| edit(&it)).collect();
+        match self {
+            Self::Reserve => (each(Resource::without_top_reservation), named.clone()),
+            Self::Unreserve => (named.clone(), each(Resource::without_top_reservation)),
+            Self::Create => (each(Resource::bare), named.clone()),
+            Self::Destroy => (named.clone(), each(Resource::bare)),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Step {
+    Launch(String, Resources),
+    Change(Change, Resources),
+}
+
+/// A call on the agent that [`Call::Agent`] names.
+#[derive(Debug, Clone)]
+pub(crate) enum AgentCall {
+    Add(Machine),
+    Reregister(Machine),
+    Remove,
+    Report(Resources),
+    Estimate(Resources),
+    Describe(AgentInfo),
+    SetActive(bool),
+    SetUnavailability(Option<Unavailability>),
+    Operate(Change, Resources),
+}
+
+/// A call on the framework that [`Call::Framework`] names.
+#[derive(Debug, Clone)]
+pub(crate) enum FrameworkCall {
+    Add(Description, bool),
+    Update(Description),
+    Resubscribe(Description),
+    Deactivate,
+    Activate,
+    Remove,
+    Suppress(Vec<Role>),
+    Revive(Vec<Role>),
+}
+
+/// The durations of answers are refusal times.
+#[derive(Debug, Clone)]
+pub(crate) enum Call {
+    Agent(String, AgentCall),
+    Framework(String, FrameworkCall),
+    Accept(Vec<Label>, Vec<Step>, Duration),
+    Decline(Label, Duration),
+    Rescind(Label),
+    AnswerInverse(Label, Duration),
+    Finish(String),
+    SetWeight(Role, f64),
+    SetQuota(Role, Quota),
+    SetWhitelist(Option<Vec<String>>),
+    SetPaused(bool),
+    Advance(Duration),
+    Round,
+}
+
+/// Agent, framework and role.
+pub(crate) type OfferKey = (String, String, Role);
+
+/// All that a call lets its caller and the receiver of events see.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Outcome {
+    pub(crate) refused: bool,
+    pub(crate) offers: BTreeMap<OfferKey, Resources>,
+    /// By agent and framework.
+    pub(crate) inverse_offers: BTreeMap<(String, String), Unavailability>,
+    pub(crate) rescinded: BTreeSet<Label>,
+    pub(crate) inverse_rescinded: BTreeSet<Label>,
+}

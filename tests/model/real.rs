@@ -1,0 +1,272 @@
+//! The same calls, made on a real allocator.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Instant;
+
+use apportion::{
+    AgentId, AgentSpec, Allocator, Config, Constraint, Domain, Event, Events, Finding, FrameworkId,
+    FrameworkSpec, HoldId, InverseAnswer, InverseOfferId, OfferId, Operation, Refusal,
+    Registration, Report, Resources, Task, Usage,
+};
+
+use crate::calls::{
+    AgentCall, Call, Change, Comparison, Description, FrameworkCall, Label, Machine, Outcome,
+    Settings, Step, Test,
+};
+
+pub(crate) struct Real {
+    allocator: Allocator,
+    events: Events,
+    now: Instant,
+    /// In order of label.
+    offers: Vec<(FrameworkId, OfferId)>,
+    inverse_offers: Vec<(FrameworkId, InverseOfferId)>,
+    tasks: HashMap<String, HoldId>,
+    /// Agents that the last round looked at.
+    pub(crate) visited: usize,
+}
+
+impl Real {
+    pub(crate) fn new(settings: &Settings, config: Config) -> Self {
+        let mut config = config
+            .allocation_interval(settings.interval)
+            .min_allocatable(settings.minimum.clone())
+            .filter_gpu_resources(settings.filter_gpus)
+            .excluded_from_fair_sharing(&settings.excluded)
+            .max_unacknowledged(None);
+        if let Some(region) = &settings.region {
+            config = config.domain(Domain::new(region, "z1"));
+        }
+        if let Some(timeout) = settings.offer_timeout {
+            config = config.offer_timeout(timeout);
+        }
+        let (allocator, events) = Allocator::new(config).unwrap();
+        Self {
+            allocator,
+            events,
+            now: Instant::now(),
+            offers: Vec::new(),
+            inverse_offers: Vec::new(),
+            tasks: HashMap::new(),
+            visited: 0,
+        }
+    }
+
+    pub(crate) fn apply(&mut self, call: &Call) -> Outcome {
+        let mut refused = false;
+        match call {
+            Call::Agent(name, AgentCall::Operate(change, named)) => {
+                let (agent, operation) = (self.agent(name), operation(*change, named));
+                refused = self.allocator.operate(agent, &operation, self.now).is_err();
+            }
+            Call::Agent(name, call) => self.change_agent(name, call).unwrap(),
+            Call::Framework(name, call) => self.change_framework(name, call).unwrap(),
+            Call::Accept(labels, steps, time) => {
+                self.accept(labels, steps, Refusal::lasting(*time))
+            }
+            Call::Decline(label, time) => {
+                let ((framework, offer), refusal) = (self.offer(*label), Refusal::lasting(*time));
+                refused = (self.allocator.decline(framework, offer, refusal, self.now)).is_err();
+            }
+            Call::Rescind(label) => _ = self.allocator.rescind(self.offer(*label).1).unwrap(),
+            Call::AnswerInverse(label, time) => {
+                let (framework, offer) = self.inverse_offers[*label as usize - 1];
+                let (answer, refusal) = (InverseAnswer::Accept, Refusal::lasting(*time));
+                (self.allocator)
+                    .answer_inverse_offer(framework, offer, answer, refusal, self.now)
+                    .unwrap();
+            }
+            Call::Finish(task) => _ = self.allocator.release(self.tasks[task]).unwrap(),
+            Call::SetWeight(role, weight) => {
+                (self.allocator.set_weights([(role.clone(), *weight)])).unwrap();
+            }
+            Call::SetQuota(role, quota) => {
+                refused = (self.allocator.force_quotas([(role.clone(), quota.clone())])).is_err();
+            }
+            Call::SetWhitelist(hostnames) => {
+                let names = hostnames.as_ref().map(|all| all.iter().map(String::as_str));
+                (self.allocator).set_whitelist(names.map(Vec::from_iter).as_deref());
+            }
+            Call::SetPaused(true) => self.allocator.pause(),
+            Call::SetPaused(false) => self.allocator.resume(),
+            Call::Advance(time) => self.now += *time,
+            Call::Round => self.visited = self.allocator.run_round(self.now).visited,
+        }
+        Outcome {
+            refused,
+            ..self.read_events()
+        }
+    }
+
+    pub(crate) fn explain(&self, framework: &str, agent: Option<&str>) -> Vec<Finding> {
+        let framework = self.allocator.find_framework(framework).unwrap();
+        let agent = agent.map(|name| self.agent(name));
+        let explanation = self.allocator.explain(framework, agent, self.now);
+        explanation.unwrap().findings
+    }
+
+    /// The total of an agent, and what is free there.
+    pub(crate) fn resources(&self, agent: &str) -> (Resources, Resources) {
+        let agent = self.allocator.agent(self.agent(agent)).unwrap();
+        (agent.total().clone(), agent.free().clone())
+    }
+
+    fn agent(&self, name: &str) -> AgentId {
+        self.allocator.find_agent(name).unwrap()
+    }
+
+    fn offer(&self, label: Label) -> (FrameworkId, OfferId) {
+        self.offers[label as usize - 1]
+    }
+
+    fn read_events(&mut self) -> Outcome {
+        fn label<Id: PartialEq>(all: &[(FrameworkId, Id)], id: &Id) -> Label {
+            all.iter().rposition(|(_, each)| each == id).unwrap() as Label + 1
+        }
+        let name = |id| self.allocator.framework(id).unwrap().name().to_owned();
+        let (mut outcome, mut offers, mut inverse) =
+            (Outcome::default(), BTreeMap::new(), BTreeMap::new());
+        for event in self.events.try_recv().unwrap() {
+            let is_news = match event {
+                Event::Offer(it) => {
+                    let agent = it.agent_name().to_owned();
+                    let key = (agent, name(it.framework()), it.role().clone());
+                    offers.insert(key.clone(), (it.framework(), it.id()));
+                    outcome.offers.insert(key, it.resources().clone()).is_none()
+                }
+                Event::InverseOffer(it) => {
+                    let agent = self.allocator.agent(it.agent).unwrap().name().to_owned();
+                    let key = (agent, name(it.framework));
+                    inverse.insert(key.clone(), (it.framework, it.id));
+                    (outcome.inverse_offers.insert(key, it.unavailability)).is_none()
+                }
+                Event::Rescind(it) => outcome.rescinded.insert(label(&self.offers, &it.offer)),
+                Event::InverseRescind(it) => {
+                    (outcome.inverse_rescinded).insert(label(&self.inverse_offers, &it.offer))
+                }
+                other => panic!("unexpected {other:?}"),
+            };
+            assert!(is_news, "an event came twice");
+        }
+        self.offers.extend(offers.into_values());
+        self.inverse_offers.extend(inverse.into_values());
+        outcome
+    }
+
+    fn accept(&mut self, labels: &[Label], steps: &[Step], refusal: Refusal) {
+        let offers: Vec<_> = labels.iter().map(|&label| self.offer(label).1).collect();
+        let operations = steps.iter().map(|step| match step {
+            Step::Launch(_, resources) => Operation::launch(Task::new(resources.clone())),
+            Step::Change(change, named) => operation(*change, named),
+        });
+        let (framework, operations) = (self.offer(labels[0]).0, Vec::from_iter(operations));
+        let accepted = (self.allocator).accept(framework, &offers, &operations, refusal, self.now);
+        for (step, result) in steps.iter().zip(accepted.unwrap().results()) {
+            let applied = result.as_ref().unwrap();
+            if let Step::Launch(name, _) = step {
+                self.tasks.insert(name.clone(), applied.holds()[0]);
+            }
+        }
+    }
+
+    fn note_tasks(&mut self, machine: &Machine, registration: &Registration) {
+        let names = machine.tasks.iter().map(|task| task.name.clone());
+        (self.tasks).extend(names.zip(registration.holds().iter().copied()));
+    }
+
+    fn change_agent(&mut self, name: &str, call: &AgentCall) -> Result<(), apportion::AgentError> {
+        let allocator = self.allocator.clone();
+        if let AgentCall::Add(machine) = call {
+            self.note_tasks(machine, &allocator.add_agent(&agent_spec(name, machine))?);
+        }
+        let id = self.agent(name);
+        match call {
+            AgentCall::Add(_) | AgentCall::Operate(..) => {}
+            AgentCall::Reregister(machine) => {
+                let spec = agent_spec(name, machine);
+                self.note_tasks(machine, &allocator.reregister_agent(id, &spec)?);
+            }
+            AgentCall::Remove => _ = allocator.remove_agent(id)?,
+            AgentCall::Report(total) => {
+                let agent = allocator.agent(id).unwrap();
+                let (epoch, counter) = (agent.version().epoch(), agent.last_report() + 1);
+                let report = Report::new(epoch, counter, total.clone());
+                allocator.report(id, &report.with_processed(agent.last_operation()))?;
+            }
+            AgentCall::Estimate(estimate) => _ = allocator.estimate_revocable(id, estimate)?,
+            AgentCall::Describe(info) => _ = allocator.describe_agent(id, info.clone())?,
+            AgentCall::SetActive(true) => _ = allocator.activate_agent(id)?,
+            AgentCall::SetActive(false) => _ = allocator.deactivate_agent(id)?,
+            AgentCall::SetUnavailability(window) => {
+                _ = allocator.set_unavailability(id, *window)?
+            }
+        }
+        Ok(())
+    }
+
+    fn change_framework(
+        &self,
+        name: &str,
+        call: &FrameworkCall,
+    ) -> Result<(), apportion::FrameworkError> {
+        let (allocator, spec) = (&self.allocator, |it| framework_spec(name, it));
+        let id = || allocator.find_framework(name).unwrap();
+        match call {
+            FrameworkCall::Add(it, active) => {
+                (allocator.add_framework(spec(it).with_active(*active))).map(drop)
+            }
+            FrameworkCall::Update(it) => allocator.update_framework(id(), spec(it)),
+            FrameworkCall::Resubscribe(it) => allocator.resubscribe_framework(id(), spec(it)),
+            FrameworkCall::Deactivate => allocator.deactivate_framework(id()),
+            FrameworkCall::Activate => allocator.activate_framework(id()),
+            FrameworkCall::Remove => allocator.remove_framework(id()).map(drop),
+            FrameworkCall::Suppress(roles) => allocator.suppress(id(), roles),
+            FrameworkCall::Revive(roles) => allocator.revive(id(), roles),
+        }
+    }
+}
+
+pub(crate) fn operation(change: Change, named: &Resources) -> Operation {
+    let build = match change {
+        Change::Reserve => Operation::reserve,
+        Change::Unreserve => Operation::unreserve,
+        Change::Create => Operation::create,
+        Change::Destroy => Operation::destroy,
+    };
+    build(named.clone())
+}
+
+fn agent_spec(name: &str, machine: &Machine) -> AgentSpec {
+    let usage = (machine.tasks.iter())
+        .map(|task| Usage::task(&task.framework, task.role.clone(), task.resources.clone()));
+    AgentSpec::new(name, machine.total.clone())
+        .with_info(machine.info.clone())
+        .with_usage(usage)
+}
+
+fn framework_spec(name: &str, description: &Description) -> FrameworkSpec {
+    let mut spec = FrameworkSpec::new(name, description.roles.clone())
+        .with_capabilities(description.capabilities.clone())
+        .with_suppressed(description.suppressed.clone());
+    for (role, alternatives) in &description.minimums {
+        spec = spec.with_min_allocatable(role.clone(), alternatives.clone());
+    }
+    for (role, groups) in &description.constraints {
+        let groups = groups.iter().map(|it| it.iter().map(constraint).collect());
+        spec = spec.with_constraints(role.clone(), groups);
+    }
+    spec
+}
+
+fn constraint(test: &Test) -> Constraint {
+    let subject = test.subject.clone();
+    let constraint = match &test.comparison {
+        Comparison::Exists => Constraint::exists(subject),
+        Comparison::Equals(text) => Constraint::equals(subject, text),
+        Comparison::Matches(pattern) => Constraint::matches(subject, pattern).unwrap(),
+    };
+    match test.negated {
+        true => constraint.negated(),
+        false => constraint,
+    }
+}

@@ -1,0 +1,90 @@
+//! What guarantees still need, and what limits still allow.
+
+use apportion::{Quota, Role};
+
+use super::fairness::within;
+use super::{Amounts, Books, Model, lineage};
+
+impl Books {
+    fn used(&self, role: &Role) -> Amounts {
+        let parts = [within(&self.reserved, role), within(&self.held_plain, role)];
+        parts.iter().sum()
+    }
+
+    pub(super) fn room(&self) -> Amounts {
+        let reserved: Amounts = self.reserved.values().sum();
+        (self.total.clone())
+            .less(&self.held.values().sum())
+            .less(&reserved.less(&self.held_reserved))
+            .less(&self.free_revocable)
+    }
+}
+
+impl Model {
+    fn guarantees(&self, role: &Role) -> Amounts {
+        let quota = self.quotas.get(role);
+        quota.map_or_else(Amounts::default, |quota| quota.guarantees().into())
+    }
+
+    /// What the guarantees below `parent` still need. With `None`, that is all of them.
+    pub(super) fn need_below(&self, books: &Books, parent: Option<&Role>) -> Amounts {
+        let mut need = Amounts::default();
+        for role in self.quotas.keys() {
+            if role.parent().as_ref() == parent {
+                need.add(&self.need_below(books, Some(role)), 1);
+                need.add(&self.unassigned(books, role), 1);
+            }
+        }
+        need
+    }
+
+    /// What a role's guarantee needs beyond what those of its subroles do.
+    pub(crate) fn unassigned(&self, books: &Books, role: &Role) -> Amounts {
+        let guarantees = self.guarantees(role);
+        if guarantees.is_empty() {
+            return guarantees;
+        }
+        (guarantees.less(&books.used(role))).less(&self.need_below(books, Some(role)))
+    }
+
+    pub(super) fn unmet(&self, books: &Books, role: &Role) -> Amounts {
+        let parts = lineage(role).map(|each| self.unassigned(books, &each));
+        parts.collect::<Vec<_>>().iter().sum()
+    }
+
+    /// For each limited name, the least that the role and its ancestors leave to it.
+    pub(crate) fn limits(&self, books: &Books, role: &Role) -> Amounts {
+        let (mut tightest, mut ours) = (Amounts::default(), Amounts::default());
+        for each in lineage(role).filter(|each| self.quotas.contains_key(each)) {
+            let for_others = self.need_below(books, Some(&each)).less(&ours);
+            let limits = Amounts::from(self.quotas[&each].limits());
+            for (name, left) in limits.less(&books.used(&each)).less(&for_others).0 {
+                let least = tightest.0.entry(name).or_insert(left);
+                *least = left.min(*least);
+            }
+            ours.add(&self.unassigned(books, &each), 1);
+        }
+        tightest
+    }
+
+    /// Returns false, and changes nothing, if the quotas would not go together.
+    pub(super) fn try_quota(&mut self, role: &Role, quota: &Quota) -> bool {
+        let before = self.quotas.clone();
+        self.quotas.insert(role.clone(), quota.clone());
+        self.quotas.retain(|_, quota| !quota.is_empty());
+        let guarantees = self.guarantees(role);
+        let within_limits =
+            (quota.limits().iter()).all(|(name, most)| guarantees.get(name) <= most.millis());
+        let covers_children = |parent: Role| {
+            let children = (self.quotas.keys()).filter(|it| it.parent().as_ref() == Some(&parent));
+            let promised: Vec<_> = children.map(|child| self.guarantees(child)).collect();
+            let promised: Amounts = promised.iter().sum();
+            promised.less(&self.guarantees(&parent)).is_empty()
+        };
+        let is_valid = within_limits && lineage(role).all(covers_children);
+        if !is_valid {
+            self.quotas = before;
+        }
+        is_valid
+    }
+}
