@@ -1,4 +1,6 @@
 //! A lock-free, parallel resource allocator that makes the decisions of Apache Mesos.
+// `loom-tests` compiles this file again, and has no use for its unit tests and doc tests.
+#![cfg(not(all(any(test, doctest), apportion_loom)))]
 //!
 //! Mesos decides who is offered what on one thread, so every accept waits behind every round. It
 //! also keeps each agent twice, and the copies can disagree. Here each agent is one immutable
@@ -46,9 +48,6 @@
 //!
 //! An embedder wants `default-features = false`.
 
-// `loom-tests` compiles this file again, and has no use for its unit tests and doc tests.
-#![cfg(not(all(any(test, doctest), apportion_loom)))]
-
 mod agent;
 #[cfg(feature = "cli")]
 pub mod cluster;
@@ -56,6 +55,7 @@ pub mod limits;
 mod policy;
 #[cfg(feature = "cli")]
 pub mod policy_file;
+mod prefetch;
 #[cfg(feature = "cli")]
 pub mod replay;
 mod resources;

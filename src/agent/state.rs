@@ -53,7 +53,7 @@ impl Profile {
 }
 
 /// Everything about one agent that must change together.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct AgentState {
     pub(crate) seq: u64,
     pub(crate) profile: Arc<Profile>,
@@ -63,6 +63,41 @@ pub(crate) struct AgentState {
     /// Outstanding offers and claims.
     pub(crate) offers: SmallVec<[Offered; 1]>,
     pub(crate) filters: Filters,
+}
+
+impl Clone for AgentState {
+    fn clone(&self) -> Self {
+        Self {
+            seq: self.seq,
+            profile: Arc::clone(&self.profile),
+            holdings: self.holdings.clone(),
+            unused: self.unused.clone(),
+            offers: self.offers.clone(),
+            filters: self.filters.clone(),
+        }
+    }
+
+    /// Every swap does this. Derived, it would build the copy on the stack and then move it.
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        let Self {
+            seq,
+            profile,
+            holdings,
+            unused,
+            offers,
+            filters,
+        } = source;
+        self.seq = *seq;
+        self.profile.clone_from(profile);
+        self.holdings.clone_from(holdings);
+        self.unused.clone_from(unused);
+        self.offers.clear();
+        offers
+            .iter()
+            .for_each(|offer| self.offers.push(offer.clone()));
+        self.filters.clone_from(filters);
+    }
 }
 
 impl AgentState {
@@ -96,12 +131,11 @@ impl AgentState {
         }
     }
 
-    /// A copy, one version later, for a transition to edit.
+    /// Makes a copy one version later, for a transition to edit.
     #[inline]
-    pub(crate) fn successor(&self) -> Box<Self> {
-        let mut next = Box::new(self.clone());
-        next.seq += 1;
-        next
+    pub(crate) fn into_successor(mut self: Box<Self>) -> Box<Self> {
+        self.seq += 1;
+        self
     }
 
     pub(crate) fn version(&self) -> AgentVersion {

@@ -89,23 +89,26 @@ impl Budget {
         self.unlisted = self.unlisted.min(cap.unlisted);
     }
 
-    /// Cuts the plain scalars of `bag` to the budget, and leaves its other entries alone.
+    /// Cuts the plain scalars of `bag` to the budget, and says whether that took anything away.
     /// Entries of one name are taken in the bag's order, which has the one without metadata first.
     #[inline]
-    pub(super) fn chop(&self, bag: &Resources) -> Resources {
-        let kept = self.chop_common(bag);
-        if bag.uncommon().any(Resource::is_plain) {
-            return self.clone().chop_uncommon(&kept);
+    pub(super) fn chop(&self, bag: &mut Resources) -> bool {
+        let cut = self.chop_common(bag);
+        if bag.is_common() || !bag.uncommon().any(Resource::is_plain) {
+            return cut;
         }
-        kept
+        let kept = self.clone().chop_uncommon(bag);
+        std::mem::replace(bag, kept) != *bag || cut
     }
 
-    /// Cuts only the scalars without metadata. The result contains that of [`Self::chop`].
+    /// Cuts only the scalars without metadata, so it leaves at least what [`Self::chop`] does.
     #[inline]
-    pub(super) fn chop_common(&self, bag: &Resources) -> Resources {
-        bag.with_common(std::array::from_fn(|lane| {
-            bag.common()[lane].min(self.common[lane])
-        }))
+    pub(super) fn chop_common(&self, bag: &mut Resources) -> bool {
+        let whole = bag.common();
+        bag.set_common(std::array::from_fn(|lane| {
+            whole[lane].min(self.common[lane])
+        }));
+        bag.common() != whole
     }
 
     fn chop_uncommon(mut self, bag: &Resources) -> Resources {
@@ -128,6 +131,14 @@ impl Budget {
 mod tests {
     use super::*;
 
+    impl Budget {
+        fn chopped(&self, whole: &Resources) -> Resources {
+            let mut bag = whole.clone();
+            assert_eq!(self.chop(&mut bag), bag != *whole);
+            bag
+        }
+    }
+
     fn bag(text: &str) -> Resources {
         text.parse().unwrap()
     }
@@ -137,11 +148,11 @@ mod tests {
         let offered = bag("cpus:4;mem:64;fpgas:3;licences:2;cpus(web):9;ports:[1-2]");
         let stated: Quantities = "cpus:1.5;fpgas:1".parse().unwrap();
         assert_eq!(
-            Budget::from_limits(&stated).chop(&offered),
+            Budget::from_limits(&stated).chopped(&offered),
             bag("cpus:1.5;mem:64;fpgas:1;licences:2;cpus(web):9;ports:[1-2]")
         );
         assert_eq!(
-            Budget::exactly(&Amounts::from(&stated)).chop(&offered),
+            Budget::exactly(&Amounts::from(&stated)).chopped(&offered),
             bag("cpus:1.5;fpgas:1;cpus(web):9;ports:[1-2]")
         );
     }
@@ -155,7 +166,7 @@ mod tests {
         ));
         let offered = bag("cpus:4;mem:64;disk:5;fpgas:3;licences:2");
         assert_eq!(
-            budget.chop(&offered),
+            budget.chopped(&offered),
             bag("mem:8;disk:5;fpgas:1;licences:1")
         );
     }

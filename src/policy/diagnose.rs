@@ -146,7 +146,7 @@ impl<'a, Names: Fn(FrameworkId) -> String> Diagnosis<'a, Names> {
     ) -> Option<Reason> {
         let mut bag = view.clone();
         for (role, limit) in tally.accounts.limits(seat.account) {
-            bag = limit.chop(&bag);
+            limit.chop(&mut bag);
             match seat.wants(&bag, agent, self.now) {
                 Err(Unwanted::TooSmall) => return Some(Reason::QuotaLimit(role.clone())),
                 Err(Unwanted::Filtered(until)) => return Some(self.filtered(until)),
@@ -158,7 +158,8 @@ impl<'a, Names: Fn(FrameworkId) -> String> Diagnosis<'a, Names> {
         if unmet.less(&Amounts::of_plain(&bag)) != unmet && std::ptr::eq(tally, self.before.0) {
             return None;
         }
-        let spared = headroom.surplus.as_ref()?.chop(&bag);
+        let mut spared = bag.clone();
+        headroom.surplus.as_ref()?.chop(&mut spared);
         match seat.wants(&spared, agent, self.now).err()? {
             Unwanted::TooSmall => Some(self.held_back(&(&bag - &spared), tally)),
             Unwanted::Filtered(until) => Some(self.filtered(until)),

@@ -15,10 +15,13 @@ use super::tree::ROOT;
 use super::view::Grant;
 use super::{AgentView, Amounts, Itinerary, Parking, Roster, Tally};
 use crate::limits::MAX_OFFERS_PER_AGENT;
+use crate::prefetch::prefetch;
 use crate::{Resource, Resources};
 
 /// With more seats than this to retry, walking the tree is cheaper than sorting them.
 const MOST_RETRIED_ALONE: usize = 32;
+/// How many agents ahead to start loading a view.
+const LOOK_AHEAD: usize = 4;
 
 #[derive(Debug)]
 pub(crate) struct Candidate<'a> {
@@ -133,7 +136,14 @@ impl<'a> Planner<'a> {
         let mut order = arrange(Stage::Everyone, &candidates).into_iter();
         let mut candidates: Vec<Option<Candidate<'v>>> = candidates.into_iter().map(Some).collect();
         std::iter::from_fn(move || {
-            for index in order.by_ref() {
+            while let Some(index) = order.next() {
+                if let Some(later) = order
+                    .as_slice()
+                    .get(LOOK_AHEAD)
+                    .and_then(|&later| candidates[later as usize].as_ref())
+                {
+                    prefetch::<AgentView>(later.view);
+                }
                 let mut candidate = candidates[index as usize].take()?;
                 let cut = self.visit(Stage::Everyone, &mut candidate);
                 self.settle(candidate.view, cut, parking);
@@ -211,7 +221,9 @@ impl<'a> Planner<'a> {
         }
         match (visit.stage, &self.headroom.surplus) {
             (Stage::Everyone, Some(surplus)) => {
-                if !self.roster.is_enough_for_anyone(&surplus.chop_common(free)) {
+                let mut at_most = free.clone();
+                if surplus.chop_common(&mut at_most) && !self.roster.is_enough_for_anyone(&at_most)
+                {
                     visit.cut = true;
                     return ControlFlow::Break(());
                 }
@@ -295,10 +307,11 @@ impl<'a> Planner<'a> {
                     return ControlFlow::Continue(false);
                 }
                 let mut bag = seat.view(&visit.view.free);
-                for budget in [&limit, &self.headroom.surplus].into_iter().flatten() {
-                    let chopped = budget.chop(&bag);
-                    visit.cut |= chopped != bag;
-                    bag = chopped;
+                if let Some(limit) = &limit {
+                    visit.cut |= limit.chop(&mut bag);
+                }
+                if let Some(surplus) = &self.headroom.surplus {
+                    visit.cut |= surplus.chop(&mut bag);
                 }
                 (bag, Amounts::default())
             }
@@ -336,7 +349,8 @@ impl<'a> Planner<'a> {
         });
         let mut wanted = Budget::exactly(unmet);
         limit.iter().for_each(|limit| wanted.tighten(limit));
-        let chopped = wanted.chop(&view).filter_uncommon(Resource::is_plain);
+        let mut chopped = view.filter_uncommon(Resource::is_plain);
+        wanted.chop(&mut chopped);
         let guaranteed = Amounts::of(&chopped);
         if guaranteed.is_empty() {
             return None;
@@ -344,10 +358,10 @@ impl<'a> Planner<'a> {
         let mut extra = &view - &chopped;
         if let Some(mut limit) = limit {
             limit.spend(&guaranteed);
-            extra = limit.chop(&extra);
+            limit.chop(&mut extra);
         }
         if let Some(surplus) = &self.headroom.surplus {
-            extra = surplus.chop(&extra);
+            surplus.chop(&mut extra);
         }
         Some((&chopped + &extra, guaranteed))
     }

@@ -229,6 +229,10 @@ impl Views {
                 break;
             };
             next_word = word + 1;
+            if bits == u64::MAX {
+                selected.extend(block);
+                continue;
+            }
             let (mut views, mut next_bit) = (block.iter_mut(), 0);
             for bit in ones(bits) {
                 selected.extend(views.nth(bit - next_bit));

@@ -229,13 +229,10 @@ impl Resources {
         &self.ports
     }
 
-    /// The same bag with other scalars in place of [`Self::common`]. None may be negative.
+    /// Replaces [`Self::common`]. None of them may be negative.
     #[inline]
-    pub(crate) fn with_common(&self, common: [i64; 4]) -> Self {
-        Self {
-            common,
-            ..self.clone()
-        }
+    pub(crate) fn set_common(&mut self, common: [i64; 4]) {
+        self.common = common;
     }
 
     /// Whether [`Self::common`] and [`Self::common_ports`] are all there is.

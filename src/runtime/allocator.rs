@@ -14,7 +14,7 @@ use super::stream::Stream;
 use super::{Closed, Config, ConfigError, Events};
 use crate::agent::{AgentState, Holder, Notice};
 use crate::policy::FrameworkState;
-use crate::sync::{Gate, Pin, Table, Workers, pin};
+use crate::sync::{Gate, Pin, Table, Workers, draft, pin};
 use crate::{AgentId, FrameworkId, Quota, Role};
 
 /// Offers agents' resources to frameworks. Clones are handles to the same allocator.
@@ -144,7 +144,7 @@ impl Shared {
         let out = loop {
             let pin = pin();
             let current = self.agents.load(slot, &pin)?;
-            let mut next = current.successor();
+            let mut next = draft(current).into_successor();
             let out = match transition(&mut next, &pin, &mut notices) {
                 Ok(out) => out,
                 Err(refused) => return Some(Err(refused)),
@@ -201,7 +201,7 @@ impl Shared {
         loop {
             let pin = pin();
             let current = self.framework(id, &pin)?;
-            let mut next = Box::new(current.clone());
+            let mut next = draft(current);
             if let Err(refused) = edit(&mut next) {
                 return Some(Err(refused));
             }

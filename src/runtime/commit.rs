@@ -7,7 +7,7 @@ use super::allocator::Shared;
 use super::{Event, Offer};
 use crate::agent::Commit;
 use crate::policy::{AgentView, Roster};
-use crate::sync::{Pin, pin};
+use crate::sync::{Pin, draft, pin};
 
 /// What all the commit jobs of one round share.
 #[derive(Clone, Copy)]
@@ -19,10 +19,13 @@ pub(super) struct Committer<'a> {
 }
 
 impl Committer<'_> {
-    pub(super) fn commit(self, job: Vec<&mut AgentView>) -> Vec<Event> {
-        let (pin, mut events) = (pin(), Vec::with_capacity(job.len()));
-        for view in job {
-            let before = events.len();
+    pub(super) fn commit(self, mut job: Vec<&mut AgentView>) -> Vec<Event> {
+        let mut events = Vec::with_capacity(job.len());
+        for at in 0..job.len() {
+            // A pin for each agent, so that the snapshots it replaces can be reused while they are hot.
+            let pin = pin();
+            self.shared.look_ahead(&job[at..], &pin);
+            let (view, before) = (&mut *job[at], events.len());
             while !self.try_commit(view, &pin, &mut events) {
                 self.shared.tallies.count_conflict();
                 events.truncate(before);
@@ -49,7 +52,7 @@ impl Committer<'_> {
             now: self.now,
             planned_on: view.seq,
         };
-        let mut next = current.successor();
+        let mut next = draft(current).into_successor();
         for grant in view.planned() {
             let seat = self.roster.seat(grant.seat);
             if let Some(key) = next.offer(commit, seat.holder, seat.generation, &grant.resources) {

@@ -9,7 +9,8 @@ use super::draining::Draining;
 use super::seats::Seating;
 use super::timeouts::Timeouts;
 use crate::policy::{Admission, AgentView, Changes, Minimum, Parking, Roster, Tally, Views, ones};
-use crate::sync::{GateGuard, pin};
+use crate::prefetch::{prefetch, prefetch_counted};
+use crate::sync::{GateGuard, Pin, pin};
 
 /// Hands out the slots of a table. Each use of a slot has its own tenancy, so old handles miss.
 #[derive(Debug, Default)]
@@ -119,7 +120,9 @@ impl Ledger {
             .workers
             .map(spread, views.chunks_mut(per_job), |job| {
                 let (pin, mut changes) = (pin(), Changes::with_capacity(job.len()));
-                for view in job {
+                for at in 0..job.len() {
+                    shared.look_ahead(&job[at..], &pin);
+                    let view = &mut *job[at];
                     if let Some(agent) = shared.agents.load(view.slot, &pin) {
                         view.refresh(agent, admission, &mut changes);
                     }
@@ -177,6 +180,19 @@ impl Drop for WakeOnDrop<'_> {
 }
 
 impl Shared {
+    /// Starts loading what later agents of a job will need: the view, and then what it points to.
+    #[inline]
+    pub(super) fn look_ahead(&self, job: &[&mut AgentView], pin: &Pin) {
+        const DISTANCE: usize = 4;
+        if let Some(view) = job.get(2 * DISTANCE) {
+            prefetch::<AgentView>(view);
+        }
+        if let Some(view) = job.get(DISTANCE) {
+            self.agents.prefetch(view.slot, pin);
+            prefetch_counted(&view.profile);
+        }
+    }
+
     /// Takes the ledger as it is. Most callers want [`Self::lock_current`].
     pub(super) fn lock(&self) -> Locked<'_> {
         Locked {

@@ -95,7 +95,8 @@ impl Allocator {
 
     /// Frees the resources of a task or executor that has ended. Lock-free.
     ///
-    /// Returns `None`, and does nothing, if the hold has ended already.
+    /// Returns `None`, and does nothing, if the hold has ended already, or is a disk operation:
+    /// that ends with [`Self::finish_disk_operation`].
     pub fn release(&self, hold: HoldId) -> Option<AgentVersion> {
         let released =
             self.shared

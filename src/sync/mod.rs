@@ -14,7 +14,7 @@ mod table;
 mod workers;
 
 pub(crate) use gate::{Gate, GateGuard};
-pub(crate) use primitives::{Cell, Pin, Queue, atomic, pin, thread};
+pub(crate) use primitives::{Cell, Pin, Queue, atomic, draft, pin, thread};
 pub(crate) use signal::{Signal, block_on};
 pub(crate) use table::Table;
 pub(crate) use workers::Workers;

@@ -91,6 +91,10 @@ pub(crate) fn pin() -> Pin {
     Pin
 }
 
+pub(crate) fn draft<T: Clone>(value: &T) -> Box<T> {
+    Box::new(value.clone())
+}
+
 /// An atomic index into every value that was ever offered to the cell.
 pub(crate) struct Cell<T> {
     current: AtomicUsize,

@@ -17,6 +17,7 @@ pub(crate) struct Signal {
 
 impl Signal {
     /// Call after making `ready` true. It runs the sleeper's waker, so hold no pin and no lock.
+    #[inline]
     pub(crate) fn notify(&self) {
         // Pairs with the fence in `poll`: we see `armed`, or the sleeper sees what we wrote.
         fence(SeqCst);

@@ -19,6 +19,16 @@ struct Chunk<T> {
     dirty: [AtomicU64; WORDS_PER_CHUNK],
 }
 
+impl<T: Send + Sync + 'static> Chunk<T> {
+    #[cold]
+    fn new() -> Box<Self> {
+        Box::new(Self {
+            cells: std::array::from_fn(|_| Cell::empty()),
+            dirty: std::array::from_fn(|_| AtomicU64::new(0)),
+        })
+    }
+}
+
 impl<T: Send + Sync + 'static> Table<T> {
     pub(crate) const CAPACITY: usize = CHUNKS * SLOTS_PER_CHUNK;
 
@@ -28,6 +38,7 @@ impl<T: Send + Sync + 'static> Table<T> {
         }
     }
 
+    #[inline]
     fn chunk(&self, slot: u32) -> Option<(&Chunk<T>, usize)> {
         let slot = slot as usize;
         let chunk = self.chunks.get(slot / SLOTS_PER_CHUNK)?.get()?;
@@ -38,22 +49,29 @@ impl<T: Send + Sync + 'static> Table<T> {
         self.chunks.iter().map_while(|chunk| Some(&**chunk.get()?))
     }
 
+    #[inline]
     pub(crate) fn load<'a>(&'a self, slot: u32, pin: &'a Pin) -> Option<&'a T> {
         let (chunk, at) = self.chunk(slot)?;
         chunk.cells[at].load(pin)
     }
 
     /// See [`Cell::swap`]. Slots are first filled in ascending order, below [`Self::CAPACITY`].
+    #[inline]
     #[must_use]
     pub(crate) fn swap(&self, slot: u32, current: Option<&T>, next: Box<T>, pin: &Pin) -> bool {
         let slot = slot as usize;
-        let chunk = self.chunks[slot / SLOTS_PER_CHUNK].get_or_init(|| {
-            Box::new(Chunk {
-                cells: std::array::from_fn(|_| Cell::empty()),
-                dirty: std::array::from_fn(|_| AtomicU64::new(0)),
-            })
-        });
+        let chunk = self.chunks[slot / SLOTS_PER_CHUNK].get_or_init(Chunk::new);
         chunk.cells[slot % SLOTS_PER_CHUNK].swap(current, next, pin)
+    }
+
+    /// Starts loading a slot's value into the cache.
+    #[inline]
+    pub(crate) fn prefetch(&self, slot: u32, pin: &Pin) {
+        // The load decides nothing, and would only multiply a model's interleavings.
+        if !cfg!(apportion_loom) {
+            self.load(slot, pin)
+                .inspect(|value| crate::prefetch::prefetch(*value));
+        }
     }
 
     /// Puts `value` in a slot, whatever is there.
@@ -62,7 +80,7 @@ impl<T: Send + Sync + 'static> Table<T> {
         T: Clone,
     {
         let pin = super::pin();
-        while !self.swap(slot, self.load(slot, &pin), Box::new(value.clone()), &pin) {}
+        while !self.swap(slot, self.load(slot, &pin), super::draft(value), &pin) {}
     }
 
     /// Visits every filled slot. Each is read at its own instant, under its own pin.
@@ -76,6 +94,7 @@ impl<T: Send + Sync + 'static> Table<T> {
     }
 
     /// Call after a swap.
+    #[inline]
     pub(crate) fn mark_dirty(&self, slot: u32) {
         if let Some((chunk, at)) = self.chunk(slot) {
             // Pairs with the swap in `take_dirty`: whoever takes this bit also sees the new value.

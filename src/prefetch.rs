@@ -1,0 +1,28 @@
+//! Asking for memory before it is needed. Without it, a round mostly waits for cache misses.
+
+use std::sync::Arc;
+
+const CACHE_LINE: usize = 64;
+
+#[inline]
+fn prefetch_bytes(start: *const u8, bytes: usize) {
+    let prefetch_at = |offset| branches::prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
+    (0..bytes.div_ceil(CACHE_LINE)).for_each(|line| prefetch_at(line * CACHE_LINE));
+    // A value that does not begin a line ends in one more.
+    prefetch_at(bytes - 1);
+}
+
+/// Starts loading `value` into the cache. It has no other effect.
+#[inline]
+pub(crate) fn prefetch<T>(value: &T) {
+    prefetch_bytes(std::ptr::from_ref(value).cast(), size_of::<T>());
+}
+
+/// Starts loading an `Arc`'s counts, which lie just before its value, and the value's first fields.
+#[inline]
+pub(crate) fn prefetch_counted<T>(value: &Arc<T>) {
+    let counts = Arc::as_ptr(value)
+        .cast::<u8>()
+        .wrapping_sub(2 * size_of::<usize>());
+    prefetch_bytes(counts, CACHE_LINE);
+}
