@@ -1,6 +1,6 @@
 //! What a cluster file says about one agent or framework.
 
-use crate::{Attributes, Resource, ResourceError, Resources, Role, Scalar};
+use crate::{AgentInfo, AgentSpec, Attributes, Resource, ResourceError, Resources, Role, Scalar};
 
 /// One machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,6 +42,23 @@ impl Agent {
     /// What runs on it.
     pub fn usage(&self) -> &[Usage] {
         &self.usage
+    }
+
+    /// The agent as it registers. Its tasks and executors are named `<id>.0`, `<id>.1` and so on.
+    pub fn spec(&self) -> AgentSpec {
+        let usage = self.usage.iter().enumerate().map(|(index, each)| {
+            let name = format!("{}.{index}", self.id);
+            let (role, resources) = (each.role.clone(), each.resources.clone());
+            if each.is_task {
+                crate::Usage::task(&each.framework, role, resources).named(&name)
+            } else {
+                crate::Usage::executor(&each.framework, role, &name, resources)
+            }
+        });
+        AgentSpec::new(&self.id, self.total.clone())
+            .with_info(AgentInfo::new(&self.hostname).with_attributes(self.attributes.clone()))
+            .with_active(self.active)
+            .with_usage(usage)
     }
 }
 

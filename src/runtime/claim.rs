@@ -1,20 +1,20 @@
 //! An accept that waits for authorization.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::Allocator;
-use crate::agent::{AgentState, Offered};
+use crate::agent::{AgentState, Offered, Profile};
 use crate::sync::Pin;
 use crate::{
     Accepted, AgentId, AgentVersion, OfferError, OfferId, Operation, Refusal, Resources, Role,
 };
 
-#[derive(Debug)]
 pub(super) struct Terms {
     /// The first of its offers, whose id the claim goes by.
     offer: OfferId,
-    agent: AgentId,
+    agent: Arc<Profile>,
     version: AgentVersion,
     role: Role,
     generation: u64,
@@ -25,7 +25,7 @@ impl Terms {
     pub(super) fn new(agent: &AgentState, pool: &Offered, role: Role, generation: u64) -> Self {
         Self {
             offer: agent.profile.offer_id(pool.key),
-            agent: agent.profile.id,
+            agent: Arc::clone(&agent.profile),
             version: agent.version(),
             role,
             generation,
@@ -56,7 +56,12 @@ impl Claim {
 
     /// The agent.
     pub fn agent(&self) -> AgentId {
-        self.terms.agent
+        self.terms.agent.id
+    }
+
+    /// The agent's name.
+    pub fn agent_name(&self) -> &str {
+        &self.terms.agent.name
     }
 
     /// The version of the agent that the claim made.
@@ -132,6 +137,11 @@ impl Drop for Claim {
 
 impl fmt::Debug for Claim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Claim").field(&self.terms).finish()
+        f.debug_struct("Claim")
+            .field("agent", &self.agent_name())
+            .field("version", &self.version())
+            .field("role", self.role())
+            .field("resources", self.resources())
+            .finish()
     }
 }

@@ -14,6 +14,8 @@ mod frameworks;
 mod ledger;
 mod metrics;
 mod offers;
+#[cfg(test)]
+mod progress_tests;
 mod quota;
 mod registry;
 mod round;
