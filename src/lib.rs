@@ -60,6 +60,8 @@ mod prefetch;
 pub mod replay;
 mod resources;
 mod runtime;
+#[cfg(feature = "cli")]
+pub mod stress;
 mod sync;
 
 pub use agent::{

@@ -4,12 +4,14 @@ mod completions;
 mod inspect;
 mod output;
 mod replay;
+mod stress;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+#[cfg(not(feature = "system-malloc"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -19,6 +21,7 @@ const BAD_INPUT: u8 = 2;
 
 const AFTER_HELP: &str = "\
 Examples:
+  apportion stress
   apportion replay scenario.jsonl
   apportion inspect nodes.csv
   kubectl get nodes -o json | apportion inspect -
@@ -37,6 +40,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Stress(Box<stress::Args>),
     Replay(replay::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
@@ -44,6 +48,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Stress(args) => stress::run(*args),
         Command::Replay(args) => replay::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Completions(args) => completions::run(args),

@@ -1,0 +1,190 @@
+//! `apportion stress`.
+
+use std::io::{Write, stderr};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use apportion::cluster::{Cluster, TaskList};
+use apportion::policy_file::PolicyFile;
+use apportion::stress::{self, Options, Results, Workload};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::output::Stdout;
+
+const AFTER_HELP: &str = "\
+Workloads:
+  churn      A master under load: calls of every kind while rounds run
+  hotspot    The same, aimed at four agents, so that swaps collide
+  cycle      A round, then a decline of every offer
+  quota      cycle, with quota on every third role
+  hierarchy  cycle, with three levels of weighted roles
+  filters    cycle, with a filter of an hour on every decline
+  launch     A round, a task on every offer, then the end of every task
+  idle       Rounds that have nothing to do
+  latency    Accepts and declines at a fixed rate while full rounds run
+  add        Registering idle agents
+  failover   Registering agents with running tasks while the driver runs
+  trace      The task list of --tasks, in simulated time
+
+Examples:
+  apportion stress
+  apportion stress --cluster nodes.csv --duration 10s --report out.html
+  apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --all-at-once
+  apportion stress --workload cycle --agents 1000,10000,100000 --threads 1,2
+  apportion stress --workload latency --one-queue
+  apportion stress --workload cycle --repeat 5 --json > new.json
+
+Ctrl-C ends a run with the results so far. The exit status is 1 if the auditor found a violation.";
+
+/// Load the allocator, time it, and audit what it does
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Args {
+    /// One of the workloads below [default: churn, or trace with --tasks]
+    #[arg(long, value_name = "NAME")]
+    workload: Option<Workload>,
+    /// How many agents; a list sweeps [default: 10000, or those of --cluster]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    agents: Vec<usize>,
+    /// Take the agents from a CSV sheet, a Mesos state dump or a Kubernetes node list
+    #[arg(long, value_name = "FILE")]
+    cluster: Option<PathBuf>,
+    /// How many frameworks [default: 1000, 200 for filters, or those of --cluster]
+    #[arg(long, value_name = "N")]
+    frameworks: Option<usize>,
+    /// How many roles the frameworks share [default: one each]
+    #[arg(long, value_name = "N")]
+    roles: Option<usize>,
+    /// Weights, quota and the allocator's settings, in TOML
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// The threads of a round; a list sweeps [default: one per core]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    threads: Vec<usize>,
+    /// The threads that make calls [default: as many as --threads]
+    #[arg(long, value_name = "N")]
+    clients: Option<usize>,
+    /// Stop after this many rounds
+    #[arg(long, value_name = "N", conflicts_with = "duration")]
+    rounds: Option<u64>,
+    /// Stop after this long, such as 10s or 5min
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    duration: Option<Duration>,
+    /// Seeds the allocator and the clients
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Make this many calls a second, and time each from when it was due
+    #[arg(long, value_name = "N")]
+    rate: Option<f64>,
+    /// In turns, also send all calls and rounds through one thread's queue, as Mesos does
+    #[arg(long)]
+    one_queue: bool,
+    /// Make each run this many times, and give the median and the spread
+    #[arg(long, value_name = "N")]
+    repeat: Option<usize>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Play this task list in simulated time
+    #[arg(long, value_name = "FILE", help_heading = "Traces")]
+    tasks: Option<PathBuf>,
+    /// The column that gives each task's role
+    #[arg(
+        long,
+        value_name = "COLUMN",
+        requires = "tasks",
+        help_heading = "Traces"
+    )]
+    group_by: Option<String>,
+    /// Let tasks arrive this many times as fast; they run as long as before
+    #[arg(long, value_name = "X", requires = "tasks", help_heading = "Traces")]
+    speedup: Option<f64>,
+    /// Submit every task at the start
+    #[arg(
+        long,
+        requires = "tasks",
+        conflicts_with = "speedup",
+        help_heading = "Traces"
+    )]
+    all_at_once: bool,
+}
+
+impl Args {
+    fn options(&self) -> anyhow::Result<Options> {
+        let files = [&self.cluster, &self.tasks, &self.policy];
+        let piped = files
+            .into_iter()
+            .flatten()
+            .filter(|path| *path == Path::new("-"));
+        ensure!(piped.count() <= 1, "only one file can be standard input");
+        let mut options = Options::default();
+        let implied = self.tasks.as_ref().map(|_| Workload::Trace);
+        options.workload = self.workload.or(implied).unwrap_or_default();
+        options.cluster = self.cluster.as_deref().map(Cluster::read).transpose()?;
+        let read_tasks = |path| TaskList::read(path, self.group_by.as_deref());
+        options.tasks = self.tasks.as_deref().map(read_tasks).transpose()?;
+        options.policy = self
+            .policy
+            .as_deref()
+            .map(PolicyFile::read)
+            .transpose()?
+            .unwrap_or_default();
+        options.agents.clone_from(&self.agents);
+        options.threads.clone_from(&self.threads);
+        options.frameworks = self.frameworks;
+        options.roles = self.roles;
+        options.clients = self.clients;
+        options.rounds = self.rounds;
+        options.duration = self.duration;
+        options.seed = self.seed;
+        options.rate = self.rate;
+        options.one_queue = self.one_queue;
+        options.repeat = self.repeat;
+        options.speedup = self.speedup;
+        options.all_at_once = self.all_at_once;
+        Ok(options)
+    }
+}
+
+/// Runs with a progress bar, until the end or Ctrl-C. A second Ctrl-C gives up at once.
+fn run_watched(options: &Options) -> anyhow::Result<Results> {
+    const STEPS: u64 = 1000;
+    const KILLED_BY_SIGINT: i32 = 130;
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Relaxed) {
+            std::process::exit(KILLED_BY_SIGINT);
+        }
+    })
+    .context("cannot catch Ctrl-C")?;
+    if cfg!(debug_assertions) {
+        let _ = writeln!(
+            stderr(),
+            "warning: this is a debug build, so its timings mean nothing; build with --release"
+        );
+    }
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}")?;
+    let bar = ProgressBar::new(STEPS)
+        .with_style(style)
+        .with_message(options.workload.to_string());
+    let results = stress::run(options, &mut |done| {
+        bar.set_position((done * STEPS as f64) as u64);
+        !INTERRUPTED.load(Relaxed)
+    });
+    bar.finish_and_clear();
+    Ok(results?)
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let results = run_watched(&args.options()?)?;
+    if args.json {
+        writeln!(Stdout, "{}", results.to_json())?;
+    } else {
+        write!(Stdout, "{results}")?;
+    }
+    Ok(ExitCode::from(u8::from(results.violations() > 0)))
+}

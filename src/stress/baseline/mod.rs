@@ -1,0 +1,110 @@
+//! The workloads that Mesos was timed on. Rounds and answers take turns under a paused clock, so a
+//! seed decides every offer.
+
+mod crew;
+mod idle;
+mod latency;
+mod lockstep;
+mod register;
+
+use std::time::Duration;
+
+use super::Result;
+use super::calls::{MILLISECOND, Timings};
+use super::meter::Meter;
+use super::session::Run;
+use crate::Refusal;
+use crew::{Answer, Route};
+pub(super) use idle::idle;
+pub(super) use latency::latency;
+use lockstep::Lockstep;
+pub(super) use register::{add, failover};
+
+const FILTER_PASS: u64 = 5;
+
+fn decline_for_an_hour() -> Answer {
+    Answer::Decline(Refusal::lasting(Duration::from_secs(3600)))
+}
+
+/// The routes that a run's rounds take in turns, each with its own meter.
+fn routes<'a>(run: &'a mut Run) -> impl Iterator<Item = (Route, &'a mut Meter)> {
+    let queued = run
+        .options
+        .one_queue
+        .then(|| (Route::Queued, run.one_queue.get_or_insert_default()));
+    [(Route::Direct, &mut run.meter)].into_iter().chain(queued)
+}
+
+fn note_median(meter: &mut Meter, name: &str, label: &str, times: &Timings) {
+    meter.note(name, label, times.at(0.5, MILLISECOND), "ms");
+}
+
+pub(super) fn cycle(run: &mut Run) -> Result<()> {
+    let (mut lockstep, mut declines) = (Lockstep::new(run)?, Timings::default());
+    lockstep.warm_up();
+    while run.goes_on() {
+        for (route, meter) in routes(run) {
+            let took = lockstep.turn(Answer::Decline(Refusal::NONE), route, meter);
+            if route == Route::Direct {
+                declines.record(took);
+            }
+        }
+    }
+    lockstep.close(run);
+    note_median(
+        &mut run.meter,
+        "decline_all_ms",
+        "Declining a round's offers",
+        &declines,
+    );
+    Ok(())
+}
+
+/// Each pass of five rounds has a fresh allocator, since filters would pile up until nothing is offered.
+pub(super) fn filters(run: &mut Run) -> Result<()> {
+    let mut declines = Timings::default();
+    while run.goes_on() {
+        let mut lockstep = Lockstep::new(run)?;
+        for turn in 0..FILTER_PASS {
+            if turn == 0 || run.goes_on() {
+                declines.record(lockstep.turn(
+                    decline_for_an_hour(),
+                    Route::Direct,
+                    &mut run.meter,
+                ));
+            }
+        }
+        lockstep.close(run);
+    }
+    note_median(
+        &mut run.meter,
+        "decline_all_ms",
+        "Declining a round's offers",
+        &declines,
+    );
+    Ok(())
+}
+
+pub(super) fn launch(run: &mut Run) -> Result<()> {
+    let (mut lockstep, mut accepts, mut ends) =
+        (Lockstep::new(run)?, Timings::default(), Timings::default());
+    lockstep.warm_up();
+    while run.goes_on() {
+        accepts.record(lockstep.turn(Answer::Launch, Route::Direct, &mut run.meter));
+        ends.record(lockstep.finish_tasks(&mut run.meter));
+    }
+    lockstep.close(run);
+    note_median(
+        &mut run.meter,
+        "accept_all_ms",
+        "Accepting a round's offers",
+        &accepts,
+    );
+    note_median(
+        &mut run.meter,
+        "finish_all_ms",
+        "Finishing their tasks",
+        &ends,
+    );
+    Ok(())
+}

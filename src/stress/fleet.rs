@@ -1,0 +1,184 @@
+//! The agents, frameworks and roles of a run.
+
+use std::borrow::Cow;
+
+use super::options::HOTSPOT_AGENTS;
+use super::{Options, Result, StressError, Workload};
+use crate::cluster::Cluster;
+use crate::{
+    AgentCapability, AgentInfo, AgentSpec, FrameworkCapability, FrameworkSpec, Resources, Role,
+    Usage,
+};
+
+const AGENT: &str = "cpus:24;mem:4096;disk:4096;ports:[31000-32000]";
+const AGENT_CAPABILITIES: [AgentCapability; 3] = [
+    AgentCapability::MultiRole,
+    AgentCapability::HierarchicalRole,
+    AgentCapability::ReservationRefinement,
+];
+
+/// Parses text that the harness itself wrote.
+pub(super) fn known<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
+    text.parse().expect("the workloads' own text is valid")
+}
+
+/// An agent that is about to register, and what the auditor needs to know of it.
+pub(super) struct Recruit {
+    pub(super) spec: AgentSpec,
+    pub(super) total: Resources,
+    pub(super) usage: Vec<Resources>,
+}
+
+impl Recruit {
+    pub(super) fn run_task(&mut self, framework: &str, role: Role, task: &Resources) {
+        let usage = Usage::task(framework, role, task.clone());
+        self.spec = self.spec.clone().with_usage([usage]);
+        self.usage.push(task.clone());
+    }
+}
+
+/// Makes each agent on demand, so that a million descriptions are never in memory together.
+#[derive(Clone)]
+pub(super) struct Fleet<'a> {
+    pub(super) agents: usize,
+    pub(super) frameworks: usize,
+    pub(super) cluster: Option<Cow<'a, Cluster>>,
+    workload: Workload,
+    roles: Option<usize>,
+    uniform: Resources,
+}
+
+impl<'a> Fleet<'a> {
+    pub(super) fn new(options: &'a Options, agents: Option<usize>) -> Result<Self> {
+        let (workload, file) = (options.workload, options.cluster.as_ref());
+        let agents = match workload {
+            Workload::Hotspot => HOTSPOT_AGENTS,
+            _ => agents
+                .or(file.map(|file| file.agents().len()))
+                .unwrap_or(10_000),
+        };
+        if agents == 0 {
+            return Err(StressError::new("the cluster file has no agents"));
+        }
+        let listed = file.map_or(0, |file| file.frameworks().len());
+        let frameworks = match (workload, options.frameworks) {
+            (Workload::Add | Workload::Trace, _) => 0,
+            (_, Some(frameworks)) => frameworks.max(listed),
+            _ if listed > 0 => listed,
+            (Workload::Filters, _) => 200,
+            _ => 1000,
+        };
+        let fleet = Self {
+            agents: file.map_or(0, |file| file.agents().len()),
+            frameworks,
+            cluster: file.map(Cow::Borrowed),
+            workload,
+            roles: options.roles,
+            uniform: known(AGENT),
+        };
+        fleet.resized(agents)
+    }
+
+    pub(super) fn resized(mut self, agents: usize) -> Result<Self> {
+        if let Some(cluster) = self.cluster.as_mut().filter(|_| agents != self.agents) {
+            *cluster = Cow::Owned(cluster.repeated_to(agents).map_err(StressError::new)?);
+        }
+        Ok(Self { agents, ..self })
+    }
+
+    pub(super) fn agent_name(&self, index: usize) -> String {
+        match &self.cluster {
+            Some(cluster) => cluster.agents()[index].id().to_owned(),
+            None => format!("agent-{index}"),
+        }
+    }
+
+    /// The agent as it is at the start, with what runs on it.
+    pub(super) fn agent(&self, index: usize) -> Recruit {
+        let mut recruit = self.idle_agent(index, &self.agent_name(index));
+        if let Some(cluster) = &self.cluster {
+            let usage = cluster.agents()[index].usage().iter();
+            recruit.usage = usage.clone().map(|each| each.resources().clone()).collect();
+            recruit.spec = recruit.spec.with_usage(usage.map(|each| {
+                Usage::task(
+                    each.framework(),
+                    each.role().clone(),
+                    each.resources().clone(),
+                )
+            }));
+        }
+        recruit
+    }
+
+    pub(super) fn idle_agent(&self, index: usize, name: &str) -> Recruit {
+        let (total, info, active) = match self.cluster.as_ref().map(|file| &file.agents()[index]) {
+            Some(agent) => {
+                let info =
+                    AgentInfo::new(agent.hostname()).with_attributes(agent.attributes().clone());
+                (agent.total(), info, agent.is_active())
+            }
+            None => (
+                &self.uniform,
+                AgentInfo::new(name).with_capabilities(AGENT_CAPABILITIES),
+                true,
+            ),
+        };
+        Recruit {
+            spec: AgentSpec::new(name, total.clone())
+                .with_info(info)
+                .with_active(active),
+            total: total.clone(),
+            usage: Vec::new(),
+        }
+    }
+
+    /// A cluster file's frameworks come first.
+    pub(super) fn framework(&self, index: usize) -> FrameworkSpec {
+        let listed = self
+            .cluster
+            .as_ref()
+            .map_or(&[][..], |file| file.frameworks());
+        match listed.get(index) {
+            Some(framework) => self.describe(framework.id(), framework.roles().to_vec()),
+            None => {
+                let index = index - listed.len();
+                self.describe(&format!("framework-{index}"), vec![self.role(index)])
+            }
+        }
+    }
+
+    /// Mesos was timed with frameworks that have `MULTI_ROLE` alone. Real agents need the rest.
+    pub(super) fn describe(&self, name: &str, roles: Vec<Role>) -> FrameworkSpec {
+        let spec = FrameworkSpec::new(name, roles);
+        let takes_anything = matches!(
+            self.workload,
+            Workload::Churn | Workload::Hotspot | Workload::Trace
+        );
+        if takes_anything || self.cluster.is_some() {
+            return spec.with_capabilities(FrameworkCapability::ALL.iter().copied());
+        }
+        spec
+    }
+
+    pub(super) fn has_own_roles(&self) -> bool {
+        self.roles.is_none()
+    }
+
+    /// How many roles the generated frameworks are spread over.
+    pub(super) fn role_count(&self) -> usize {
+        self.roles
+            .map_or(self.frameworks, |roles| roles.min(self.frameworks))
+    }
+
+    pub(super) fn role(&self, index: usize) -> Role {
+        known(&match self.workload {
+            Workload::Hierarchy => format!(
+                "org-{}/team-{}/job-{}",
+                index / 100,
+                index / 10 % 10,
+                index % 10
+            ),
+            _ => format!("role-{}", index % self.role_count()),
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! What to run.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use super::{Result, StressError};
+use crate::cluster::{Cluster, TaskList};
+use crate::limits::MAX_THREADS;
+use crate::policy_file::PolicyFile;
+
+const MAX_AGENTS: usize = 2_000_000;
+const MAX_FRAMEWORKS: usize = 100_000;
+const MAX_REPEATS: usize = 1000;
+const RATES: std::ops::RangeInclusive<f64> = 100.0..=1e9;
+const SPEEDUPS: std::ops::RangeInclusive<f64> = 1e-3..=1e12;
+pub(super) const HOTSPOT_AGENTS: usize = 4;
+
+/// A kind of load. It prints and parses as its name in lower case.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Workload {
+    /// A master under load: calls of every kind while rounds run.
+    #[default]
+    Churn,
+    /// The same, aimed at four agents.
+    Hotspot,
+    /// A round, then a decline of every offer.
+    Cycle,
+    /// `Cycle` with quota on every third role.
+    Quota,
+    /// `Cycle` with three levels of weighted roles.
+    Hierarchy,
+    /// `Cycle` with a filter of an hour on every decline.
+    Filters,
+    /// A round, a task on every offer, then the end of every task.
+    Launch,
+    /// Rounds that have nothing to do.
+    Idle,
+    /// Accepts and declines at a fixed rate while full rounds run.
+    Latency,
+    /// Registering idle agents.
+    Add,
+    /// Registering agents with running tasks while the driver runs.
+    Failover,
+    /// A task list, in simulated time.
+    Trace,
+}
+
+impl Workload {
+    /// Every workload.
+    pub const ALL: &[Self] = &[
+        Self::Churn,
+        Self::Hotspot,
+        Self::Cycle,
+        Self::Quota,
+        Self::Hierarchy,
+        Self::Filters,
+        Self::Launch,
+        Self::Idle,
+        Self::Latency,
+        Self::Add,
+        Self::Failover,
+        Self::Trace,
+    ];
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Workload {
+    type Err = StressError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let names: Vec<String> = Self::ALL.iter().map(Self::to_string).collect();
+        match names
+            .iter()
+            .position(|name| name.eq_ignore_ascii_case(text))
+        {
+            Some(index) => Ok(Self::ALL[index]),
+            None => Err(StressError(format!(
+                "the workloads are {}",
+                names.join(", ")
+            ))),
+        }
+    }
+}
+
+/// The settings of a stress run, one for each flag of `apportion stress`. What is left empty takes
+/// the workload's default.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The kind of load.
+    pub workload: Workload,
+    /// The sizes of the cluster. Several make a sweep.
+    pub agents: Vec<usize>,
+    /// The agents to use in place of uniform ones.
+    pub cluster: Option<Cluster>,
+    /// How many frameworks there are.
+    pub frameworks: Option<usize>,
+    /// How many roles they share. By default each has its own.
+    pub roles: Option<usize>,
+    /// The threads of a round. Several numbers make a sweep.
+    pub threads: Vec<usize>,
+    /// The threads that make calls.
+    pub clients: Option<usize>,
+    /// Ends each run after this many timed rounds.
+    pub rounds: Option<u64>,
+    /// Ends each run after this long by the wall clock.
+    pub duration: Option<Duration>,
+    /// Seeds the allocator and the clients.
+    pub seed: u64,
+    /// Calls a second, made on a schedule and timed from when they were due.
+    pub rate: Option<f64>,
+    /// Makes every other round, with its calls, go through one thread's queue.
+    pub one_queue: bool,
+    /// How often to make each run.
+    pub repeat: Option<usize>,
+    /// Weights, quota and the allocator's settings.
+    pub policy: PolicyFile,
+    /// What [`Workload::Trace`] plays.
+    pub tasks: Option<TaskList>,
+    /// Divides the tasks' arrival times.
+    pub speedup: Option<f64>,
+    /// Submits all tasks at the start.
+    pub all_at_once: bool,
+}
+
+fn require(holds: bool, cause: impl fmt::Display) -> Result<()> {
+    holds.then_some(()).ok_or_else(|| StressError::new(cause))
+}
+
+impl Options {
+    pub(super) fn check(&self) -> Result<()> {
+        self.check_ranges()?;
+        self.check_workload()
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        let counts = [
+            ("--agents", &self.agents[..], MAX_AGENTS),
+            ("--frameworks", self.frameworks.as_slice(), MAX_FRAMEWORKS),
+            ("--roles", self.roles.as_slice(), MAX_FRAMEWORKS),
+            ("--threads", &self.threads, MAX_THREADS),
+            ("--clients", self.clients.as_slice(), MAX_THREADS),
+            ("--repeat", self.repeat.as_slice(), MAX_REPEATS),
+        ];
+        for (flag, values, most) in counts {
+            let fits = values.iter().all(|value| (1..=most).contains(value));
+            require(fits, format_args!("{flag} must be from 1 to {most}"))?;
+        }
+        for (flag, value, range) in [
+            ("--rate", self.rate, RATES),
+            ("--speedup", self.speedup, SPEEDUPS),
+        ] {
+            let (least, most) = (range.start(), range.end());
+            let fits = value.is_none_or(|value| range.contains(&value));
+            require(fits, format_args!("{flag} must be from {least} to {most}"))?;
+        }
+        require(self.rounds != Some(0), "--rounds must be at least 1")?;
+        require(
+            self.duration != Some(Duration::ZERO),
+            "--duration must be above 0",
+        )
+    }
+
+    /// A flag that would do nothing is refused, so that nobody takes it to have been measured.
+    fn check_workload(&self) -> Result<()> {
+        use Workload::{Add, Churn, Cycle, Hierarchy, Hotspot, Latency, Quota, Trace};
+        let workload = self.workload;
+        let is = |some: &[Workload]| some.contains(&workload);
+        let flags = [
+            ("--agents", !self.agents.is_empty(), !is(&[Hotspot])),
+            (
+                "--frameworks",
+                self.frameworks.is_some(),
+                !is(&[Add, Trace]),
+            ),
+            (
+                "--roles",
+                self.roles.is_some(),
+                !is(&[Add, Hierarchy, Trace]),
+            ),
+            ("--clients", self.clients.is_some(), !is(&[Add, Trace])),
+            ("--rounds", self.rounds.is_some(), !is(&[Trace])),
+            (
+                "--rate",
+                self.rate.is_some(),
+                is(&[Churn, Hotspot, Latency]),
+            ),
+            (
+                "--one-queue",
+                self.one_queue,
+                is(&[Cycle, Quota, Hierarchy, Latency]),
+            ),
+            ("--tasks", self.tasks.is_some(), is(&[Trace])),
+            ("--speedup", self.speedup.is_some(), is(&[Trace])),
+            ("--all-at-once", self.all_at_once, is(&[Trace])),
+        ];
+        for (flag, given, applies) in flags {
+            let cause = format_args!("{flag} does not apply to the workload {workload}");
+            require(applies || !given, cause)?;
+        }
+        require(
+            workload != Trace || self.tasks.is_some(),
+            "the workload trace needs --tasks",
+        )
+    }
+}

@@ -1,0 +1,100 @@
+//! The runs of one command, to and from JSON.
+
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::outcome::{FORMAT_VERSION, Outcome};
+use super::{Result, StressError};
+use crate::cluster::read_text;
+
+/// What one run, or each run of a sweep, measured. It prints as a summary, and parses from JSON.
+#[derive(Debug, Clone)]
+pub struct Results {
+    /// Never empty.
+    pub(super) runs: Vec<Outcome>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sweep {
+    format_version: u64,
+    workload: String,
+    violations: u64,
+    runs: Vec<Outcome>,
+}
+
+/// Enough to tell which of the shapes a file has.
+#[derive(Deserialize)]
+struct Header {
+    format_version: u64,
+    runs: Option<serde::de::IgnoredAny>,
+}
+
+impl Results {
+    /// Reads what [`Self::to_json`] wrote. The path `-` means standard input.
+    ///
+    /// # Errors
+    /// If the file is unreadable, is no result, or has a later format.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = read_text(path).map_err(StressError::new)?;
+        text.parse()
+            .map_err(|error| StressError(format!("{}: {error}", path.display())))
+    }
+
+    /// One JSON object. That of a sweep lists each run under `runs`.
+    pub fn to_json(&self) -> String {
+        let json = match &self.runs[..] {
+            [only] => serde_json::to_string_pretty(only),
+            runs => serde_json::to_string_pretty(&Sweep {
+                format_version: FORMAT_VERSION,
+                workload: runs[0].workload.clone(),
+                violations: self.violations(),
+                runs: runs.to_vec(),
+            }),
+        };
+        json.expect("every key is text")
+    }
+
+    /// How often the auditor found a guarantee broken.
+    pub fn violations(&self) -> u64 {
+        self.runs
+            .iter()
+            .map(|run| run.violations)
+            .fold(0, u64::saturating_add)
+    }
+
+    /// The time that was measured, without set-up, warm-up and audits.
+    pub fn timed(&self) -> Duration {
+        let seconds = self.runs.iter().map(|run| run.timed_seconds).sum();
+        Duration::try_from_secs_f64(seconds).unwrap_or_default()
+    }
+}
+
+impl FromStr for Results {
+    type Err = StressError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            StressError(format!(
+                "this is not what `apportion stress --json` prints: {cause}"
+            ))
+        };
+        let header: Header = serde_json::from_str(text).map_err(|error| refuse(&error))?;
+        if header.format_version != FORMAT_VERSION {
+            return Err(StressError(format!(
+                "the result has format version {}, and this release reads version {FORMAT_VERSION}",
+                header.format_version
+            )));
+        }
+        let runs = match header.runs {
+            Some(_) => serde_json::from_str(text).map(|sweep: Sweep| sweep.runs),
+            None => serde_json::from_str(text).map(|only| vec![only]),
+        };
+        match runs.map_err(|error| refuse(&error))? {
+            runs if runs.is_empty() => Err(refuse(&"it lists no runs")),
+            runs => Ok(Self { runs }),
+        }
+    }
+}

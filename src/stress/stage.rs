@@ -1,0 +1,132 @@
+//! An allocator under test, with its events and its auditor.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::audit::{Auditor, registered};
+use super::fleet::{Fleet, Recruit, known};
+use super::meter::Meter;
+use super::session::Run;
+use super::{Result, StressError, Workload, host};
+use crate::{
+    AgentId, Allocator, Batch, Config, Events, FrameworkId, FrameworkSpec, Quota, Registration,
+    Role,
+};
+
+pub(super) struct Stage {
+    pub(super) allocator: Allocator,
+    pub(super) events: Events,
+    pub(super) auditor: Auditor,
+    pub(super) frameworks: Vec<FrameworkId>,
+}
+
+pub(super) fn add_agent(allocator: &Allocator, recruit: &Recruit) -> Result<Registration> {
+    let added = allocator.add_agent(&recruit.spec);
+    added.map_err(|error| StressError(format!("an agent is refused: {error}")))
+}
+
+impl Stage {
+    pub(super) fn empty(run: &Run) -> Result<Self> {
+        let config = Config::default()
+            .seed(run.options.seed)
+            .threads(run.threads);
+        let (allocator, events) =
+            Allocator::new(run.options.policy.configure(config)).map_err(StressError::new)?;
+        Ok(Self {
+            allocator,
+            events,
+            auditor: Auditor::default(),
+            frameworks: Vec::new(),
+        })
+    }
+
+    /// Adds the agents, then weights and quota, then the frameworks. `each_agent` is given every
+    /// registration in order.
+    pub(super) fn populated(
+        run: &mut Run,
+        mut each_agent: impl FnMut(&Recruit, &Registration),
+    ) -> Result<Self> {
+        let mut stage = Self::empty(run)?;
+        for index in 0..run.fleet.agents {
+            let recruit = run.fleet.agent(index);
+            let registration = add_agent(&stage.allocator, &recruit)?;
+            each_agent(&recruit, &registration);
+            stage.enter(recruit, &registration);
+        }
+        stage.set_policy(run)?;
+        stage.add_frameworks(&run.fleet)?;
+        run.meter.setup_rss_bytes = run.meter.setup_rss_bytes.or_else(host::rss_bytes);
+        Ok(stage)
+    }
+
+    /// Opens the agent's account.
+    pub(super) fn enter(&mut self, recruit: Recruit, registration: &Registration) {
+        let agent: AgentId = registration.agent();
+        registered(recruit, registration).for_each(|fact| self.auditor.record(agent, fact));
+    }
+
+    pub(super) fn set_policy(&self, run: &Run) -> Result<()> {
+        let own = match run.options.workload {
+            Workload::Quota => self.allocator.force_quotas(quotas(&run.fleet)),
+            Workload::Hierarchy => self.allocator.set_weights(weights(&run.fleet)),
+            _ => Ok(()),
+        };
+        own.and_then(|()| run.options.policy.apply(&self.allocator))
+            .map_err(StressError::new)
+    }
+
+    pub(super) fn add_frameworks(&mut self, fleet: &Fleet) -> Result<()> {
+        (0..fleet.frameworks)
+            .try_for_each(|index| self.add_framework(fleet.framework(index)).map(drop))
+    }
+
+    pub(super) fn add_framework(&mut self, spec: FrameworkSpec) -> Result<FrameworkId> {
+        let name = spec.name().to_owned();
+        let added = self.allocator.add_framework(spec);
+        let id =
+            added.map_err(|error| StressError(format!("framework {name} is refused: {error}")))?;
+        self.frameworks.push(id);
+        Ok(id)
+    }
+
+    pub(super) fn receive(&mut self) -> Batch {
+        self.events
+            .try_recv()
+            .expect("the allocator is not shut down")
+    }
+
+    /// Runs a round, and returns its events with the time until they were in hand.
+    pub(super) fn round(&mut self, now: Instant, meter: &mut Meter) -> (Batch, Duration) {
+        let began = Instant::now();
+        let round = self.allocator.run_round(now);
+        let batch = self.receive();
+        let took = began.elapsed();
+        meter.count_round(&round, took);
+        (batch, took)
+    }
+
+    /// Checks the books against the snapshots for the last time, and hands over the findings.
+    pub(super) fn close(mut self, meter: &mut Meter) {
+        self.auditor.reconcile(&self.allocator);
+        meter.violations.absorb(self.auditor.violations);
+        meter.swap_conflicts += self.allocator.counters().swap_conflicts;
+    }
+}
+
+fn quotas(fleet: &Fleet) -> impl Iterator<Item = (Role, Quota)> {
+    let quota = Quota::default()
+        .with_guarantees(known("cpus:100;mem:16000"))
+        .with_limits(known("cpus:180;mem:30720"));
+    (0..fleet.role_count())
+        .step_by(3)
+        .map(move |index| (fleet.role(index), quota.clone()))
+}
+
+/// At each level, the role numbered `k` has the weight `1 + k % 3`.
+fn weights(fleet: &Fleet) -> BTreeMap<Role, f64> {
+    let of_framework = |index: usize| {
+        let levels = std::iter::successors(Some(fleet.role(index)), Role::parent);
+        levels.zip([index % 10, index / 10 % 10, index / 100].map(|k| (1 + k % 3) as f64))
+    };
+    (0..fleet.frameworks).flat_map(of_framework).collect()
+}

@@ -1,0 +1,122 @@
+//! How a run went over time, in a bounded number of points.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::host;
+use super::meter::{Meter, ratio};
+use super::outcome::{Point, Share};
+use crate::{Metrics, Quantities};
+
+const MOST_POINTS: usize = 200;
+const ROLES_LISTED: usize = 20;
+
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    timed: Duration,
+    offers: u64,
+    rounds: u64,
+    in_rounds: Duration,
+}
+
+pub(super) struct Timeline {
+    pub(super) points: Vec<Point>,
+    pub(super) shares: Vec<Share>,
+    last: Mark,
+    interval: Duration,
+    due: Instant,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self {
+            points: Vec::new(),
+            shares: Vec::new(),
+            last: Mark::default(),
+            interval: Duration::from_millis(40),
+            due: Instant::now(),
+        }
+    }
+}
+
+/// Each resource's part of `total`.
+pub(super) fn fractions(part: &Quantities, total: &Quantities) -> BTreeMap<String, f64> {
+    let of = |name| part.get(name).unwrap_or_default().to_f64();
+    let fractions = total
+        .iter()
+        .map(|(name, all)| (name.to_owned(), ratio(of(name), all.to_f64())));
+    fractions.collect()
+}
+
+pub(super) fn dominant_share(part: &Quantities, total: &Quantities) -> f64 {
+    fractions(part, total).into_values().fold(0.0, f64::max)
+}
+
+/// Drops every other item once there are too many, and says whether it did.
+pub(super) fn thin<T>(items: &mut Vec<T>) -> bool {
+    let crowded = items.len() > MOST_POINTS;
+    if crowded {
+        *items = items.drain(..).step_by(2).collect();
+    }
+    crowded
+}
+
+impl Meter {
+    /// The cluster's figures, if a point is due. They cost a pass over every agent, so they are
+    /// kept to a twentieth of the time.
+    pub(super) fn survey(&mut self, read: impl FnOnce() -> Metrics) -> Option<Metrics> {
+        let began = Instant::now();
+        let metrics = (began >= self.timeline.due).then(read)?;
+        self.timeline.due = began + self.timeline.interval.max(20 * began.elapsed());
+        Some(metrics)
+    }
+
+    /// Adds a point for the time since the last one.
+    pub(super) fn plot(&mut self, metrics: &Metrics) {
+        let mark = Mark {
+            timed: self.timed,
+            offers: self.offers,
+            rounds: self.rounds,
+            in_rounds: self.in_rounds,
+        };
+        let timeline = &mut self.timeline;
+        let last = std::mem::replace(&mut timeline.last, mark);
+        let in_rounds = (mark.in_rounds - last.in_rounds).as_secs_f64();
+        timeline.points.push(Point {
+            seconds: mark.timed.as_secs_f64(),
+            offers_per_second: ratio(
+                (mark.offers - last.offers) as f64,
+                (mark.timed - last.timed).as_secs_f64(),
+            ),
+            round_ms: ratio(in_rounds * 1e3, (mark.rounds - last.rounds) as f64),
+            rss_bytes: host::rss_bytes(),
+            used: fractions(&metrics.used, &metrics.total),
+            offered: fractions(&metrics.offered, &metrics.total),
+        });
+        if thin(&mut timeline.points) {
+            timeline.interval *= 2;
+        }
+        timeline.shares = shares(metrics);
+    }
+}
+
+/// The roles at even steps from the largest share to the smallest.
+fn shares(metrics: &Metrics) -> Vec<Share> {
+    let with_members = metrics
+        .roles
+        .iter()
+        .filter(|role| !role.frameworks.is_empty());
+    let mut all: Vec<_> = with_members
+        .map(|role| (dominant_share(&role.held, &metrics.total), role))
+        .collect();
+    all.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    let listed = all.len().min(ROLES_LISTED);
+    let picked = (0..listed).map(|step| all[step * (all.len() - 1) / (listed - 1).max(1)]);
+    picked
+        .map(|(dominant_share, role)| Share {
+            role: role.role.to_string(),
+            weight: role.weight,
+            dominant_share,
+        })
+        .collect()
+}

@@ -1,0 +1,67 @@
+//! Numbers as people read them.
+
+/// With commas between the thousands.
+pub(super) fn count(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+/// Three significant digits, or all those before the point.
+pub(super) fn number(value: f64) -> String {
+    if value >= 99.95 {
+        return count(value.round() as u64);
+    }
+    if value <= 0.0 {
+        return "0".to_owned();
+    }
+    let decimals = (2.0 - value.log10().floor()).min(9.0) as usize;
+    let digits = format!("{value:.decimals$}");
+    digits
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .to_owned()
+}
+
+pub(super) fn seconds(seconds: f64) -> String {
+    let (size, unit) = time_unit(seconds);
+    format!("{} {unit}", number(seconds / size))
+}
+
+/// The largest unit that suits this many seconds, and its size.
+pub(super) fn time_unit(seconds: f64) -> (f64, &'static str) {
+    match seconds {
+        172_800.0.. => (86_400.0, "days"),
+        7200.0.. => (3600.0, "h"),
+        120.0.. => (60.0, "min"),
+        1.0.. | 0.0 => (1.0, "s"),
+        1e-3.. => (1e-3, "ms"),
+        1e-6.. => (1e-6, "µs"),
+        _ => (1e-9, "ns"),
+    }
+}
+
+pub(super) const MEBIBYTE: f64 = 1024.0 * 1024.0;
+
+pub(super) fn bytes(bytes: u64) -> String {
+    format!("{} MiB", number(bytes as f64 / MEBIBYTE))
+}
+
+pub(super) fn percent(fraction: f64) -> String {
+    format!("{}%", number(fraction * 100.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits_and_times_choose_their_unit() {
+        assert_eq!(
+            [1_234_567.8, 100.0, 10.0, 1.234, 0.012_34, 0.0].map(number),
+            ["1,234,568", "100", "10", "1.23", "0.0123", "0"]
+        );
+        assert_eq!(
+            [0.0, 2.5e-7, 0.0123, 90.0, 259_200.0].map(seconds),
+            ["0 s", "250 ns", "12.3 ms", "90 s", "3 days"]
+        );
+    }
+}
