@@ -62,7 +62,8 @@ impl Allocator {
     /// Says why a framework is not getting an offer of one agent, or with `None` of each agent.
     ///
     /// It rehearses the next round on a copy of the ledger, so it costs as much as a round over the
-    /// whole cluster, and rounds wait for it as it waits for them. Lock-free calls never do.
+    /// whole cluster, and rounds wait for it as it waits for them. Lock-free calls never do. An
+    /// offer that the next round will time out still shows as outstanding.
     ///
     /// # Errors
     /// If the framework or the agent is not registered.

@@ -91,7 +91,8 @@ impl Allocator {
     /// for a round.
     ///
     /// One swap replaces its total, description and usage, rescinds its offers, and ends each
-    /// unacknowledged operation with an event. Its handle, filters and planned maintenance stay.
+    /// unacknowledged operation with an event. Its handle, offer filters and planned maintenance
+    /// stay. Inverse offers start afresh.
     ///
     /// # Errors
     /// If the agent is unknown, has another name, is invalid or passes a limit.

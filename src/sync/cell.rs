@@ -159,4 +159,5 @@ impl Drop for Limbo {
 }
 
 #[cfg(all(test, not(crossbeam_loom)))]
+#[path = "cell/tests.rs"] // For `loom-tests/cell`, which includes this file by path.
 mod tests;
