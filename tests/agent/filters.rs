@@ -65,21 +65,13 @@ fn filters_are_never_merged() {
     assert_eq!(rig.offered(), [bag("cpus:2;mem:64")]);
 }
 
-fn filters_in_force(rig: &Rig) -> usize {
-    rig.metrics(rig.now)
-        .roles
-        .iter()
-        .map(|role| role.filters)
-        .sum()
-}
-
 #[test]
 fn an_accept_refuses_what_it_leaves_if_it_leaves_anything() {
     for (task, filters) in [("cpus:1", 1), ("cpus:4", 0)] {
         let (mut rig, _, f) = Rig::serving(bag("cpus:4"));
         let offer = rig.offer().id();
         let accepted = rig.accept(f, &[offer], &[launch(bag(task))], Refusal::DEFAULT, rig.now);
-        assert_eq!((rig.offered(), filters_in_force(&rig)), (vec![], filters));
+        assert_eq!((rig.offered(), rig.figures("a").filters), (vec![], filters));
         rig.release(accepted.unwrap().holds().next().unwrap())
             .unwrap();
         assert_eq!(rig.offered(), [bag("cpus:4")]);
@@ -100,7 +92,7 @@ fn each_of_many_frameworks_has_its_own_filter() {
         rig.refuse(&offer, HOUR);
     }
     assert_eq!(
-        (rig.offered(), filters_in_force(&rig)),
+        (rig.offered(), rig.figures("a").filters),
         (vec![], FRAMEWORKS)
     );
     // Enough revives for the dead filters to be swept out from among the live ones.
@@ -111,7 +103,7 @@ fn each_of_many_frameworks_has_its_own_filter() {
         rig.refuse(&offer, HOUR);
     }
     assert_eq!(
-        (rig.offered(), filters_in_force(&rig)),
+        (rig.offered(), rig.figures("a").filters),
         (vec![], FRAMEWORKS)
     );
 }
@@ -123,7 +115,7 @@ fn a_filter_does_not_pass_to_the_framework_that_takes_its_owners_place() {
     rig.refuse(&offer, HOUR);
     rig.remove_framework(f).unwrap();
     rig.join("f", "a");
-    assert_eq!(filters_in_force(&rig), 0);
+    assert_eq!(rig.figures("a").filters, 0);
     assert_eq!(rig.offered(), [bag("cpus:4")]);
 }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use apportion::{
     AgentId, AgentSnapshot, AgentSpec, Allocator, Applied, Config, DropCause, Epoch, Event, Events,
     FrameworkCapability, FrameworkId, FrameworkSpec, HoldId, Offer, OfferError, OfferId, Operation,
-    OperationError, Refusal, Report, RescindCause, Resources, Task,
+    OperationError, Refusal, Report, RescindCause, Resources, RoleMetrics, Task,
 };
 
 pub(crate) use bags::*;
@@ -108,6 +108,12 @@ impl Rig {
 
     pub(crate) fn epoch(&self, agent: AgentId) -> Epoch {
         self.state(agent).version().epoch()
+    }
+
+    #[track_caller]
+    pub(crate) fn figures(&self, of_role: &str) -> RoleMetrics {
+        let mut roles = self.metrics(self.now).roles.into_iter();
+        roles.find(|each| each.role == role(of_role)).unwrap()
     }
 
     /// The numbers of the operations that the agent has yet to confirm.

@@ -1,0 +1,151 @@
+//! An agent as it really is, whatever the master believes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use apportion::{Epoch, HoldId, Resource, Resources, Role, Scalar};
+use rand::RngExt;
+
+use crate::network::{News, Order};
+use crate::workload::Change;
+use crate::world::Random;
+
+/// A task. Its number is unique in the world.
+#[derive(Debug, Clone)]
+pub(crate) struct Job {
+    pub(crate) number: u64,
+    pub(crate) framework: usize,
+    pub(crate) role: Role,
+    pub(crate) resources: Resources,
+    /// It may rely on the operations up to this one.
+    pub(crate) after: u64,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Status {
+    pub(crate) epoch: Epoch,
+    pub(crate) counter: u64,
+    pub(crate) total: Resources,
+    pub(crate) processed: u64,
+    pub(crate) failed: Vec<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Machine {
+    pub(crate) total: Resources,
+    pub(crate) running: BTreeMap<u64, (HoldId, Job)>,
+    pub(crate) finished: BTreeSet<u64>,
+    /// `None` while it waits to be welcomed, when it takes no orders.
+    pub(crate) epoch: Option<Epoch>,
+    pub(crate) failure_rate: f64,
+    attempt: u64,
+    reports: u64,
+    /// Whether each operation of this epoch succeeded.
+    log: Vec<bool>,
+}
+
+pub(crate) fn amount(name: &str, units: u32) -> Resources {
+    Resource::new(name, Scalar::from_units(units))
+        .unwrap()
+        .into()
+}
+
+impl Machine {
+    pub(crate) fn new(random: &mut Random) -> Self {
+        let mut machine = Self {
+            total: crate::bags::bag("mem:1024;disk:100;ports:[1-6]"),
+            failure_rate: random.random_range(0.0..0.4),
+            ..Self::default()
+        };
+        machine.set_cpus(random.random_range(2..8), false);
+        machine
+    }
+
+    /// Replaces its unreserved cpus, or its revocable ones.
+    pub(crate) fn set_cpus(&mut self, units: u32, revocable: bool) {
+        let replaced = |entry: &Resource| {
+            entry.name() == "cpus"
+                && entry.reservations().is_empty()
+                && entry.is_revocable() == revocable
+        };
+        let cpus = amount("cpus", units);
+        self.total = self.total.filter(|entry| !replaced(entry));
+        self.total += &if revocable { cpus.as_revocable() } else { cpus };
+    }
+
+    pub(crate) fn register(&mut self, term: u64) -> News {
+        (self.epoch, self.reports) = (None, 0);
+        self.log.clear();
+        self.attempt += 1;
+        let jobs = self.running.values().map(|(_, job)| Job {
+            after: 0,
+            ..job.clone()
+        });
+        News::Register {
+            term,
+            attempt: self.attempt,
+            total: self.total.clone(),
+            jobs: jobs.collect(),
+        }
+    }
+
+    pub(crate) fn report(&mut self) -> Option<News> {
+        self.reports += 1;
+        let failed = (1..).zip(&self.log).filter(|(_, succeeded)| !**succeeded);
+        Some(News::Report(Status {
+            epoch: self.epoch?,
+            counter: self.reports,
+            total: self.total.clone(),
+            processed: self.log.len() as u64,
+            failed: failed.map(|(number, _)| number).collect(),
+        }))
+    }
+
+    pub(crate) fn finish(&mut self, job: u64) -> Option<News> {
+        self.finished.insert(job);
+        self.running.remove(&job).map(|(hold, _)| News::Ended(hold))
+    }
+
+    pub(crate) fn finish_all(&mut self) {
+        self.finished
+            .extend(std::mem::take(&mut self.running).into_keys());
+    }
+
+    /// An order that comes too early is ignored, since the master sends it again.
+    pub(crate) fn obey(&mut self, epoch: Epoch, order: Order, random: &mut Random) -> Option<News> {
+        let processed = self.log.len() as u64;
+        match order {
+            Order::Welcome { attempt } if attempt == self.attempt => self.epoch = Some(epoch),
+            _ if self.epoch != Some(epoch) => {}
+            Order::Operate(number, change) if number == processed + 1 => {
+                self.operate(&change, random)
+            }
+            Order::Launch(hold, job) if job.after <= processed => return self.launch(hold, job),
+            _ => {}
+        }
+        None
+    }
+
+    fn operate(&mut self, change: &Change, random: &mut Random) {
+        let changed = change
+            .applied_to(&self.total)
+            .filter(|_| !random.random_bool(self.failure_rate));
+        self.log
+            .push(changed.map(|total| self.total = total).is_some());
+    }
+
+    fn launch(&mut self, hold: HoldId, job: Job) -> Option<News> {
+        if !self.running.contains_key(&job.number) {
+            if self.finished.contains(&job.number) || !self.total.contains(&job.resources) {
+                self.finished.insert(job.number);
+                return Some(News::Ended(hold));
+            }
+            let ports = job.resources.ranges("ports");
+            let clashes =
+                |(_, other): &&(HoldId, Job)| other.resources.ranges("ports").intersects(&ports);
+            let rival = self.running.values().find(clashes);
+            assert!(rival.is_none(), "G1: {job:?} was given a port of {rival:?}");
+        }
+        self.running.insert(job.number, (hold, job));
+        None
+    }
+}

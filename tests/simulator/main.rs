@@ -1,0 +1,139 @@
+//! A seeded simulation of a master, its agents, frameworks and operators on a faulty network.
+//!
+//! `SIMULATOR_FIRST_SEED` and `SIMULATOR_SEEDS` choose the runs:
+//!
+//! ```text
+//! SIMULATOR_SEEDS=100000 cargo test --release --no-default-features --test simulator every_seed
+//! ```
+
+mod agents;
+mod answers;
+#[expect(dead_code, reason = "each test binary uses a part of it")]
+#[path = "../support/bags.rs"]
+mod bags;
+mod books;
+mod calm;
+mod machine;
+mod network;
+mod operators;
+mod rounds;
+mod workload;
+mod world;
+
+use std::collections::BTreeMap;
+use std::panic::catch_unwind;
+
+use world::{Outcome, Plant, Settings};
+
+fn from_environment(name: &str, default: u64) -> u64 {
+    let parse = |text: String| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} is not a whole number: {text:?}"))
+    };
+    std::env::var(name).map_or(default, parse)
+}
+
+/// A broken guarantee is a panic whose message starts with its name.
+fn try_run(seed: u64, settings: Settings) -> Result<Outcome, String> {
+    catch_unwind(|| world::run(seed, settings)).map_err(|panic| match panic.downcast::<String>() {
+        Ok(message) => *message,
+        Err(panic) => panic
+            .downcast_ref::<&str>()
+            .unwrap_or(&"no message")
+            .to_string(),
+    })
+}
+
+fn run(seed: u64, settings: Settings) -> Outcome {
+    try_run(seed, settings).unwrap_or_else(|broken| panic!("seed {seed}: {broken}"))
+}
+
+#[test]
+fn every_seed_keeps_the_guarantees_and_settles() {
+    let first = from_environment("SIMULATOR_FIRST_SEED", 0);
+    let seeds = from_environment("SIMULATOR_SEEDS", 200);
+    let mut seen = BTreeMap::<_, u64>::new();
+    for seed in (first..=u64::MAX).take(seeds as usize) {
+        for (what, count) in run(seed, Settings::default()).seen {
+            *seen.entry(what).or_default() += count;
+        }
+    }
+    println!("{seeds} seeds from {first}: {seen:#?}");
+}
+
+#[test]
+fn the_faults_reach_the_rare_paths() {
+    let mut unseen = vec![
+        "abandoned claim",
+        "back-pressure",
+        "call inside a round",
+        "displaced offer",
+        "dropped operation",
+        "failover",
+        "grant under a limit",
+        "offer never shown",
+        "pooled offers",
+        "recharged task",
+        "refused report",
+        "repeated release",
+        "stale claim",
+        "stale offer",
+        "timeout",
+    ];
+    for seed in 0..200 {
+        let seen = run(seed, Settings::default()).seen;
+        unseen.retain(|what| !seen.contains_key(what));
+        if unseen.is_empty() {
+            return;
+        }
+    }
+    panic!("no seed reached {unseen:?}");
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let [first, again, other] = [7, 7, 8].map(|seed| run(seed, Settings::default()));
+    assert_eq!(first, again);
+    assert_ne!(first.digest, other.digest);
+}
+
+#[test]
+fn the_number_of_threads_changes_no_offer() {
+    for seed in 0..5 {
+        let on = |threads| {
+            run(
+                seed,
+                Settings {
+                    threads,
+                    interrupts_rounds: false,
+                    plant: None,
+                },
+            )
+        };
+        assert_eq!(on(1), on(4), "seed {seed}");
+    }
+}
+
+#[test]
+fn each_planted_fault_is_caught() {
+    let plants = [
+        (Plant::ForgetUsage, "G1"),
+        (Plant::LeakClaim, "G2"),
+        (Plant::SwallowRescind, "G4"),
+        (Plant::TrustStaleReport, "G5"),
+        (Plant::SkipRevive, "G6"),
+        (Plant::SkipDeactivation, "G7"),
+        (Plant::LoseQuota, "G8"),
+    ];
+    for (plant, guarantee) in plants {
+        let settings = Settings {
+            plant: Some(plant),
+            ..Settings::default()
+        };
+        let mut broken = (0..50).filter_map(|seed| try_run(seed, settings).err());
+        assert!(
+            broken.any(|message| message.contains(guarantee)),
+            "{plant:?} went unnoticed"
+        );
+    }
+}
