@@ -11,7 +11,6 @@ mod registration;
 mod reports;
 mod reservations;
 mod staleness;
-#[expect(dead_code, reason = "each test binary uses a part of it")]
 #[path = "../support/mod.rs"]
 mod support;
 mod volumes;

@@ -182,13 +182,9 @@ impl World {
     }
 
     fn register(&mut self, agent: usize, attempt: u64, total: Resources, jobs: Vec<Job>) {
-        let usage = jobs.iter().filter(|_| !self.has(Plant::ForgetUsage));
-        let usage = usage.map(|job| {
-            Usage::task(
-                &format!("f{}", job.framework),
-                job.role.clone(),
-                job.resources.clone(),
-            )
+        let usage = jobs.iter().map(|job| {
+            let resources = job.resources.filter(|_| !self.has(Plant::ForgetUsage));
+            Usage::task(&format!("f{}", job.framework), job.role.clone(), resources)
         });
         let spec = AgentSpec::new(&format!("m{agent}"), total.clone()).with_usage(usage);
         let registered = match self.books.agents.get(&agent) {

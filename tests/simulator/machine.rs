@@ -117,7 +117,10 @@ impl Machine {
             Order::Welcome { attempt } if attempt == self.attempt => self.epoch = Some(epoch),
             _ if self.epoch != Some(epoch) => {}
             Order::Operate(number, change) if number == processed + 1 => {
-                self.operate(&change, random)
+                self.operate(&change, random);
+                if random.random() {
+                    return self.report();
+                }
             }
             Order::Launch(hold, job) if job.after <= processed => return self.launch(hold, job),
             _ => {}

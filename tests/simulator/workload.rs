@@ -88,7 +88,7 @@ fn part_of(whole: &Resource, random: &mut Random) -> Resource {
 
 #[derive(Debug, Clone)]
 pub(crate) enum Act {
-    Convert(Change),
+    Convert(Box<Change>),
     Launch(Resources),
 }
 
@@ -117,7 +117,11 @@ impl Answer {
             Change::of(&pool, offers[0].role(), random).filter(|_| random.random())
         {
             pool = &(&pool - &change.consumed) + &change.produced;
-            acts.push(Act::Convert(change));
+            let on_result = random
+                .random_bool(0.4)
+                .then(|| Act::Launch(change.produced.clone()));
+            acts.push(Act::Convert(change.into()));
+            acts.extend(on_result);
         }
         for _ in 0..random.random_range(0..3) {
             let mut task: Vec<Resource> = Vec::new();

@@ -19,7 +19,7 @@ pub(crate) type Random = rand_chacha::ChaCha8Rng;
 
 /// The role that each framework starts and ends in.
 pub(crate) const HOMES: [&str; 4] = ["a", "b", "c", "a"];
-const STEPS: usize = 400;
+const STEPS: usize = 200;
 
 /// A fault in the simulated master, which the checks must notice.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,8 +72,8 @@ pub(crate) struct World {
     pub(crate) limits: Limits,
     pub(crate) network: Network,
     pub(crate) machines: Vec<Machine>,
-    /// By framework, an offer that it keeps in order to pool it with its next.
-    kept: BTreeMap<usize, Offer>,
+    /// Offers that their frameworks keep, to pool them with their next.
+    kept: Vec<(usize, Offer)>,
     pub(crate) jobs: u64,
 
     config: Config,
@@ -99,7 +99,7 @@ enum Needs {
 /// How often each step is taken. Rounds come on top.
 type Step = (u32, Needs, fn(&mut World));
 const MIX: [Step; 14] = [
-    (500, Needs::Nothing, World::deliver),
+    (300, Needs::Nothing, World::deliver_some),
     (100, Needs::Nothing, World::read_events),
     (50, Needs::Nothing, World::resolve_claim),
     (70, Needs::Nothing, World::hear_from_some_agent),
@@ -112,7 +112,7 @@ const MIX: [Step; 14] = [
     (25, Needs::Ledger, World::change_some_framework),
     (10, Needs::Ledger, World::change_policy),
     (30, Needs::Ledger, World::pass_time),
-    (2, Needs::Ledger, World::fail_over),
+    (3, Needs::Ledger, World::fail_over),
 ];
 
 pub(crate) fn run(seed: u64, settings: Settings) -> Outcome {
@@ -165,7 +165,7 @@ impl World {
                 .map(|_| Machine::new(&mut random))
                 .collect(),
             now: Instant::now(),
-            kept: BTreeMap::new(),
+            kept: Vec::new(),
             jobs: 0,
             term: 1,
             claims: Vec::new(),
@@ -186,9 +186,9 @@ impl World {
     /// Starts the agents' registrations, and has most frameworks register.
     fn gather(&mut self) {
         (0..self.machines.len()).for_each(|agent| self.hear_from(agent));
-        for framework in 0..HOMES.len() {
+        for (framework, home) in HOMES.into_iter().enumerate() {
             if self.random.random_bool(0.7) {
-                self.subscribe(framework, HOMES[framework]);
+                self.subscribe(framework, home);
             }
         }
     }
@@ -240,6 +240,15 @@ impl World {
         }
     }
 
+    fn deliver_some(&mut self) {
+        for _ in 0..self.random.random_range(1..8) {
+            if !self.network.is_quiet() {
+                self.deliver();
+                self.audit();
+            }
+        }
+    }
+
     pub(crate) fn deliver(&mut self) {
         match self.network.next(&mut self.random) {
             None => {}
@@ -255,12 +264,16 @@ impl World {
     }
 
     fn consider(&mut self, framework: usize, offer: Offer) {
-        if self.random.random_bool(0.15) {
-            self.kept.insert(framework, offer);
-            return;
+        let careless = self.random.random_bool(0.05);
+        let pairs = |(owner, kept): &mut (usize, Offer)| {
+            *owner == framework && (careless || kept.agent() == offer.agent())
+        };
+        let mut offers = Vec::from_iter(self.kept.extract_if(.., pairs).map(|(_, kept)| kept));
+        if offers.is_empty() && self.random.random_bool(0.25) {
+            return self.kept.push((framework, offer));
         }
-        let offers = Vec::from_iter(self.kept.remove(&framework).into_iter().chain([offer]));
-        let sender = if self.random.random_bool(0.02) {
+        offers.push(offer);
+        let sender = if careless && self.random.random() {
             0
         } else {
             framework
