@@ -52,6 +52,8 @@ mod agent;
 #[cfg(feature = "cli")]
 pub mod cluster;
 pub mod limits;
+#[cfg(feature = "master")]
+pub mod master;
 mod policy;
 #[cfg(feature = "cli")]
 pub mod policy_file;

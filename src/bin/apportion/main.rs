@@ -2,6 +2,8 @@
 
 mod completions;
 mod inspect;
+#[cfg(feature = "master")]
+mod master;
 mod output;
 mod replay;
 mod stress;
@@ -23,6 +25,7 @@ const AFTER_HELP: &str = "\
 Examples:
   apportion stress
   apportion replay scenario.jsonl
+  apportion master --agents 50000
   apportion inspect nodes.csv
   kubectl get nodes -o json | apportion inspect -
   apportion completions bash
@@ -42,6 +45,8 @@ struct Cli {
 enum Command {
     Stress(Box<stress::Args>),
     Replay(replay::Args),
+    #[cfg(feature = "master")]
+    Master(master::Args),
     Inspect(inspect::Args),
     Completions(completions::Args),
 }
@@ -50,6 +55,8 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Stress(args) => stress::run(*args),
         Command::Replay(args) => replay::run(args),
+        #[cfg(feature = "master")]
+        Command::Master(args) => master::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Completions(args) => completions::run(args),
     };

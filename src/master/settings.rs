@@ -1,0 +1,80 @@
+//! How a master and its simulated agents behave.
+
+use std::time::Duration;
+
+use super::{Credentials, MasterError};
+
+const MAX_CHURN: f64 = 100_000.0;
+
+/// A master's settings. The allocator has [its own](crate::Config).
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub(super) heartbeat: Duration,
+    pub(super) task_duration: Duration,
+    pub(super) churn: f64,
+    pub(super) authorize_delay: Duration,
+    pub(super) credentials: Option<Credentials>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            heartbeat: Duration::from_secs(15),
+            task_duration: Duration::from_secs(10),
+            churn: 0.0,
+            authorize_delay: Duration::ZERO,
+            credentials: None,
+        }
+    }
+}
+
+impl Settings {
+    /// The time between heartbeats, from 10 ms to an hour. The default is 15 s.
+    #[must_use]
+    pub fn heartbeat(self, heartbeat: Duration) -> Self {
+        Self { heartbeat, ..self }
+    }
+
+    /// How long a task runs unless its label says otherwise. The default is 10 s.
+    #[must_use]
+    pub fn task_duration(mut self, duration: Duration) -> Self {
+        self.task_duration = duration;
+        self
+    }
+
+    /// How many times a second some agent reports, changes its estimate or leaves. The default is 0.
+    #[must_use]
+    pub fn churn(self, churn: f64) -> Self {
+        Self { churn, ..self }
+    }
+
+    /// How long each accept waits between its claim and its commit. By default it does not.
+    #[must_use]
+    pub fn authorize_delay(mut self, delay: Duration) -> Self {
+        self.authorize_delay = delay;
+        self
+    }
+
+    /// Makes every route but `/health` ask for one of these.
+    #[must_use]
+    pub fn credentials(mut self, credentials: Credentials) -> Self {
+        self.credentials = Some(credentials);
+        self
+    }
+
+    pub(super) fn check(&self) -> Result<(), MasterError> {
+        if !(Duration::from_millis(10)..=Duration::from_secs(3600)).contains(&self.heartbeat) {
+            return Err(MasterError::new("the heartbeat must be from 10ms to 1h"));
+        }
+        if !(0.0..=MAX_CHURN).contains(&self.churn) {
+            let cause = format!("the churn must be from 0 to {MAX_CHURN} changes a second");
+            return Err(MasterError(cause));
+        }
+        Ok(())
+    }
+
+    /// How long a client may leave a write blocked before its connection is closed.
+    pub(super) fn write_timeout(&self) -> Duration {
+        (self.heartbeat * 2).max(Duration::from_secs(5))
+    }
+}

@@ -1,0 +1,218 @@
+//! Launches, updates, kills, reconciliation and executors.
+
+use serde_json::{Value, json};
+
+use crate::harness::{TestMaster, agents, eventually, settings};
+use crate::messages::{bag, capabilities, envelope, id, lasting, launch, task, verdict, with};
+
+fn executor() -> Value {
+    json!({"executor_id": id("e"), "resources": bag("cpus:0.5;mem:32;disk:1")})
+}
+
+#[test]
+fn an_update_is_sent_again_until_acknowledged_and_holds_back_the_next() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    let offer = scheduler.offer();
+    scheduler.accept(
+        &offer,
+        &[launch([lasting("1ms", task("t", &offer, "cpus:1"))])],
+    );
+    let running = scheduler.status("t");
+    eventually("the task's resources are free", || master.used().is_empty());
+    scheduler.acknowledge(&with(
+        running.clone(),
+        json!({"uuid": "AAAAAAAAAAAAAAAAAAAAAA=="}),
+    ));
+    assert_eq!(scheduler.status("t"), running);
+    scheduler.acknowledge(&running);
+    let finished = scheduler.status("t");
+    assert_eq!(
+        verdict(&scheduler.reconcile("t")),
+        ("TASK_FINISHED", "REASON_RECONCILIATION")
+    );
+    scheduler.acknowledge(&finished);
+    assert_eq!(
+        verdict(&scheduler.reconcile("t")),
+        ("TASK_LOST", "REASON_RECONCILIATION")
+    );
+}
+
+#[test]
+fn each_invalid_task_fails_alone_with_its_cause() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    scheduler.run("taken", "cpus:1");
+    let offer = scheduler.offer();
+    let negative = json!([{"name": "cpus", "type": "SCALAR", "scalar": {"value": -1}}]);
+    let cases = [
+        (
+            "large",
+            json!({"resources": bag("cpus:9")}),
+            "not available",
+        ),
+        ("empty", json!({"resources": null}), "resources"),
+        ("negative", json!({"resources": negative}), "cpus"),
+        ("taken", json!({}), "in use"),
+        ("a/b", json!({}), "slash"),
+        ("astray", json!({"agent_id": id("a9")}), "a9"),
+        ("neither", json!({"command": null}), "either"),
+        ("both", json!({"executor": executor()}), "either"),
+        ("timeless", lasting("soon", json!({})), "apportion.duration"),
+    ];
+    let tasks = cases
+        .iter()
+        .map(|(name, more, _)| with(task(name, &offer, "cpus:1"), more.clone()));
+    let with_id = with(
+        launch([task("numbered", &offer, "cpus:1")]),
+        json!({"id": id("op")}),
+    );
+    scheduler.accept(
+        &offer,
+        &[
+            launch(tasks),
+            with_id,
+            launch([task("good", &offer, "cpus:1")]),
+        ],
+    );
+    for (name, _, cause) in cases
+        .into_iter()
+        .chain([("numbered", Value::Null, "operation id")])
+    {
+        let status = scheduler.status(name);
+        assert_eq!(
+            verdict(&status),
+            ("TASK_ERROR", "REASON_TASK_INVALID"),
+            "{name}"
+        );
+        assert!(
+            status["message"].as_str().unwrap().contains(cause),
+            "{status}"
+        );
+        assert_eq!(
+            (&status["source"], status.get("uuid")),
+            (&json!("SOURCE_MASTER"), None)
+        );
+    }
+    scheduler.expect("good", "TASK_RUNNING");
+    assert_eq!(scheduler.reconcile("taken")["state"], "TASK_RUNNING");
+    assert_eq!(master.used(), bag("cpus:2"));
+}
+
+#[test]
+fn an_accept_with_a_bad_list_of_offers_drops_its_tasks_and_returns_the_good_offers() {
+    let master = TestMaster::start(settings(), &agents(2));
+    let mut scheduler =
+        master.subscribe(json!({"capabilities": capabilities(&["PARTITION_AWARE"])}));
+    let (mut offer, other) = (scheduler.offer(), scheduler.offer());
+    for second in [id("junk"), Value::Null, other["id"].clone()] {
+        let ids = [
+            &offer["id"],
+            if second.is_null() {
+                &offer["id"]
+            } else {
+                &second
+            },
+        ];
+        scheduler.call(
+            "ACCEPT",
+            json!({"offer_ids": ids, "operations": [launch([task("t", &offer, "cpus:1")])]}),
+        );
+        assert_eq!(
+            verdict(&scheduler.status("t")),
+            ("TASK_DROPPED", "REASON_INVALID_OFFERS")
+        );
+        offer = scheduler.next_where("OFFER", |again| again["agent_id"] == offer["agent_id"]);
+    }
+    assert!(master.used().is_empty());
+}
+
+#[test]
+fn a_kill_needs_the_right_agent_and_an_unknown_task_is_reconciled() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler =
+        master.subscribe(json!({"capabilities": capabilities(&["PARTITION_AWARE"])}));
+    scheduler.run("t", "cpus:1");
+    scheduler.call("KILL", json!({"task_id": id("t"), "agent_id": id("a9")}));
+    assert_eq!(master.used(), bag("cpus:1"));
+    scheduler.call("KILL", json!({"task_id": id("t")}));
+    scheduler.expect("t", "TASK_KILLED");
+    assert!(master.used().is_empty());
+    for (agent, state) in [
+        (id("a0"), "TASK_GONE"),
+        (id("a9"), "TASK_UNKNOWN"),
+        (Value::Null, "TASK_UNKNOWN"),
+    ] {
+        scheduler.call("KILL", json!({"task_id": id("t"), "agent_id": agent}));
+        assert_eq!(
+            verdict(&scheduler.status("t")),
+            (state, "REASON_RECONCILIATION")
+        );
+    }
+}
+
+#[test]
+fn tasks_share_an_executor_which_exits_with_the_last_of_them() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    let (offer, names) = (scheduler.offer(), ["x", "y", "z"]);
+    let custom = |name| {
+        with(
+            task(name, &offer, "cpus:1"),
+            json!({"command": null, "executor": executor()}),
+        )
+    };
+    scheduler.accept(&offer, &[launch(names.map(custom))]);
+    names
+        .iter()
+        .for_each(|name| scheduler.expect(name, "TASK_RUNNING"));
+    assert_eq!(scheduler.offer()["executor_ids"], json!([id("e")]));
+    scheduler.call("KILL", json!({"task_id": id("x")}));
+    assert_eq!(master.used(), bag("cpus:2.5;mem:32;disk:1"));
+    scheduler.call(
+        "SHUTDOWN",
+        json!({"agent_id": id("a0"), "executor_id": id("e")}),
+    );
+    names
+        .iter()
+        .for_each(|name| scheduler.expect(name, "TASK_KILLED"));
+    assert_eq!(
+        scheduler.next("FAILURE"),
+        json!({"agent_id": id("a0"), "executor_id": id("e"), "status": 0})
+    );
+    assert!(master.used().is_empty());
+}
+
+#[test]
+fn a_group_launches_whole_or_not_at_all() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    let offer = scheduler.offer();
+    let group = |names: [&str; 2], each| {
+        let tasks = names.map(|name| lasting("1ms", task(name, &offer, each)));
+        envelope(
+            "LAUNCH_GROUP",
+            json!({"executor": executor(), "task_group": {"tasks": tasks}}),
+        )
+    };
+    scheduler.accept(
+        &offer,
+        &[
+            group(["a", "b"], "cpus:2"),
+            group(["c", "c"], "cpus:1"),
+            group(["x", "y"], "cpus:1"),
+        ],
+    );
+    for name in ["a", "b", "c", "c"] {
+        assert_eq!(
+            verdict(&scheduler.status(name)),
+            ("TASK_ERROR", "REASON_TASK_GROUP_INVALID")
+        );
+    }
+    for name in ["x", "y"] {
+        scheduler.expect(name, "TASK_RUNNING");
+        scheduler.expect(name, "TASK_FINISHED");
+    }
+    scheduler.next("FAILURE");
+    assert!(master.used().is_empty());
+}

@@ -1,0 +1,123 @@
+//! The plain endpoints.
+
+use apportion::AgentSpec;
+use apportion::cluster::Cluster;
+use serde_json::json;
+
+use crate::harness::{TestMaster, settings};
+use crate::messages::{bag, reserved};
+
+#[test]
+fn the_version_is_one_that_clients_take_for_mesos() {
+    let version = TestMaster::with_one_agent().get("/version")["version"].take();
+    let numbers: Vec<u32> = version
+        .as_str()
+        .unwrap()
+        .split('.')
+        .map(|part| part.parse().unwrap())
+        .collect();
+    assert!(matches!(numbers[..], [1, _, _]), "{version}");
+}
+
+#[test]
+fn the_state_sums_resources_by_name_and_reads_back_as_a_cluster() {
+    let parts = [
+        bag("cpus:4;mem:64;ports:[1-5];ports(db):[6-9]"),
+        reserved("cpus:2", "db"),
+        bag("cpus:3").as_revocable(),
+    ];
+    let master = TestMaster::start(settings(), &[AgentSpec::new("a0", parts.iter().sum())]);
+    let mut scheduler = master.subscribe(json!({}));
+    scheduler.run("t", "cpus:1.5;ports:[2-2]");
+    let (offer, state) = (scheduler.offer(), master.get("/master/state"));
+    let agent = &state["slaves"][0];
+    assert_eq!(
+        agent["resources"],
+        json!({"cpus": 6, "mem": 64, "disk": 0, "gpus": 0, "ports": "[1-9]", "cpus_revocable": 3})
+    );
+    assert_eq!(agent["reserved_resources"]["db"]["ports"], "[6-9]");
+    assert_eq!(agent["unreserved_resources"]["cpus"], 4);
+    assert_eq!(agent["offered_resources"]["cpus"], 2.5);
+    assert_eq!(
+        state["frameworks"][0]["offers"][0]["id"],
+        offer["id"]["value"]
+    );
+
+    let cluster: Cluster = master.text("/state").parse().unwrap();
+    let [agent] = cluster.agents() else {
+        panic!("{cluster:?}")
+    };
+    assert_eq!(
+        agent.total().quantities(),
+        master.agent("a0").total().quantities()
+    );
+    assert_eq!(agent.usage()[0].resources(), &master.used());
+}
+
+#[test]
+fn metrics_count_what_happened_and_keep_names_as_text() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({"name": "a/b\n", "role": "x\"}1"}));
+    scheduler.run("t", "cpus:1");
+    let snapshot = master.get("/metrics/snapshot");
+    let suppressed = format!(
+        "master/frameworks/a%2Fb%0A/{}/roles/x\"}}1/suppressed",
+        scheduler.name()
+    );
+    for (name, value) in [
+        ("master/cpus_percent", 0.25),
+        ("master/tasks_running", 1.0),
+        ("master/tasks_staging", 0.0),
+        ("master/frameworks_active", 1.0),
+        ("master/messages_launch_tasks", 1.0),
+        ("allocator/mesos/resources/mem/total", 1024.0),
+        (&suppressed, 0.0),
+    ] {
+        assert_eq!(snapshot[name], value, "{name}");
+    }
+
+    let page = master.text("/metrics");
+    let sample =
+        regex::Regex::new(r#"^apportion_[a-z_]+(\{([a-z]+="([^"\\]|\\.)*",?)+\})? [0-9.]+$"#)
+            .unwrap();
+    for line in page.lines().filter(|line| !line.starts_with("# ")) {
+        assert!(sample.is_match(line), "{line}");
+    }
+    assert!(
+        page.contains("apportion_resources{state=\"used\",resource=\"cpus\"} 1\n"),
+        "{page}"
+    );
+    assert!(
+        page.contains(r#"apportion_role_dominant_share{role="x\"}1"} "#),
+        "{page}"
+    );
+}
+
+#[test]
+fn explain_names_who_holds_an_agent_and_refuses_unknown_names() {
+    let master = TestMaster::with_one_agent();
+    let mut holder = master.subscribe(json!({}));
+    holder.offer();
+    let waiter = master.subscribe(json!({}));
+    let question = format!("/explain?framework={}", waiter.name());
+    let finding = &master.get(&format!("{question}&agent=a0"))["findings"][0];
+    assert_eq!(
+        (&finding["kind"], &finding["example"]),
+        (&json!("offered"), &json!("a0"))
+    );
+    assert!(
+        finding["reason"].as_str().unwrap().contains(holder.name()),
+        "{finding}"
+    );
+    for (path, status) in [
+        ("/explain", 400),
+        ("/explain?framework=nobody", 404),
+        (&format!("{question}&agent=a9"), 404),
+    ] {
+        assert_eq!(
+            master.request(("GET", path), &[], "").status,
+            status,
+            "{path}"
+        );
+    }
+}
