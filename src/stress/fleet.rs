@@ -95,19 +95,18 @@ impl<'a> Fleet<'a> {
 
     /// The agent as it is at the start, with what runs on it.
     pub(super) fn agent(&self, index: usize) -> Recruit {
-        let mut recruit = self.idle_agent(index, &self.agent_name(index));
-        if let Some(cluster) = &self.cluster {
-            let usage = cluster.agents()[index].usage().iter();
-            recruit.usage = usage.clone().map(|each| each.resources().clone()).collect();
-            recruit.spec = recruit.spec.with_usage(usage.map(|each| {
-                Usage::task(
-                    each.framework(),
-                    each.role().clone(),
-                    each.resources().clone(),
-                )
-            }));
+        let Some(agent) = self.cluster.as_ref().map(|file| &file.agents()[index]) else {
+            return self.idle_agent(index, &self.agent_name(index));
+        };
+        Recruit {
+            spec: agent.spec(),
+            total: agent.total().clone(),
+            usage: agent
+                .usage()
+                .iter()
+                .map(|each| each.resources().clone())
+                .collect(),
         }
-        recruit
     }
 
     pub(super) fn idle_agent(&self, index: usize, name: &str) -> Recruit {

@@ -7,7 +7,7 @@ use super::calls::{MILLISECOND, SAMPLE_EVERY};
 use super::fleet::Fleet;
 use super::meter::{Meter, ratio};
 use super::outcome::{FORMAT_VERSION, Outcome, Repeat, Spread, Tasks};
-use super::{Options, Result, Results, Workload, baseline, churn, host};
+use super::{Options, Result, Results, Workload, baseline, churn, host, trace};
 
 const CHURN_DURATION: Duration = Duration::from_secs(3);
 
@@ -60,7 +60,7 @@ fn median(mut repeats: Vec<Outcome>) -> Option<Outcome> {
     if interrupted && repeats.len() > 1 {
         repeats.pop();
     }
-    let headline = |each: &Outcome| each.scores().first().map_or(0.0, |score| score.value);
+    let headline = |each: &Outcome| each.headline().map_or(0.0, |score| score.value);
     repeats.sort_by(|a, b| headline(a).total_cmp(&headline(b)));
     let middle = repeats[repeats.len() / 2].clone();
     let spread = middle.scores().into_iter().map(|score| {
@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
             (None, None, Workload::Trace) => (None, None),
             (None, None, Workload::Add | Workload::Failover) => (Some(5), None),
             (None, None, _) => (
-                Some((400_000 / fleet.agents as u64).clamp(1, 200) * 5),
+                Some((200_000 / fleet.agents as u64).clamp(1, 200) * 5),
                 None,
             ),
             (rounds, duration, _) => (rounds, duration),
@@ -191,7 +191,7 @@ impl<'a> Run<'a> {
             Workload::Latency => baseline::latency(&mut self)?,
             Workload::Add => baseline::add(&mut self)?,
             Workload::Failover => baseline::failover(&mut self)?,
-            Workload::Trace => return Err(super::StressError::new("this build plays no traces")),
+            Workload::Trace => trace::run(&mut self)?,
         }
         if self.options.rate.is_none() && self.options.workload != Workload::Latency {
             self.notes.push(format!(

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::audit::{Auditor, registered};
+use super::audit::{Auditor, Fact, registered};
 use super::fleet::{Fleet, Recruit, known};
 use super::meter::Meter;
 use super::session::Run;
 use super::{Result, StressError, Workload, host};
 use crate::{
-    AgentId, Allocator, Batch, Config, Events, FrameworkId, FrameworkSpec, Quota, Registration,
-    Role,
+    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration, Role,
 };
 
 pub(super) struct Stage {
@@ -61,7 +60,7 @@ impl Stage {
 
     /// Opens the agent's account.
     pub(super) fn enter(&mut self, recruit: Recruit, registration: &Registration) {
-        let agent: AgentId = registration.agent();
+        let agent = registration.agent();
         registered(recruit, registration).for_each(|fact| self.auditor.record(agent, fact));
     }
 
@@ -103,6 +102,26 @@ impl Stage {
         let took = began.elapsed();
         meter.count_round(&round, took);
         (batch, took)
+    }
+
+    /// Books the offers of a workload in which nothing else should happen.
+    pub(super) fn book(&mut self, batch: &Batch, at: Duration, meter: &mut Meter) {
+        let auditor = &mut self.auditor;
+        for event in batch {
+            match event {
+                Event::Offer(offer) => {
+                    meter.count_offer(offer);
+                    auditor.record(offer.agent(), Fact::offered(offer, at));
+                }
+                other => auditor
+                    .violations
+                    .add(format_args!("nothing called for {other:?}")),
+            }
+        }
+        auditor
+            .reoffers
+            .drain(..)
+            .for_each(|wait| meter.reoffer.record(wait));
     }
 
     /// Checks the books against the snapshots for the last time, and hands over the findings.

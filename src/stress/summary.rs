@@ -312,9 +312,17 @@ fn waits(title: &str, waits: &[Wait]) -> Table {
             wait.resources.clone(),
             seconds(wait.seconds),
         ];
-        wait.reasons.iter().map(move |cause| {
+        let reasons = wait
+            .reasons
+            .iter()
+            .map(|cause| format!("{}: {}", count(cause.agents as u64), cause.text));
+        let unknown = wait
+            .reasons
+            .is_empty()
+            .then(|| "not asked during this wait".to_owned());
+        reasons.chain(unknown).map(move |reason| {
             let mut row = std::mem::replace(&mut task, vec![String::new(); 4]);
-            row.push(format!("{}: {}", count(cause.agents as u64), cause.text));
+            row.push(reason);
             row
         })
     });
@@ -327,17 +335,8 @@ fn waits(title: &str, waits: &[Wait]) -> Table {
 impl Results {
     /// One row for each run of a sweep.
     pub(super) fn sweep_table(&self) -> Option<Table> {
-        let headline = self.runs[0]
-            .scores()
-            .into_iter()
-            .next()
-            .filter(|_| self.runs.len() > 1)?;
-        let value = |run: &Outcome| {
-            run.scores()
-                .iter()
-                .find(|each| each.name == headline.name)
-                .map_or(0.0, |each| each.value)
-        };
+        let headline = self.runs[0].headline().filter(|_| self.runs.len() > 1)?;
+        let value = |run: &Outcome| run.headline().map_or(0.0, |score| score.value);
         let rows = self.runs.iter().map(|run| {
             let fewest_threads = self
                 .runs

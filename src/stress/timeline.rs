@@ -52,15 +52,6 @@ pub(super) fn dominant_share(part: &Quantities, total: &Quantities) -> f64 {
     fractions(part, total).into_values().fold(0.0, f64::max)
 }
 
-/// Drops every other item once there are too many, and says whether it did.
-pub(super) fn thin<T>(items: &mut Vec<T>) -> bool {
-    let crowded = items.len() > MOST_POINTS;
-    if crowded {
-        *items = items.drain(..).step_by(2).collect();
-    }
-    crowded
-}
-
 impl Meter {
     /// The cluster's figures, if a point is due. They cost a pass over every agent, so they are
     /// kept to a twentieth of the time.
@@ -93,7 +84,8 @@ impl Meter {
             used: fractions(&metrics.used, &metrics.total),
             offered: fractions(&metrics.offered, &metrics.total),
         });
-        if thin(&mut timeline.points) {
+        if timeline.points.len() > MOST_POINTS {
+            timeline.points = timeline.points.drain(..).step_by(2).collect();
             timeline.interval *= 2;
         }
         timeline.shares = shares(metrics);

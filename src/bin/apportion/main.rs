@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a file with its `Args` and its `run`.
 
+mod compare;
 mod completions;
 mod inspect;
 #[cfg(feature = "master")]
@@ -44,6 +45,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Stress(Box<stress::Args>),
+    Compare(compare::Args),
     Replay(replay::Args),
     #[cfg(feature = "master")]
     Master(master::Args),
@@ -54,6 +56,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Stress(args) => stress::run(*args),
+        Command::Compare(args) => compare::run(args),
         Command::Replay(args) => replay::run(args),
         #[cfg(feature = "master")]
         Command::Master(args) => master::run(args),

@@ -1,5 +1,6 @@
 //! `apportion stress`.
 
+use std::fs::{self, File};
 use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -89,6 +90,9 @@ pub(crate) struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// Also write the results as one self-contained HTML page
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     /// Play this task list in simulated time
     #[arg(long, value_name = "FILE", help_heading = "Traces")]
     tasks: Option<PathBuf>,
@@ -114,12 +118,30 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn options(&self) -> anyhow::Result<Options> {
-        let files = [&self.cluster, &self.tasks, &self.policy];
-        let piped = files
+    fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.cluster, &self.tasks, &self.policy]
             .into_iter()
             .flatten()
-            .filter(|path| *path == Path::new("-"));
+    }
+
+    /// Better to learn of a bad path now than after a long run.
+    fn check_report(&self, path: &Path) -> anyhow::Result<()> {
+        ensure!(path != Path::new("-"), "a report needs a file");
+        let Ok(existing) = path.canonicalize() else {
+            File::create_new(path)?;
+            return Ok(fs::remove_file(path)?);
+        };
+        let mut inputs = self.inputs().flat_map(|input| input.canonicalize());
+        ensure!(
+            !inputs.any(|input| input == existing),
+            "it is an input of this run"
+        );
+        File::options().write(true).open(path)?;
+        Ok(())
+    }
+
+    fn options(&self) -> anyhow::Result<Options> {
+        let piped = self.inputs().filter(|path| *path == Path::new("-"));
         ensure!(piped.count() <= 1, "only one file can be standard input");
         let mut options = Options::default();
         let implied = self.tasks.as_ref().map(|_| Workload::Trace);
@@ -180,11 +202,19 @@ fn run_watched(options: &Options) -> anyhow::Result<Results> {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let cannot_write = |path: &Path| format!("cannot write the report to {}", path.display());
+    if let Some(path) = &args.report {
+        args.check_report(path)
+            .with_context(|| cannot_write(path))?;
+    }
     let results = run_watched(&args.options()?)?;
     if args.json {
         writeln!(Stdout, "{}", results.to_json())?;
     } else {
         write!(Stdout, "{results}")?;
+    }
+    if let Some(path) = &args.report {
+        fs::write(path, results.to_html()).with_context(|| cannot_write(path))?;
     }
     Ok(ExitCode::from(u8::from(results.violations() > 0)))
 }

@@ -83,22 +83,7 @@ impl Lockstep {
     }
 
     pub(super) fn book(&mut self, batch: &Batch, meter: &mut Meter) {
-        let auditor = &mut self.stage.auditor;
-        for event in batch {
-            match event {
-                Event::Offer(offer) => {
-                    meter.count_offer(offer);
-                    auditor.record(offer.agent(), Fact::offered(offer, self.clock));
-                }
-                other => auditor
-                    .violations
-                    .add(format_args!("nothing called for {other:?}")),
-            }
-        }
-        auditor
-            .reoffers
-            .drain(..)
-            .for_each(|wait| meter.reoffer.record(wait));
+        self.stage.book(batch, self.clock, meter);
     }
 
     pub(super) fn answer(

@@ -1,0 +1,211 @@
+//! Charts as inline SVG.
+
+use super::escape;
+use crate::stress::units::number;
+
+const WIDTH: f64 = 540.0;
+const HEIGHT: f64 = 250.0;
+/// The edges of the plotting area.
+const LEFT: f64 = 66.0;
+const RIGHT: f64 = WIDTH - 22.0;
+const TOP: f64 = 10.0;
+const BOTTOM: f64 = HEIGHT - 44.0;
+/// Told apart with any colour vision.
+const COLOURS: [&str; 6] = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+];
+/// With no more points than this, each gets a dot.
+const FEW_POINTS: usize = 24;
+
+pub(super) type Series = (String, Vec<(f64, f64)>);
+
+#[derive(Clone, Copy)]
+pub(super) enum Scale {
+    Linear,
+    Log,
+    /// The value is how many nines a percentile has: 2 is the 99th.
+    Nines,
+}
+
+pub(super) struct Axis {
+    pub(super) label: String,
+    pub(super) scale: Scale,
+}
+
+pub(super) fn linear(label: impl Into<String>) -> Axis {
+    Axis {
+        label: label.into(),
+        scale: Scale::Linear,
+    }
+}
+
+pub(super) fn log(label: impl Into<String>) -> Axis {
+    Axis {
+        label: label.into(),
+        scale: Scale::Log,
+    }
+}
+
+fn short(value: f64) -> String {
+    match value {
+        1e6.. => format!("{}M", number(value / 1e6)),
+        1e4.. => format!("{}k", number(value / 1e3)),
+        _ => number(value),
+    }
+}
+
+/// An axis fitted to its values. Its ends are its first and last tick.
+struct Ruler {
+    scale: Scale,
+    ticks: Vec<f64>,
+}
+
+impl Ruler {
+    fn new(scale: Scale, values: impl Iterator<Item = f64> + Clone) -> Self {
+        let positive = values.filter(|&value| value > 0.0);
+        let most = positive.clone().reduce(f64::max).unwrap_or(1.0);
+        let steps =
+            |from: f64, to: f64| (from as i32..=(to as i32).max(from as i32 + 1)).map(f64::from);
+        let ticks = match scale {
+            Scale::Linear => {
+                let magnitude = 10_f64.powf((most / 5.0).log10().floor());
+                let mut sizes = [1.0, 2.0, 5.0].into_iter().map(|times| times * magnitude);
+                let step = sizes
+                    .find(|step| most / step <= 5.0)
+                    .unwrap_or(10.0 * magnitude);
+                steps(0.0, (most / step - 1e-9).ceil())
+                    .map(|count| count * step)
+                    .collect()
+            }
+            Scale::Log => {
+                let least = positive.fold(most, f64::min);
+                steps(least.log10().floor(), most.log10().ceil())
+                    .map(|power| 10_f64.powf(power))
+                    .collect()
+            }
+            Scale::Nines => steps(0.0, (most - 1e-6).ceil()).collect(),
+        };
+        Self { scale, ticks }
+    }
+
+    /// From 0 at the first tick to 1 at the last.
+    fn part(&self, value: f64) -> f64 {
+        let (first, last) = (self.ticks[0], self.ticks[self.ticks.len() - 1]);
+        match self.scale {
+            Scale::Log => (value.max(first) / first).ln() / (last / first).ln(),
+            _ => value / last,
+        }
+    }
+
+    fn label(&self, tick: f64) -> String {
+        match self.scale {
+            Scale::Nines => format!(
+                "{:.*}",
+                (tick as usize).saturating_sub(2),
+                100.0 - 10_f64.powf(2.0 - tick)
+            ),
+            _ => short(tick),
+        }
+    }
+}
+
+fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
+    format!(
+        r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
+        escape(words)
+    )
+}
+
+fn grid_line((x1, y1): (f64, f64), (x2, y2): (f64, f64)) -> String {
+    format!(r#"<path class="grid" d="M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}"/>"#)
+}
+
+/// The horizontal axis, with its grid lines down to `bottom`.
+fn horizontal(ruler: &Ruler, label: &str, left: f64, bottom: f64) -> String {
+    let ticks = ruler.ticks.iter().map(|&tick| {
+        let x = left + ruler.part(tick) * (RIGHT - left);
+        grid_line((x, TOP), (x, bottom)) + &text(x, bottom + 16.0, "middle", &ruler.label(tick))
+    });
+    ticks.collect::<String>() + &text((left + RIGHT) / 2.0, bottom + 36.0, "middle", label)
+}
+
+fn figure(title: &str, legend: &str, height: f64, svg: &str) -> String {
+    let title = escape(title);
+    format!(
+        r#"<figure><figcaption><b>{title}</b>{legend}</figcaption><svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{title}">{svg}</svg></figure>"#
+    )
+}
+
+/// Nothing if there are no points.
+pub(super) fn lines(title: &str, (x, y): (Axis, Axis), series: &[Series]) -> String {
+    let points = series.iter().flat_map(|(_, points)| points);
+    if points.clone().next().is_none() {
+        return String::new();
+    }
+    let across = Ruler::new(x.scale, points.clone().map(|point| point.0));
+    let up = Ruler::new(y.scale, points.map(|point| point.1));
+    let height_of = |value| BOTTOM - up.part(value) * (BOTTOM - TOP);
+    let mut svg = horizontal(&across, &x.label, LEFT, BOTTOM);
+    for &tick in &up.ticks {
+        let at = height_of(tick);
+        svg += &(grid_line((LEFT, at), (RIGHT, at))
+            + &text(LEFT - 6.0, at + 4.0, "end", &up.label(tick)));
+    }
+    svg += &format!(
+        r#"<g transform="rotate(-90)">{}</g>"#,
+        text(-(TOP + BOTTOM) / 2.0, 14.0, "middle", &y.label)
+    );
+    let mut legend = String::new();
+    for ((name, points), colour) in series.iter().zip(COLOURS.iter().cycle()) {
+        let placed = points
+            .iter()
+            .map(|&(x, y)| (LEFT + across.part(x) * (RIGHT - LEFT), height_of(y)));
+        let path: String = placed
+            .clone()
+            .map(|(x, y)| format!("{x:.1},{y:.1} "))
+            .collect();
+        svg += &format!(r#"<polyline stroke="{colour}" points="{path}"/>"#);
+        let dotted = placed.filter(|_| points.len() <= FEW_POINTS);
+        svg.extend(
+            dotted.map(|(x, y)| {
+                format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="2.5" fill="{colour}"/>"#)
+            }),
+        );
+        if !name.is_empty() {
+            legend += &format!(
+                r#"<span><i style="background:{colour}"></i>{}</span>"#,
+                escape(name)
+            );
+        }
+    }
+    figure(title, &legend, HEIGHT, &svg)
+}
+
+/// Nothing if there are no bars.
+pub(super) fn bars(title: &str, label: &str, bars: &[(String, f64)]) -> String {
+    const NAMES: f64 = 150.0;
+    const NAME_CHARS: usize = 22;
+    if bars.is_empty() {
+        return String::new();
+    }
+    let ruler = Ruler::new(Scale::Linear, bars.iter().map(|(_, value)| *value));
+    let pitch = ((BOTTOM - TOP) / bars.len() as f64).clamp(13.0, 36.0);
+    let bottom = TOP + pitch * bars.len() as f64;
+    let mut svg = horizontal(&ruler, label, NAMES, bottom);
+    for ((name, value), row) in bars.iter().zip(0..) {
+        let (top, width) = (
+            TOP + pitch * f64::from(row),
+            ruler.part(*value) * (RIGHT - NAMES),
+        );
+        let shown = match name.chars().count().saturating_sub(NAME_CHARS) {
+            0 => name.clone(),
+            excess => "…".chars().chain(name.chars().skip(excess + 1)).collect(),
+        };
+        svg += &text(NAMES - 6.0, top + pitch / 2.0 + 4.0, "end", &shown);
+        let (y, height, colour, tip) = (top + pitch * 0.15, pitch * 0.7, COLOURS[0], escape(name));
+        svg += &format!(
+            r#"<rect x="{NAMES}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}"><title>{tip}</title></rect>"#
+        );
+    }
+    figure(title, "", bottom + HEIGHT - BOTTOM, &svg)
+}

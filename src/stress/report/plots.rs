@@ -1,0 +1,211 @@
+//! Which charts a result gets.
+
+use std::collections::BTreeMap;
+
+use super::chart::{Axis, Scale, Series, bars, linear, lines, log};
+use crate::stress::outcome::{Moment, Outcome, Pace, Point, Tasks};
+use crate::stress::units::{MEBIBYTE, count, time_unit};
+
+const SHARE: &str = "dominant share (% of the cluster)";
+const UTILISATION: &str = "% of the cluster";
+const MOST_BARS: usize = 20;
+
+/// One series of percentages for each name.
+fn by_name<'a>(samples: impl Iterator<Item = (f64, &'a BTreeMap<String, f64>)>) -> Vec<Series> {
+    let mut series: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for (x, parts) in samples {
+        for (name, part) in parts {
+            series
+                .entry(name.clone())
+                .or_default()
+                .push((x, part * 100.0));
+        }
+    }
+    series.into_iter().collect()
+}
+
+pub(super) fn of_run(run: &Outcome) -> Vec<String> {
+    let time = || linear("time measured (s)");
+    let over_time = |title, label, of: fn(&Point) -> Option<f64>| {
+        let points = run
+            .timeline
+            .iter()
+            .filter_map(|point| Some((point.seconds, of(point)?)));
+        lines(
+            title,
+            (time(), linear(label)),
+            &[(String::new(), points.collect())],
+        )
+    };
+    let mut charts = run.tasks.as_ref().map(of_tasks).unwrap_or_default();
+    charts.extend([
+        over_time("Throughput", "offers a second", |point| {
+            Some(point.offers_per_second)
+        }),
+        over_time("Round time", "mean round (ms)", |point| {
+            Some(point.round_ms)
+        }),
+        latency(run),
+    ]);
+    if run.tasks.is_none() {
+        let has_tasks = run
+            .timeline
+            .iter()
+            .flat_map(|point| point.used.values())
+            .any(|&part| part > 0.0);
+        let parts = run.timeline.iter().map(|point| {
+            (
+                point.seconds,
+                if has_tasks {
+                    &point.used
+                } else {
+                    &point.offered
+                },
+            )
+        });
+        let title = if has_tasks {
+            "Utilisation by tasks"
+        } else {
+            "Utilisation by offers"
+        };
+        charts.push(lines(title, (time(), linear(UTILISATION)), &by_name(parts)));
+        let shares: Vec<_> = run
+            .shares
+            .iter()
+            .map(|share| (share.role.clone(), share.dominant_share * 100.0))
+            .collect();
+        charts.push(bars(
+            "Shares at the end, from the largest role to the smallest",
+            SHARE,
+            &shares,
+        ));
+    }
+    charts.push(over_time("Memory", "resident (MiB)", |point| {
+        Some(point.rss_bytes? as f64 / MEBIBYTE)
+    }));
+    charts
+}
+
+fn latency(run: &Outcome) -> String {
+    let curve = |name: &str, pace: &Pace| {
+        let points = pace
+            .call_curve
+            .iter()
+            .map(|point| (-(1.0 - point.quantile).max(1e-9).log10(), point.us));
+        (name.to_owned(), points.collect())
+    };
+    let series = match &run.one_queue {
+        Some(queued) => vec![curve("direct calls", &run.pace), curve("one queue", queued)],
+        None => vec![curve("", &run.pace)],
+    };
+    let percentile = Axis {
+        label: "percentile (%)".to_owned(),
+        scale: Scale::Nines,
+    };
+    lines(
+        "Latency of calls",
+        (percentile, log("latency (µs)")),
+        &series,
+    )
+}
+
+fn of_tasks(tasks: &Tasks) -> Vec<String> {
+    let (size, unit) = time_unit(tasks.simulated_seconds);
+    let axes = |label| (linear(format!("simulated time ({unit})")), linear(label));
+    // Each moment lasts until the next, so it is drawn as a step.
+    let ends = tasks
+        .history
+        .iter()
+        .skip(1)
+        .map(|next| next.seconds)
+        .chain([tasks.simulated_seconds]);
+    let steps = tasks
+        .history
+        .iter()
+        .zip(ends)
+        .flat_map(|(moment, end)| [(moment.seconds / size, moment), (end / size, moment)]);
+    let named = |of: fn(&Moment) -> &BTreeMap<String, f64>| {
+        by_name(steps.clone().map(|(x, moment)| (x, of(moment))))
+    };
+    let waiting = steps
+        .clone()
+        .map(|(x, moment)| (x, moment.waiting as f64))
+        .collect();
+    let roles = tasks.roles.iter().take(MOST_BARS);
+    let (size, unit) = time_unit(
+        roles
+            .clone()
+            .map(|role| role.wait_seconds.p99)
+            .fold(0.0, f64::max),
+    );
+    let waits: Vec<_> = roles
+        .map(|role| (role.role.clone(), role.wait_seconds.p99 / size))
+        .collect();
+    vec![
+        lines(
+            "Utilisation",
+            axes(UTILISATION),
+            &named(|moment| &moment.used),
+        ),
+        lines(
+            "Shares per role",
+            axes(SHARE),
+            &named(|moment| &moment.shares),
+        ),
+        lines("Waiting tasks", axes("tasks"), &[(String::new(), waiting)]),
+        bars("Waits per role", &format!("p99 wait ({unit})"), &waits),
+    ]
+}
+
+pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<String> {
+    let label = runs[0]
+        .headline()
+        .map(|score| score.name.replace('_', " "))
+        .unwrap_or_default();
+    let headline = |run: &Outcome| Some(run.headline()?.value);
+    let memory = |run: &Outcome| Some(run.peak_rss_bytes? as f64 / MEBIBYTE);
+    // `split` gives a run's place on the horizontal axis, and the number that its series has in common.
+    let plot = |title,
+                axes,
+                split: fn(&Outcome) -> (usize, usize),
+                what: &str,
+                of: &dyn Fn(&Outcome) -> Option<f64>| {
+        let mut series: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        for run in runs {
+            let (x, key) = split(run);
+            series
+                .entry(key)
+                .or_default()
+                .extend(of(run).map(|y| (x as f64, y)));
+        }
+        let lengthy = series.into_iter().filter(|(_, points)| points.len() > 1);
+        let named: Vec<Series> = lengthy
+            .map(|(key, points)| (format!("{what}: {}", count(key as u64)), points))
+            .collect();
+        lines(title, axes, &named)
+    };
+    let by_agents = |run: &Outcome| (run.agents, run.threads);
+    vec![
+        plot(
+            "By the size of the cluster",
+            (log("agents"), linear(&label)),
+            by_agents,
+            "threads",
+            &headline,
+        ),
+        plot(
+            "By the number of threads",
+            (linear("threads"), linear(&label)),
+            |run| (run.threads, run.agents),
+            "agents",
+            &headline,
+        ),
+        plot(
+            "Peak memory",
+            (log("agents"), log("resident (MiB)")),
+            by_agents,
+            "threads",
+            &memory,
+        ),
+    ]
+}
