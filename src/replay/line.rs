@@ -92,7 +92,8 @@ fn read_object(line: &str) -> Result<Map<String, Value>, Fault> {
 
 /// Checked before the other fields, which a later version may have changed.
 fn check_version(version: Option<Value>) -> Result<(), Fault> {
-    match version.as_ref().map(Value::as_u64) {
+    let whole = |version: &Value| version.as_f64().filter(|it| it.fract() == 0.0);
+    match version.map(|version| whole(&version).map(|it| it as u64)) {
         None | Some(Some(1..=FORMAT_VERSION)) => Ok(()),
         Some(Some(later @ 1..)) => Err(Fault::malformed(format_args!(
             "the file is in format version {later}, and this apportion reads only up to version \

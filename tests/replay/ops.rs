@@ -218,6 +218,7 @@ fn an_update_has_seen_earlier_operations_and_ends_stale_offers() {
 fn the_format_has_a_version_and_starts_with_its_settings() {
     let config = |fields| run(&["-"], format!(r#"{{"op":"config",{fields}}}"#));
     config(r#""version":1"#).assert_passed();
+    config(r#""version":1.0"#).assert_passed();
     config(r#""new_setting":1,"version":2"#).assert_failed(2, "format version 2");
     config(r#""version":0"#).assert_failed(2, "whole number from 1");
     let (_, without_config) = START.split_once('\n').unwrap();
