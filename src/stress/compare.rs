@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::outcome::Outcome;
 use super::score::Score;
-use super::summary::{Table, printable};
+use super::table::{Table, printable};
 use super::units::number;
 use super::{Result, Results, StressError};
 

@@ -73,7 +73,7 @@ impl<'a> Fleet<'a> {
             frameworks,
             cluster: file.map(Cow::Borrowed),
             workload,
-            roles: options.roles,
+            roles: options.roles.filter(|_| workload != Workload::Hierarchy),
             uniform: known(AGENT),
         };
         fleet.resized(agents)

@@ -28,6 +28,7 @@ mod score;
 mod session;
 mod stage;
 mod summary;
+mod table;
 mod timeline;
 mod trace;
 mod units;

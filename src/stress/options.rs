@@ -75,17 +75,12 @@ impl FromStr for Workload {
     type Err = StressError;
 
     fn from_str(text: &str) -> Result<Self> {
-        let names: Vec<String> = Self::ALL.iter().map(Self::to_string).collect();
-        match names
+        let named = Self::ALL
             .iter()
-            .position(|name| name.eq_ignore_ascii_case(text))
-        {
-            Some(index) => Ok(Self::ALL[index]),
-            None => Err(StressError(format!(
-                "the workloads are {}",
-                names.join(", ")
-            ))),
-        }
+            .find(|each| each.to_string().eq_ignore_ascii_case(text));
+        named
+            .copied()
+            .ok_or_else(|| StressError(format!("the workloads are {}", list(Self::ALL))))
     }
 }
 
@@ -168,46 +163,52 @@ impl Options {
         )
     }
 
-    /// A flag that would do nothing is refused, so that nobody takes it to have been measured.
+    /// A flag that asks for a measurement is refused where it cannot be had.
     fn check_workload(&self) -> Result<()> {
-        use Workload::{Add, Churn, Cycle, Hierarchy, Hotspot, Latency, Quota, Trace};
-        let workload = self.workload;
-        let is = |some: &[Workload]| some.contains(&workload);
-        let flags = [
-            ("--agents", !self.agents.is_empty(), !is(&[Hotspot])),
-            (
-                "--frameworks",
-                self.frameworks.is_some(),
-                !is(&[Add, Trace]),
-            ),
-            (
-                "--roles",
-                self.roles.is_some(),
-                !is(&[Add, Hierarchy, Trace]),
-            ),
-            ("--clients", self.clients.is_some(), !is(&[Add, Trace])),
-            ("--rounds", self.rounds.is_some(), !is(&[Trace])),
-            (
-                "--rate",
-                self.rate.is_some(),
-                is(&[Churn, Hotspot, Latency]),
-            ),
+        use Workload::{Churn, Cycle, Hierarchy, Hotspot, Latency, Quota, Trace};
+        let flags: [(_, _, &[Workload]); 5] = [
+            ("--rate", self.rate.is_some(), &[Churn, Hotspot, Latency]),
             (
                 "--one-queue",
                 self.one_queue,
-                is(&[Cycle, Quota, Hierarchy, Latency]),
+                &[Cycle, Quota, Hierarchy, Latency],
             ),
-            ("--tasks", self.tasks.is_some(), is(&[Trace])),
-            ("--speedup", self.speedup.is_some(), is(&[Trace])),
-            ("--all-at-once", self.all_at_once, is(&[Trace])),
+            ("--tasks", self.tasks.is_some(), &[Trace]),
+            ("--speedup", self.speedup.is_some(), &[Trace]),
+            ("--all-at-once", self.all_at_once, &[Trace]),
         ];
-        for (flag, given, applies) in flags {
-            let cause = format_args!("{flag} does not apply to the workload {workload}");
-            require(applies || !given, cause)?;
+        let workload = self.workload;
+        for (flag, given, takers) in flags {
+            let cause = format_args!(
+                "{flag} does not apply to the workload {workload}, only to {}",
+                list(takers)
+            );
+            require(!given || takers.contains(&workload), cause)?;
         }
         require(
             workload != Trace || self.tasks.is_some(),
             "the workload trace needs --tasks",
         )
     }
+
+    /// A size that the workload fixes is only remarked on, so that one command line can serve them all.
+    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
+        use Workload::{Add, Hierarchy, Hotspot, Trace};
+        let flags: [(_, _, &[Workload]); 5] = [
+            ("--agents", !self.agents.is_empty(), &[Hotspot]),
+            ("--frameworks", self.frameworks.is_some(), &[Add, Trace]),
+            ("--roles", self.roles.is_some(), &[Add, Hierarchy, Trace]),
+            ("--clients", self.clients.is_some(), &[Add, Trace]),
+            ("--rounds", self.rounds.is_some(), &[Trace]),
+        ];
+        let unused = flags
+            .into_iter()
+            .filter(|(_, given, fixers)| *given && fixers.contains(&self.workload));
+        unused.map(|(flag, ..)| format!("{flag} has no effect on the workload {}.", self.workload))
+    }
+}
+
+fn list(workloads: &[Workload]) -> String {
+    let names: Vec<String> = workloads.iter().map(Workload::to_string).collect();
+    names.join(", ")
 }

@@ -118,8 +118,9 @@ impl<'a> Run<'a> {
         let spare = usize::from(options.workload == Workload::Latency);
         let threads = threads.unwrap_or((host::cores() - spare).max(1));
         let clients = match options.workload {
-            Workload::Latency | Workload::Add | Workload::Trace => 1,
-            _ => threads,
+            Workload::Add | Workload::Trace => 1,
+            Workload::Latency => options.clients.unwrap_or(1),
+            _ => options.clients.unwrap_or(threads),
         };
         // A fixed number of rounds, so that a seed gives the same digest on any machine.
         let (round_limit, time_limit) = match (options.rounds, options.duration, options.workload) {
@@ -136,7 +137,7 @@ impl<'a> Run<'a> {
             options,
             fleet,
             threads,
-            clients: options.clients.unwrap_or(clients),
+            clients,
             meter: Meter::default(),
             one_queue: None,
             tasks: None,
@@ -145,6 +146,7 @@ impl<'a> Run<'a> {
                 .iter()
                 .flat_map(|file| file.notes())
                 .cloned()
+                .chain(options.remarks())
                 .collect(),
             interrupted: false,
             round_limit,

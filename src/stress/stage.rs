@@ -9,7 +9,8 @@ use super::meter::Meter;
 use super::session::Run;
 use super::{Result, StressError, Workload, host};
 use crate::{
-    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration, Role,
+    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration,
+    RescindCause, Role,
 };
 
 pub(super) struct Stage {
@@ -104,7 +105,7 @@ impl Stage {
         (batch, took)
     }
 
-    /// Books the offers of a workload in which nothing else should happen.
+    /// Books the events of a workload in which no call runs beside a round to make an offer stale.
     pub(super) fn book(&mut self, batch: &Batch, at: Duration, meter: &mut Meter) {
         let auditor = &mut self.auditor;
         for event in batch {
@@ -112,6 +113,10 @@ impl Stage {
                 Event::Offer(offer) => {
                     meter.count_offer(offer);
                     auditor.record(offer.agent(), Fact::offered(offer, at));
+                }
+                Event::Rescind(rescind) if rescind.cause == RescindCause::Timeout => {
+                    meter.rescinded += 1;
+                    auditor.record(rescind.agent, Fact::Rescinded(rescind.offer));
                 }
                 other => auditor
                     .violations

@@ -100,6 +100,17 @@ fn churn_stays_sound_under_timeouts_quota_and_a_closed_list_of_roles() {
 }
 
 #[test]
+fn offers_that_time_out_during_a_failover_are_no_violation() {
+    let scratch = Scratch::with(&[("p", "[allocator]\noffer_timeout = '1ms'")]);
+    let result =
+        scratch.stress("--workload failover --agents 1000 --frameworks 2 --rounds 1 --policy p");
+    assert_eq!(
+        number(&result, "declined") + number(&result, "rescinded"),
+        number(&result, "offers")
+    );
+}
+
+#[test]
 fn the_command_names_the_file() {
     let message = Scratch::with(&[("p.toml", "speed = 1")]).run("stress --policy p.toml", 2);
     assert_mentions(&message, &["p.toml: line 1, column 1", "speed"]);

@@ -103,10 +103,12 @@ fn churn_makes_every_kind_of_call_and_replaces_agents_and_frameworks() {
 
 #[test]
 fn hotspot_makes_swaps_collide() {
-    let result = run_until("--workload hotspot --frameworks 20 --threads 2", |result| {
-        number(result, "swap_conflicts") > 0.0
-    });
+    let result = run_until(
+        "--workload hotspot --agents 9 --frameworks 20 --threads 2",
+        |result| number(result, "swap_conflicts") > 0.0,
+    );
     assert_eq!(result["agents"], 4);
+    assert_mentions(&result["notes"].to_string(), &["--agents has no effect"]);
 }
 
 #[test]
@@ -316,7 +318,10 @@ fn bad_usage_is_refused_with_its_cause() {
         ("--rounds 0", "--rounds"),
         ("--duration 10", "unit"),
         ("--rate NaN", "--rate must be from"),
-        ("--workload hotspot --agents 9", "--agents does not apply"),
+        (
+            "--workload cycle --rate 500",
+            "only to churn, hotspot, latency",
+        ),
         ("--workload add --one-queue", "--one-queue does not apply"),
         ("--workload trace", "needs --tasks"),
         ("--cluster - --policy -", "only one file"),

@@ -1,5 +1,6 @@
 //! Registering every agent, one call each. Each pass has a fresh allocator.
 
+use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
@@ -14,7 +15,7 @@ use crate::stress::meter::{Meter, ratio};
 use crate::stress::session::Run;
 use crate::stress::stage::{Stage, add_agent};
 use crate::stress::{Result, StressError, host};
-use crate::{Allocator, Refusal, Registration, Resources};
+use crate::{Allocator, Batch, Event, Refusal, Registration, Resources};
 
 const BLOCK: usize = 1024;
 const TASKS_PER_AGENT: usize = 4;
@@ -104,6 +105,22 @@ fn busy_agents(fleet: &Fleet) -> Vec<Recruit> {
     (0..fleet.agents).map(busy).collect()
 }
 
+/// A policy file may have offers time out.
+fn still_outstanding(batches: Vec<Batch>) -> Vec<Vec<Event>> {
+    let rescinds = batches.iter().flatten().filter_map(|event| match event {
+        Event::Rescind(rescind) => Some(rescind.offer),
+        _ => None,
+    });
+    let rescinded: HashSet<_> = rescinds.collect();
+    let mut chunks: Vec<_> = batches.into_iter().flat_map(Batch::into_chunks).collect();
+    for chunk in &mut chunks {
+        chunk.retain(
+            |event| matches!(event, Event::Offer(offer) if !rescinded.contains(&offer.id())),
+        );
+    }
+    chunks
+}
+
 /// Frameworks are back first, and the driver offers each agent as it returns. A second thread
 /// receives those offers, and they are declined once the last agent is in.
 pub(in crate::stress) fn failover(run: &mut Run) -> Result<()> {
@@ -136,11 +153,11 @@ pub(in crate::stress) fn failover(run: &mut Run) -> Result<()> {
         enter_all(&mut stage, recruits, &registrations);
         batches.push(stage.receive());
         run.meter.rounds += stage.allocator.counters().rounds;
-        let (mut lockstep, mut chunks) = (Lockstep::on(stage, run)?, Vec::new());
-        for batch in batches {
-            lockstep.book(&batch, &mut run.meter);
-            chunks.extend(batch.into_chunks());
-        }
+        let mut lockstep = Lockstep::on(stage, run)?;
+        batches
+            .iter()
+            .for_each(|batch| lockstep.book(batch, &mut run.meter));
+        let chunks = still_outstanding(batches);
         lockstep.answer(
             chunks,
             Answer::Decline(Refusal::NONE),

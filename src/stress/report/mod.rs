@@ -5,7 +5,7 @@ mod plots;
 
 use super::Results;
 use super::outcome::Outcome;
-use super::summary::{Table, printable};
+use super::table::{Table, printable};
 use super::units::{bytes, count, number, seconds};
 
 fn escape(text: &str) -> String {

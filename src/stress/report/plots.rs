@@ -110,8 +110,20 @@ fn latency(run: &Outcome) -> String {
 }
 
 fn of_tasks(tasks: &Tasks) -> Vec<String> {
-    let (size, unit) = time_unit(tasks.simulated_seconds);
-    let axes = |label| (linear(format!("simulated time ({unit})")), linear(label));
+    // After a rush of arrivals, a few long tasks would squeeze it all against the left edge.
+    let middle = tasks.history.get(tasks.history.len() / 2);
+    let is_rush = middle
+        .is_some_and(|middle| (1.0..tasks.simulated_seconds / 50.0).contains(&middle.seconds));
+    let (size, unit) = time_unit(if is_rush {
+        1.0
+    } else {
+        tasks.simulated_seconds
+    });
+    let time = || match is_rush {
+        true => log(format!("simulated time ({unit}, logarithmic)")),
+        false => linear(format!("simulated time ({unit})")),
+    };
+    let axes = |label| (time(), linear(label));
     // Each moment lasts until the next, so it is drawn as a step.
     let ends = tasks
         .history

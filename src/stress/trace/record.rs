@@ -15,7 +15,8 @@ use crate::{Allocator, FrameworkId, Quantities, Reason, Role};
 const EXAMPLES: usize = 5;
 const REASONS: usize = 3;
 const ROLES_PLOTTED: usize = 6;
-const MOMENTS: usize = 400;
+/// The history has between this many and twice as many even steps.
+const STEPS: f64 = 200.0;
 
 /// The main reasons why a framework gets no offer now.
 pub(super) fn causes(allocator: &Allocator, framework: FrameworkId, now: Instant) -> Vec<Cause> {
@@ -57,6 +58,13 @@ impl Level {
     }
 }
 
+impl Moment {
+    /// The start is kept in more detail, since that is where squeezed arrivals fall.
+    fn is_apart_from(&self, later: f64, step: f64) -> bool {
+        later - self.seconds > step.min(1.0 + self.seconds / 20.0)
+    }
+}
+
 #[derive(Default)]
 struct Group {
     role: String,
@@ -86,7 +94,7 @@ pub(super) struct Record {
     longest: Vec<Wait>,
     unplaceable: Vec<Wait>,
     history: Vec<Moment>,
-    /// The least time between two moments of the history.
+    /// The history's even step, in seconds.
     step: f64,
 }
 
@@ -141,11 +149,8 @@ impl Record {
         for group in &mut self.groups {
             group.share.hold(group.share_now, lasting);
         }
-        if self
-            .history
-            .last()
-            .is_none_or(|last| until.as_secs_f64() - last.seconds > self.step)
-        {
+        let last = self.history.last();
+        if last.is_none_or(|last| last.is_apart_from(until.as_secs_f64(), self.step)) {
             self.remember(backlog.waiting(), used);
         }
         self.time = until;
@@ -169,10 +174,10 @@ impl Record {
             used,
             shares,
         });
-        if self.history.len() > MOMENTS {
-            self.step = 2.0 * seconds / MOMENTS as f64;
+        if seconds > 2.0 * STEPS * self.step {
+            self.step = seconds / STEPS;
             self.history
-                .dedup_by(|next, kept| next.seconds - kept.seconds < self.step);
+                .dedup_by(|next, kept| !kept.is_apart_from(next.seconds, self.step));
         }
     }
 
