@@ -14,20 +14,25 @@ pub(super) struct Score {
 }
 
 impl Outcome {
-    fn headline_name(&self) -> &'static str {
+    /// The name of the headline figure, and what people call it.
+    fn headline_names(&self) -> (&'static str, &'static str) {
         match &*self.workload {
-            "add" | "failover" => "register_all_ms",
-            "idle" => "outstanding_round_ms",
-            "latency" => "call_us.p99",
-            _ => RATE,
+            "add" | "failover" => ("register_all_ms", "registering all agents (ms)"),
+            "idle" => ("outstanding_round_ms", "idle round (ms)"),
+            "latency" => ("call_us.p99", "call, p99 (µs)"),
+            _ => (RATE, "offers a second"),
         }
+    }
+
+    pub(super) fn headline_label(&self) -> &'static str {
+        self.headline_names().1
     }
 
     /// The figure that the workload is there to measure.
     pub(super) fn headline(&self) -> Option<Score> {
         self.scores()
             .into_iter()
-            .find(|score| score.name == self.headline_name())
+            .find(|score| score.name == self.headline_names().0)
     }
 
     /// With repeats, each is their median.
@@ -67,7 +72,7 @@ impl Outcome {
                 .repeat
                 .as_ref()
                 .and_then(|repeat| repeat.spread.get(name));
-            let always_judged = [self.headline_name(), RATE, "peak_rss_bytes"];
+            let always_judged = [self.headline_names().0, RATE, "peak_rss_bytes"];
             Some(Score {
                 name: name.to_owned(),
                 value: spread.map(|spread| spread.median).or(value)?,

@@ -314,12 +314,12 @@ impl Results {
                 run.peak_rss_bytes.map_or(String::new(), bytes),
             ]
         });
-        let name = headline.name.replace('_', " ");
+        let name = self.runs[0].headline_label();
         Some(Table::new(
             &[
                 "Agents",
                 "threads",
-                &name,
+                name,
                 "gain",
                 "a plain loop's gain",
                 "median round",

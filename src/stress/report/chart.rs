@@ -22,6 +22,8 @@ pub(super) type Series = (String, Vec<(f64, f64)>);
 #[derive(Clone, Copy)]
 pub(super) enum Scale {
     Linear,
+    /// Linear, with ticks at whole numbers only.
+    Whole,
     Log,
     /// The value is how many nines a percentile has: 2 is the 99th.
     Nines,
@@ -67,12 +69,17 @@ impl Ruler {
         let steps =
             |from: f64, to: f64| (from as i32..=(to as i32).max(from as i32 + 1)).map(f64::from);
         let ticks = match scale {
-            Scale::Linear => {
+            Scale::Linear | Scale::Whole => {
                 let magnitude = 10_f64.powf((most / 5.0).log10().floor());
                 let mut sizes = [1.0, 2.0, 5.0].into_iter().map(|times| times * magnitude);
                 let step = sizes
                     .find(|step| most / step <= 5.0)
                     .unwrap_or(10.0 * magnitude);
+                let step = if matches!(scale, Scale::Whole) {
+                    step.ceil()
+                } else {
+                    step
+                };
                 steps(0.0, (most / step - 1e-9).ceil())
                     .map(|count| count * step)
                     .collect()

@@ -65,7 +65,7 @@ fn cards(run: &Outcome) -> String {
         cards.extend(
             run.one_queue
                 .as_ref()
-                .map(|queued| (seconds(queued.call_us.p99 / 1e6), "through one queue, p99")),
+                .map(|queued| (seconds(queued.call_us.p99 / 1e6), "one queue, p99")),
         );
         cards.extend(run.peak_rss_bytes.map(|rss| (bytes(rss), "peak memory")));
     }

@@ -170,10 +170,11 @@ fn of_tasks(tasks: &Tasks) -> Vec<String> {
 }
 
 pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<String> {
-    let label = runs[0]
-        .headline()
-        .map(|score| score.name.replace('_', " "))
-        .unwrap_or_default();
+    let label = runs[0].headline_label();
+    let threads = Axis {
+        label: "threads".to_owned(),
+        scale: Scale::Whole,
+    };
     let headline = |run: &Outcome| Some(run.headline()?.value);
     let memory = |run: &Outcome| Some(run.peak_rss_bytes? as f64 / MEBIBYTE);
     // `split` gives a run's place on the horizontal axis, and the number that its series has in common.
@@ -200,14 +201,14 @@ pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<String> {
     vec![
         plot(
             "By the size of the cluster",
-            (log("agents"), linear(&label)),
+            (log("agents"), linear(label)),
             by_agents,
             "threads",
             &headline,
         ),
         plot(
             "By the number of threads",
-            (linear("threads"), linear(&label)),
+            (threads, linear(label)),
             |run| (run.threads, run.agents),
             "agents",
             &headline,
