@@ -331,7 +331,8 @@ impl Tree {
         let rescaled = self.denominators != denominators;
         self.denominators = denominators;
         if rescaled {
-            self.outdated = (0..self.nodes.len() as u32).collect();
+            let ranks_several = (0..).zip(&self.nodes).filter(|(_, node)| node.order.len() > 1);
+            self.outdated.extend(ranks_several.map(|(id, _)| id));
         }
         let mut keys = Vec::new();
         while let Some(parent) = self.outdated.pop() {

@@ -73,7 +73,7 @@ fn drive(allocator: &Allocator, pause: Duration, stop: &AtomicBool) {
         });
     };
     while !stopped() {
-        let round = allocator.run_round(Instant::now());
+        let round = allocator.run_round_alone(Instant::now());
         if round.halted == Some(Halt::Shutdown) {
             return;
         }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::Ordering::Acquire;
 use std::time::{Duration, Instant};
 
 use super::allocator::Shared;
@@ -48,6 +49,15 @@ impl Allocator {
     /// # Panics
     /// Only if the embedder's own [probe](crate::Config::before_commit) or waker does.
     pub fn run_round(&self, now: Instant) -> Round {
+        let round = self.run_round_alone(now);
+        // A sleeping driver knows only the deadlines of its own last round.
+        if self.shared.has_driver.load(Acquire) {
+            self.shared.stream.poke();
+        }
+        round
+    }
+
+    pub(super) fn run_round_alone(&self, now: Instant) -> Round {
         let shared = &*self.shared;
         let requested = Instant::now();
         let (round, panic) = {
