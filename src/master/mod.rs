@@ -48,3 +48,7 @@ impl MasterError {
         Self(cause.to_string())
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingGuide;
