@@ -110,10 +110,7 @@ fn main() -> Result<()> {
     let totals = RESOURCES.map(|name| before[&format!("master/{name}_total")]);
     let subscribe = |number| Framework::subscribe(address, &format!("role-{}", number % ROLES));
     let mut frameworks: Vec<_> = (0..size.frameworks).map(subscribe).collect::<Result<_>>()?;
-    println!(
-        "{} agents, {} frameworks in {ROLES} roles",
-        size.agents, size.frameworks
-    );
+    println!("{} agents, {} frameworks", size.agents, size.frameworks);
 
     let progress = &Progress::default();
     thread::scope(|scope| {

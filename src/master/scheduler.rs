@@ -75,6 +75,8 @@ fn settle_identity(
     if text(info.id.as_ref()) != text(id) {
         return Err("framework_id differs from framework_info.id".into());
     }
+    // Some clients ask for a new id with an empty one.
+    info.id.take_if(|id| id.value.is_empty());
     if let Some(principal) = principal
         && info.principal.get_or_insert_with(|| principal.into()) != principal
     {

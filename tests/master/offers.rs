@@ -1,5 +1,7 @@
 //! What offers look like, what keeps them away, and the operations that spend them.
 
+use std::time::Duration;
+
 use apportion::{AgentInfo, AgentSpec};
 use serde_json::{Value, json};
 
@@ -194,4 +196,34 @@ fn a_framework_takes_a_volume_through_its_whole_life() {
         );
     }
     assert_eq!(master.agent("a0").total(), &bag(TOTAL));
+}
+
+#[test]
+fn operations_past_the_limit_are_refused_while_the_others_wait() {
+    let master = TestMaster::start(
+        settings().authorize_delay(Duration::from_secs(3600)),
+        &agents(1),
+    );
+    let mut scheduler = master.subscribe(json!({}));
+    let offer = scheduler.offer();
+    let numbered = |number: u32| {
+        with(
+            envelope("RESERVE", json!({})),
+            json!({"id": id(&number.to_string())}),
+        )
+    };
+    scheduler.accept(&offer, &Vec::from_iter((0..=10_000).map(numbered)));
+    let refused = operation_status(&mut scheduler);
+    assert_eq!(
+        (&refused["operation_id"], &refused["state"]),
+        (&id("10000"), &json!("OPERATION_ERROR"))
+    );
+    scheduler.call(
+        "RECONCILE_OPERATIONS",
+        json!({"operations": [{"operation_id": id("9999")}]}),
+    );
+    assert_eq!(
+        operation_status(&mut scheduler)["state"],
+        "OPERATION_PENDING"
+    );
 }

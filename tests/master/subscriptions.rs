@@ -137,3 +137,10 @@ fn an_update_gets_200_and_rescinds_the_offers_of_a_dropped_role() {
     assert_eq!(scheduler.next("RESCIND")["offer_id"], offer["id"]);
     assert_eq!(scheduler.offer()["allocation_info"]["role"], "new");
 }
+
+#[test]
+fn an_empty_id_asks_for_a_new_one() {
+    let master = TestMaster::with_one_agent();
+    let [first, second] = [(); 2].map(|()| master.subscribe(json!({"id": id("")})));
+    assert_ne!(first.name(), second.name());
+}

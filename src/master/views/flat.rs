@@ -18,7 +18,7 @@ pub(super) struct Flat {
 }
 
 impl Flat {
-    fn add(&mut self, entry: Resource) {
+    pub(super) fn add(&mut self, entry: Resource) {
         let usual = ALWAYS_SHOWN.iter().position(|name| *name == entry.name());
         if let (Some(index), Some(amount), false) = (usual, entry.scalar(), entry.is_revocable()) {
             self.usual[index] += amount;
@@ -38,6 +38,19 @@ impl Flat {
             _ => {}
         }
     }
+
+    pub(super) fn write(&self, out: &mut Object<'_>) {
+        for (name, amount) in ALWAYS_SHOWN.into_iter().zip(self.usual) {
+            out.field(name, amount);
+        }
+        for (first, sum) in &self.others {
+            if first.is_revocable() {
+                out.entry(&format!("{}_revocable", first.name()), Sum(sum));
+            } else {
+                out.entry(first.name(), Sum(sum));
+            }
+        }
+    }
 }
 
 impl FromIterator<Resource> for Flat {
@@ -50,21 +63,6 @@ impl FromIterator<Resource> for Flat {
             }
         }
         flat
-    }
-}
-
-impl Flat {
-    pub(super) fn write(&self, out: &mut Object<'_>) {
-        for (name, amount) in ALWAYS_SHOWN.into_iter().zip(self.usual) {
-            out.field(name, amount);
-        }
-        for (first, sum) in &self.others {
-            if first.is_revocable() {
-                out.entry(&format!("{}_revocable", first.name()), Sum(sum));
-            } else {
-                out.entry(first.name(), Sum(sum));
-            }
-        }
     }
 }
 

@@ -1,13 +1,13 @@
 //! `/state`, in the words of Mesos' older API.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::AGENT_PID;
 use super::census::{Census, TaskView, Tenant};
 use super::flat::{Flat, write_attributes};
 use crate::master::context::{Context, MESOS_VERSION};
 use crate::master::json::{Object, unix_seconds};
-use crate::{AgentSnapshot, Hold, Resource, Resources, Role};
+use crate::{AgentSnapshot, Hold, Resources, Role};
 
 pub(in crate::master) fn write(out: &mut Object<'_>, context: &Context) {
     let agents: Vec<_> = context.allocator.agents().collect();
@@ -64,20 +64,19 @@ fn write_agent(out: &mut Object<'_>, agent: &AgentSnapshot) {
     write_flat(out, "resources", agent.total());
     write_flat(out, "used_resources", agent.used());
     write_flat(out, "offered_resources", &agent.offered());
-    let reserved_for = |role: Option<&Role>| -> Flat {
-        let is_for_role = |entry: &Resource| entry.reservation_role() == role;
-        agent.total().iter().filter(is_for_role).collect()
-    };
-    let roles = agent
-        .total()
-        .iter()
-        .filter_map(|entry| entry.reservation_role().cloned());
+    let (mut reserved, mut unreserved) = (BTreeMap::<Role, Flat>::new(), Flat::default());
+    for entry in agent.total().iter() {
+        match entry.reservation_role() {
+            Some(role) => reserved.entry(role.clone()).or_default().add(entry),
+            None => unreserved.add(entry),
+        }
+    }
     out.object("reserved_resources", |out| {
-        for role in roles.collect::<BTreeSet<_>>() {
-            out.object_entry(role.as_str(), |out| reserved_for(Some(&role)).write(out));
+        for (role, flat) in reserved {
+            out.object_entry(role.as_str(), |out| flat.write(out));
         }
     });
-    out.object("unreserved_resources", |out| reserved_for(None).write(out));
+    out.object("unreserved_resources", |out| unreserved.write(out));
 }
 
 fn write_framework(out: &mut Object<'_>, tenant: &Tenant<'_>) {
