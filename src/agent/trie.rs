@@ -132,6 +132,8 @@ impl<V: Clone + PartialEq> Trie<V> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use rand::{RngExt, SeedableRng};
 
     use super::*;
@@ -140,6 +142,37 @@ mod tests {
         let mut values: Vec<u32> = values.collect();
         values.sort_unstable();
         values
+    }
+
+    /// Counts how often it is copied or compared.
+    struct Watched<'a>(&'a Cell<usize>);
+
+    impl Clone for Watched<'_> {
+        fn clone(&self) -> Self {
+            self.0.update(|touches| touches + 1);
+            Self(self.0)
+        }
+    }
+
+    impl PartialEq for Watched<'_> {
+        fn eq(&self, _: &Self) -> bool {
+            self.0.update(|touches| touches + 1);
+            true
+        }
+    }
+
+    #[test]
+    fn a_change_and_the_search_for_it_touch_only_one_leaf() {
+        let (touches, mut trie) = (Cell::new(0), Trie::default());
+        for key in 0..1000 {
+            let (before, mut found) = (trie.clone(), 0);
+            trie.insert(key, Watched(&touches));
+            assert!(touches.take() <= LEAF_SIZE * LEAF_SIZE);
+            trie.each_not_in(&before, &mut |_| found += 1);
+            assert!(touches.take() <= LEAF_SIZE);
+            trie.each_not_in(&trie, &mut |_| found += 1);
+            assert_eq!((found, touches.take()), (1, 0));
+        }
     }
 
     #[test]

@@ -77,6 +77,7 @@ fn a_total_is_checked() {
     );
     for total in [
         "cpus:1;mem:1.1e15",
+        "cpus:2e15;mem:2e15;disk:2e15;gpus:2e15",
         "cpus:6e14;cpus(a):6e14",
         "widgets:1.1e15",
     ] {

@@ -136,6 +136,19 @@ fn a_new_estimate_spoils_only_offers_of_revocable_resources() {
 }
 
 #[test]
+fn an_ended_offer_is_judged_by_what_it_held_and_not_by_its_place() {
+    let (mut rig, agent, _) = Rig::serving(total());
+    let [spare, plain] = rig.split_offers(bag("cpus:4"));
+    rig.spend(&plain, &[]);
+    rig.estimate_revocable(agent, &bag("cpus:1")).unwrap();
+    assert!(is_stale(&rig.try_spend(&spare, &[])));
+    assert_eq!(
+        rig.try_spend(&plain, &[]),
+        Err(OfferError::NotOutstanding(plain.id()))
+    );
+}
+
+#[test]
 fn a_claim_is_stale_if_any_of_its_offers_was_revocable() {
     let (rig, agent, [plain, spare]) = with_both_offers();
     let claim = rig
