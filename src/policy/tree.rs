@@ -331,7 +331,9 @@ impl Tree {
         let rescaled = self.denominators != denominators;
         self.denominators = denominators;
         if rescaled {
-            let ranks_several = (0..).zip(&self.nodes).filter(|(_, node)| node.order.len() > 1);
+            let ranks_several = (0..)
+                .zip(&self.nodes)
+                .filter(|(_, node)| node.order.len() > 1);
             self.outdated.extend(ranks_several.map(|(id, _)| id));
         }
         let mut keys = Vec::new();

@@ -114,7 +114,10 @@ impl Machine {
     pub(crate) fn obey(&mut self, epoch: Epoch, order: Order, random: &mut Random) -> Option<News> {
         let processed = self.log.len() as u64;
         match order {
-            Order::Welcome { attempt } if attempt == self.attempt => self.epoch = Some(epoch),
+            // A master that has removed it can take the same registration twice.
+            Order::Welcome { attempt } if attempt == self.attempt => {
+                _ = self.epoch.get_or_insert(epoch)
+            }
             _ if self.epoch != Some(epoch) => {}
             Order::Operate(number, change) if number == processed + 1 => {
                 self.operate(&change, random);
