@@ -1,7 +1,14 @@
 //! The threads of a round: its caller, and a private rayon pool for the rest.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
 use crossbeam_queue::SegQueue;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+
+/// How long to wait awake for a helper's last job. Sleeping and being woken takes about as long.
+const SPIN: Duration = Duration::from_micros(100);
 
 pub(crate) struct Workers {
     helpers: Option<ThreadPool>,
@@ -30,6 +37,8 @@ impl Workers {
             return jobs.map(work).collect();
         };
         let (waiting, finished) = (SegQueue::new(), SegQueue::new());
+        // Only a hint: the caller does whatever is left, and the scope waits for the helpers.
+        let helping = AtomicUsize::new(0);
         let drain = || {
             while let Some((index, job)) = waiting.pop() {
                 finished.push((index, work(job)));
@@ -39,9 +48,19 @@ impl Workers {
             helpers.in_place_scope(|scope| {
                 for job in jobs.enumerate() {
                     waiting.push(job);
-                    scope.spawn(|_| drain());
+                    if helping.load(Relaxed) < helpers.current_num_threads() {
+                        helping.fetch_add(1, Relaxed);
+                        scope.spawn(|_| {
+                            drain();
+                            helping.fetch_sub(1, Relaxed);
+                        });
+                    }
                 }
                 drain();
+                let began = Instant::now();
+                while helping.load(Relaxed) > 0 && began.elapsed() < SPIN {
+                    std::hint::spin_loop();
+                }
             });
         });
         let mut results: Vec<(usize, Done)> = finished.into_iter().collect();
