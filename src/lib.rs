@@ -86,6 +86,6 @@ pub use resources::{
 };
 pub use runtime::{
     AgentSnapshot, Allocator, Batch, Claim, Closed, Config, ConfigError, Counters, Driver, Event,
-    Events, ExplainError, Explanation, Finding, FrameworkSnapshot, Hold, Metrics, Offer,
-    Percentiles, Registration, RoleMetrics, Round,
+    Events, ExplainError, Explanation, Finding, FrameworkSnapshot, Hold, IntoEvents, Metrics,
+    Offer, Percentiles, Registration, RoleMetrics, Round,
 };

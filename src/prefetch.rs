@@ -1,5 +1,6 @@
 //! Asking for memory before it is needed. Without it, a round mostly waits for cache misses.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 const CACHE_LINE: usize = 64;
@@ -25,4 +26,25 @@ pub(crate) fn prefetch_counted<T>(value: &Arc<T>) {
         .cast::<u8>()
         .wrapping_sub(2 * size_of::<usize>());
     prefetch_bytes(counts, CACHE_LINE);
+}
+
+/// Where a value was, to prefetch it by. It may be gone, which costs only a useless load.
+#[derive(Debug)]
+pub(crate) struct Place<T>(usize, PhantomData<fn() -> T>);
+
+impl<T> Place<T> {
+    pub(crate) fn of(value: &T) -> Self {
+        Self(std::ptr::from_ref(value).addr(), PhantomData)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_bytes(std::ptr::without_provenance(self.0), size_of::<T>());
+    }
+}
+
+impl<T> Clone for Place<T> {
+    fn clone(&self) -> Self {
+        Self(self.0, PhantomData)
+    }
 }

@@ -92,7 +92,7 @@ impl Clone for AgentState {
         self.profile.clone_from(profile);
         self.holdings.clone_from(holdings);
         self.unused.clone_from(unused);
-        self.offers.clear();
+        self.offers = SmallVec::new();
         offers
             .iter()
             .for_each(|offer| self.offers.push(offer.clone()));

@@ -117,8 +117,12 @@ impl Amounts {
         self.common == [0; 4] && self.other.is_none()
     }
 
+    #[inline]
     pub(crate) fn covers(&self, wanted: &Self) -> bool {
-        wanted.less(self).is_empty()
+        (0..4).all(|lane| self.common[lane] >= wanted.common[lane])
+            && wanted
+                .others()
+                .all(|(name, millis)| self.get(name) >= millis)
     }
 
     pub(super) fn get(&self, name: &str) -> i128 {

@@ -1,7 +1,5 @@
 //! Cutting a bag down to what quota allows.
 
-use std::collections::BTreeMap;
-
 use super::Amounts;
 use super::amounts::{common_lane, saturate};
 use crate::{Quantities, Resource, Resources, Scalar};
@@ -12,7 +10,8 @@ const UNLIMITED: i64 = i64::MAX;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Budget {
     pub(super) common: [i64; 4],
-    other: BTreeMap<Box<str>, i64>,
+    /// Sorted by name. Nearly always empty, which is cheaper to copy and drop than an empty map.
+    other: Vec<(Box<str>, i64)>,
     /// For every name that is not listed: 0 or `UNLIMITED`.
     unlisted: i64,
 }
@@ -22,7 +21,7 @@ impl Budget {
     pub(super) fn from_limits(limits: &Quantities) -> Self {
         let mut budget = Self {
             common: [UNLIMITED; 4],
-            other: BTreeMap::new(),
+            other: Vec::new(),
             unlisted: UNLIMITED,
         };
         for (name, limit) in limits.iter() {
@@ -36,7 +35,7 @@ impl Budget {
     pub(super) fn exactly(amounts: &Amounts) -> Self {
         let mut budget = Self {
             common: amounts.common.map(saturate),
-            other: BTreeMap::new(),
+            other: Vec::new(),
             unlisted: 0,
         };
         if amounts.has_others() {
@@ -49,10 +48,20 @@ impl Budget {
         budget
     }
 
+    fn find(&self, name: &str) -> Result<usize, usize> {
+        self.other.binary_search_by(|(each, _)| (**each).cmp(name))
+    }
+
     fn left(&mut self, name: &str) -> &mut i64 {
         match common_lane(name) {
             Some(lane) => &mut self.common[lane],
-            None => self.other.entry(name.into()).or_insert(self.unlisted),
+            None => {
+                let at = self.find(name).unwrap_or_else(|at| {
+                    self.other.insert(at, (name.into(), self.unlisted));
+                    at
+                });
+                &mut self.other[at].1
+            }
         }
     }
 
@@ -79,11 +88,11 @@ impl Budget {
     pub(super) fn tighten(&mut self, cap: &Self) {
         self.common = std::array::from_fn(|lane| self.common[lane].min(cap.common[lane]));
         if !(self.other.is_empty() && cap.other.is_empty()) {
-            for name in cap.other.keys() {
+            for (name, _) in &cap.other {
                 self.left(name);
             }
             for (name, left) in &mut self.other {
-                *left = (*left).min(*cap.other.get(name).unwrap_or(&cap.unlisted));
+                *left = (*left).min(cap.find(name).map_or(cap.unlisted, |at| cap.other[at].1));
             }
         }
         self.unlisted = self.unlisted.min(cap.unlisted);

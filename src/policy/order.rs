@@ -82,8 +82,24 @@ impl Order {
         } else if self.queue.back().is_none_or(|back| *back < key) {
             self.queue.push_back(key);
         } else {
-            self.queue
+            self.insert_within(key);
+        }
+    }
+
+    fn insert_within(&mut self, key: Key) {
+        /// Up to this many, moving keys one by one beats a search and a copy.
+        const FEW: usize = 16;
+        let mut place = self.queue.len();
+        if place > FEW {
+            return self
+                .queue
                 .insert(self.queue.partition_point(|each| *each < key), key);
         }
+        self.queue.push_back(key);
+        while place > 0 && key < self.queue[place - 1] {
+            self.queue[place] = self.queue[place - 1];
+            place -= 1;
+        }
+        self.queue[place] = key;
     }
 }

@@ -21,7 +21,7 @@ use crate::{Resource, Resources};
 /// With more seats than this to retry, walking the tree is cheaper than sorting them.
 const MOST_RETRIED_ALONE: usize = 32;
 /// How many agents ahead to start loading a view.
-const LOOK_AHEAD: usize = 4;
+const LOOK_AHEAD: usize = 6;
 
 #[derive(Debug)]
 pub(crate) struct Candidate<'a> {
@@ -268,6 +268,7 @@ impl<'a> Planner<'a> {
             0
         };
         visit.cut |= place > 0;
+        self.tally.tree.prefetch_upcoming(node);
         while let Some(child) = self.tally.tree.order(node).get(place) {
             let owners = visit.only_under.as_ref().filter(|_| node == ROOT);
             if owners.is_none_or(|owners| owners.contains(&child)) && self.walk(child, visit)? {

@@ -184,8 +184,13 @@ impl Accounts {
         while let Some(at) = next {
             let account = &mut self.accounts[at as usize];
             account.used.add(amounts, sign);
-            // A role without guarantees has no subrole with any.
-            if !account.guarantees.is_empty() {
+            let was_met = account.unassigned.is_empty()
+                && account.earmarked.is_empty()
+                && need_change.is_empty();
+            // A role without guarantees has no subrole with any, and one that stays met needs nothing.
+            if !account.guarantees.is_empty()
+                && !(was_met && account.used.covers(&account.guarantees))
+            {
                 let before = account.need();
                 account.earmarked.add(&need_change, 1);
                 account.unassigned = account

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Amounts;
 use super::order::{Key, Order};
 use crate::Role;
+use crate::prefetch::prefetch;
 use crate::resources::COMMON_NAMES;
 
 pub(super) const ROOT: u32 = 0;
@@ -27,6 +28,7 @@ pub(crate) struct Denominators {
 #[inline]
 fn to_float(millis: i128) -> f64 {
     match u64::try_from(millis) {
+        Ok(millis) if millis.is_multiple_of(1000) => (millis / 1000) as i64 as f64,
         Ok(millis) => (millis / 1000) as i64 as f64 + (millis % 1000) as i64 as f64 / 1000.0,
         Err(_) => huge_to_float(millis),
     }
@@ -304,17 +306,18 @@ impl Tree {
         family
     }
 
-    #[inline]
+    #[inline(always)] // Returned through memory, the key stalls the comparisons that follow.
     fn rekey(&mut self, id: u32) -> Key {
         let node = &mut self.nodes[id as usize];
         let share = self.denominators.share(&node.held, node.weight).to_bits();
-        node.key = Key {
+        let key = Key {
             share,
             counter: node.counter,
+            name_rank: node.key.name_rank,
             node: id,
-            ..node.key
         };
-        node.key
+        node.key = key;
+        key
     }
 
     #[inline]
@@ -375,6 +378,25 @@ impl Tree {
         }
         self.family_mut(parent).children = children;
         self.node_mut(parent).order.replace(keys);
+    }
+
+    /// Starts loading the child of `node` that is a few turns from being served. The nodes after
+    /// a role's are usually its own leaf and its first member.
+    #[inline]
+    pub(super) fn prefetch_upcoming(&self, node: u32) {
+        const TURNS: usize = 3;
+        /// So few siblings stay in the cache, or have their turns too far apart to gain from it.
+        const FEW: usize = 32;
+        let order = self.order(node);
+        if let Some(child) = order
+            .get(order.aside_len() + TURNS)
+            .filter(|_| order.len() > FEW)
+        {
+            self.nodes[child as usize..]
+                .iter()
+                .take(3)
+                .for_each(prefetch);
+        }
     }
 
     /// Goes down from `node` while there is no choice to make.

@@ -152,6 +152,10 @@ impl AgentView {
                 resources,
             });
         }
+        if self.offers.spilled() && agent.offers.len() <= self.offers.inline_size() {
+            // Or an agent that once had two offers would cost a cache miss more for ever.
+            self.offers.shrink_to_fit();
+        }
         for offer in &agent.offers[kept..] {
             let (seat, resources) = (offer.holder.seat.slot, offer.resources.clone());
             self.offers.push(Grant {

@@ -7,6 +7,7 @@ use super::allocator::Shared;
 use super::{Event, Offer};
 use crate::agent::Commit;
 use crate::policy::{AgentView, Roster};
+use crate::prefetch::{Place, prefetch};
 use crate::sync::{Pin, draft, pin};
 
 /// What all the commit jobs of one round share.
@@ -25,6 +26,10 @@ impl Committer<'_> {
             // A pin for each agent, so that the snapshots it replaces can be reused while they are hot.
             let pin = pin();
             self.shared.look_ahead(&job[at..], &pin);
+            events
+                .spare_capacity_mut()
+                .get(4)
+                .inspect(|later| prefetch(*later));
             let (view, before) = (&mut *job[at], events.len());
             while !self.try_commit(view, &pin, &mut events) {
                 self.shared.tallies.count_conflict();
@@ -62,6 +67,7 @@ impl Committer<'_> {
                     framework: seat.holder.framework,
                     role: seat.role.clone(),
                     resources: grant.resources.clone(),
+                    snapshot: Place::of(&next),
                 }));
             }
         }

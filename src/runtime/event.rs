@@ -1,11 +1,10 @@
 //! What leaves the allocator through its stream.
 
 use std::fmt;
-use std::iter::Flatten;
 use std::sync::Arc;
-use std::{slice, vec};
 
-use crate::agent::{OfferKey, Profile};
+use crate::agent::{AgentState, OfferKey, Profile};
+use crate::prefetch::Place;
 use crate::{
     AgentId, AgentInfo, AgentVersion, DroppedOperation, FrameworkId, InverseOffer, InverseRescind,
     OfferId, Rescind, Resources, Role, Unavailability,
@@ -21,6 +20,8 @@ pub struct Offer {
     pub(super) framework: FrameworkId,
     pub(super) role: Role,
     pub(super) resources: Resources,
+    /// The snapshot that it was made in, which an answer starts from if nothing has changed since.
+    pub(super) snapshot: Place<AgentState>,
 }
 
 impl Offer {
@@ -104,59 +105,4 @@ pub enum Event {
     InverseRescind(InverseRescind),
     /// An operation that had returned success was undone.
     OperationDropped(DroppedOperation),
-}
-
-/// All the events that were waiting, in order.
-#[derive(Debug, Clone, Default)]
-pub struct Batch {
-    /// As the round's jobs made them. Joining them would copy every offer.
-    pub(super) chunks: Vec<Vec<Event>>,
-}
-
-impl Batch {
-    /// How many events it has.
-    pub fn len(&self) -> usize {
-        self.chunks.iter().map(Vec::len).sum()
-    }
-
-    /// Whether it has none.
-    pub fn is_empty(&self) -> bool {
-        self.chunks.iter().all(Vec::is_empty)
-    }
-
-    /// The events, in order.
-    pub fn iter(&self) -> Flatten<slice::Iter<'_, Vec<Event>>> {
-        self.chunks.iter().flatten()
-    }
-
-    /// Only the new offers.
-    pub fn offers(&self) -> impl Iterator<Item = &Offer> {
-        self.iter().filter_map(|event| match event {
-            Event::Offer(offer) => Some(offer),
-            _ => None,
-        })
-    }
-
-    /// The events in consecutive pieces, to share out among threads without copying them.
-    pub fn into_chunks(self) -> Vec<Vec<Event>> {
-        self.chunks
-    }
-}
-
-impl IntoIterator for Batch {
-    type Item = Event;
-    type IntoIter = Flatten<vec::IntoIter<Vec<Event>>>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.chunks.into_iter().flatten()
-    }
-}
-
-impl<'a> IntoIterator for &'a Batch {
-    type Item = &'a Event;
-    type IntoIter = Flatten<slice::Iter<'a, Vec<Event>>>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter()
-    }
 }

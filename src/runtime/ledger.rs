@@ -183,7 +183,7 @@ impl Shared {
     /// Starts loading what later agents of a job will need: the view, and then what it points to.
     #[inline]
     pub(super) fn look_ahead(&self, job: &[&mut AgentView], pin: &Pin) {
-        const DISTANCE: usize = 4;
+        const DISTANCE: usize = 8;
         if let Some(view) = job.get(2 * DISTANCE) {
             prefetch::<AgentView>(view);
         }

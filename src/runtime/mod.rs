@@ -2,6 +2,7 @@
 
 mod agents;
 mod allocator;
+mod batch;
 mod claim;
 mod commit;
 mod config;
@@ -26,11 +27,12 @@ mod stream;
 mod timeouts;
 
 pub use allocator::Allocator;
+pub use batch::{Batch, IntoEvents};
 pub use claim::Claim;
 pub use config::{Config, ConfigError};
 pub use counters::{Counters, Percentiles};
 pub use driver::Driver;
-pub use event::{Batch, Event, Offer};
+pub use event::{Event, Offer};
 pub use explain::{ExplainError, Explanation, Finding};
 pub use metrics::{Metrics, RoleMetrics};
 pub use registry::Registration;

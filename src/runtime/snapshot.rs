@@ -6,6 +6,7 @@ use super::allocator::Shared;
 use super::{Allocator, Offer};
 use crate::agent::{AgentState, Held, Profile, Status};
 use crate::policy::{FrameworkState, Standing};
+use crate::prefetch::Place;
 use crate::sync::{Pin, pin};
 use crate::{
     AgentId, AgentInfo, AgentVersion, FrameworkId, FrameworkSpec, HoldId, HoldKind, InverseStatus,
@@ -262,18 +263,19 @@ impl Shared {
                 .seat(offer.holder.seat)?
                 .role
                 .clone();
-            let (agent, resources) = (Arc::clone(&agent.profile), offer.resources.clone());
+
             let list = if offer.claimed {
                 &mut claims
             } else {
                 &mut offers
             };
             list.push(Offer {
-                agent,
+                agent: Arc::clone(&agent.profile),
                 key: offer.key,
                 framework,
                 role,
-                resources,
+                resources: offer.resources.clone(),
+                snapshot: Place::of(agent),
             });
         }
         let holds = agent.holds().map(|(id, held)| self.resolve(id, held, pin));

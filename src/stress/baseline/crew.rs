@@ -17,8 +17,8 @@ use crate::stress::calls::{Call, Calls};
 use crate::stress::fleet::known;
 use crate::stress::{Result, StressError};
 use crate::{
-    AgentId, Allocator, Event, FrameworkId, HoldId, Offer, OfferId, Operation, Refusal, Resources,
-    Task,
+    AgentId, Allocator, Batch, Event, FrameworkId, HoldId, Offer, OfferId, Operation, Refusal,
+    Resources, Task,
 };
 
 const TASK: &str = "cpus:1;mem:128;disk:128;ports:[31000-31000]";
@@ -147,7 +147,7 @@ impl Desk {
     fn perform(&self, job: Job, client: &mut Client) {
         match job {
             Job::Answer(events, answer, route) => {
-                for event in events {
+                for event in Batch::from(events) {
                     let Event::Offer(offer) = &event else {
                         continue;
                     };
