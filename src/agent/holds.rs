@@ -30,16 +30,69 @@ pub(crate) struct Held {
 /// Shared between snapshots until a hold begins or ends.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Holdings {
-    pub(crate) by_serial: Trie<Held>,
+    /// Those of the latest group of serials. A launch copies only this, however busy the agent is.
+    recent: Trie<Held>,
+    /// The rest. A group moves here together, down one path.
+    settled: Trie<Held>,
     /// The sum of the holds, with a copy of a shared volume for each.
     pub(crate) used: Resources,
     next_serial: u64,
 }
 
+/// A group is the serials that differ only in this many low bits.
+const GROUP_BITS: u32 = 2;
+
+/// The trie reads keys from the low end, so this keeps a group together.
+fn key(serial: u64) -> u64 {
+    serial.rotate_right(GROUP_BITS)
+}
+
+impl Holdings {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, &Held)> {
+        let all = self.recent.iter().chain(self.settled.iter());
+        all.map(|(key, held)| (key.rotate_left(GROUP_BITS), held))
+    }
+
+    /// Visits at least the holds that `other` lacks. One that has settled since is visited both ways.
+    pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(&Held)) {
+        self.recent.each_not_in(&other.recent, visit);
+        self.settled.each_not_in(&other.settled, visit);
+    }
+
+    fn get(&self, serial: u64) -> Option<&Held> {
+        let recent = self.recent.get(key(serial)).next();
+        recent.or_else(|| self.settled.get(key(serial)).next())
+    }
+
+    fn insert(&mut self, serial: u64, held: Held) {
+        self.used += &held.resources;
+        self.recent.insert(key(serial), held);
+    }
+
+    fn remove(&mut self, serial: u64) -> Option<Held> {
+        let mut parts = [&mut self.recent, &mut self.settled].into_iter();
+        let held = parts.find_map(|part| part.remove(key(serial), |_| true))?;
+        self.used -= &held.resources;
+        Some(held)
+    }
+
+    fn begin(&mut self, held: Held) -> u64 {
+        let serial = self.next_serial;
+        self.next_serial += 1;
+        if serial.trailing_zeros() >= GROUP_BITS {
+            for (key, held) in std::mem::take(&mut self.recent).iter() {
+                self.settled.insert(*key, held.clone());
+            }
+        }
+        self.insert(serial, held);
+        serial
+    }
+}
+
 impl AgentState {
     pub(crate) fn holds(&self) -> impl Iterator<Item = (HoldId, &Held)> {
-        let all = self.holdings.iter().flat_map(|all| all.by_serial.iter());
-        all.map(|(serial, held)| (self.hold_id(*serial), held))
+        let all = self.holdings.iter().flat_map(|all| all.iter());
+        all.map(|(serial, held)| (self.hold_id(serial), held))
     }
 
     pub(super) fn hold(&self, id: HoldId) -> Option<&Held> {
@@ -47,7 +100,7 @@ impl AgentState {
             .holdings
             .as_ref()
             .filter(|_| id.epoch == self.profile.epoch)?;
-        holdings.by_serial.get(id.serial).next()
+        holdings.get(id.serial)
     }
 
     pub(crate) fn used(&self) -> Resources {
@@ -72,13 +125,7 @@ impl AgentState {
     }
 
     pub(super) fn begin_hold(&mut self, held: Held) -> HoldId {
-        let serial = self.edit_holdings(|holdings| {
-            let serial = holdings.next_serial;
-            holdings.next_serial += 1;
-            holdings.used += &held.resources;
-            holdings.by_serial.insert(serial, held);
-            serial
-        });
+        let serial = self.edit_holdings(|holdings| holdings.begin(held));
         self.hold_id(serial)
     }
 
@@ -92,22 +139,13 @@ impl AgentState {
     /// `None` means that it had already ended.
     pub(super) fn end_hold(&mut self, id: HoldId) -> Option<Held> {
         self.hold(id)?;
-        self.edit_holdings(|holdings| {
-            let held = holdings.by_serial.remove(id.serial, |_| true)?;
-            holdings.used -= &held.resources;
-            Some(held)
-        })
+        self.edit_holdings(|holdings| holdings.remove(id.serial))
     }
 
     /// Changes what a hold is charged for, and keeps its id.
     pub(super) fn replace_hold(&mut self, id: HoldId, resources: Resources) {
         if let Some(held) = self.end_hold(id) {
-            self.edit_holdings(|holdings| {
-                holdings.used += &resources;
-                holdings
-                    .by_serial
-                    .insert(id.serial, Held { resources, ..held });
-            });
+            self.edit_holdings(|holdings| holdings.insert(id.serial, Held { resources, ..held }));
         }
     }
 
@@ -125,8 +163,11 @@ impl AgentState {
     /// Takes on what the agent says is running. It may exceed the total, which can have shrunk.
     pub(crate) fn adopt(&mut self, usage: &Usage, holder: Holder) -> Result<HoldId, AgentError> {
         let resources = usage.resources.unallocated();
-        let twice = super::recharge::intersection(&resources, &self.used())
-            .filter(|entry| entry.scalar().is_none() || entry.is_volume() && !entry.is_shared());
+        let mut twice =
+            super::recharge::intersection(&resources, &self.used()).filter_uncommon(|entry| {
+                entry.scalar().is_none() || entry.is_volume() && !entry.is_shared()
+            });
+        twice.set_common([0; 4]);
         if !twice.is_empty() {
             return Err(AgentError::invalid(format!(
                 "the usage holds {twice} twice"

@@ -17,7 +17,7 @@ use super::{MasterError, Settings, churn, membership, routes};
 use crate::{Allocator, Events};
 
 /// Lets declines gather, so that each framework's next offers go out in few records.
-const PAUSE_BETWEEN_ROUNDS: Duration = Duration::from_millis(10);
+const PAUSE_BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
 /// How long requests in progress have to finish, once the master is told to stop.
 const GRACE: Duration = Duration::from_secs(2);
 

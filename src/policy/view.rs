@@ -119,8 +119,8 @@ impl AgentView {
 
     fn refresh_holdings(&mut self, agent: &AgentState, changes: &mut Changes) {
         let (old, none) = (self.holdings.take(), Holdings::default());
-        let old = &old.as_deref().unwrap_or(&none).by_serial;
-        let new = &agent.holdings.as_deref().unwrap_or(&none).by_serial;
+        let old = old.as_deref().unwrap_or(&none);
+        let new = agent.holdings.as_deref().unwrap_or(&none);
         for (these, those, sign) in [(old, new, -1), (new, old, 1)] {
             these.each_not_in(those, &mut |held| {
                 let (seat, resources) = (held.holder.seat.slot, held.resources.clone());
@@ -178,10 +178,7 @@ impl AgentView {
     }
 
     pub(crate) fn holds(&self) -> impl Iterator<Item = &Held> {
-        let all = self
-            .holdings
-            .iter()
-            .flat_map(|holdings| holdings.by_serial.iter());
+        let all = self.holdings.iter().flat_map(|holdings| holdings.iter());
         all.map(|(_, held)| held)
     }
 }

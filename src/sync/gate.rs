@@ -10,6 +10,9 @@ use super::primitives::{Mutex, MutexGuard};
 /// A burst of calls counts as over when none has come for this long.
 const LULL: Duration = Duration::from_micros(50);
 
+/// A burst gets at least this long, since even the smallest round costs it two thread switches.
+const SHORTEST_TURN: Duration = Duration::from_millis(5);
+
 /// The counters only steer who goes next. The mutex alone orders the data.
 pub(crate) struct Gate<T> {
     mutex: Mutex<T>,
@@ -47,12 +50,12 @@ impl<T> Gate<T> {
     }
 
     /// After a round that kept calls waiting, the next gives a burst of them as much time as it
-    /// took itself. So a storm of registrations gets half the time, and not one call per round.
+    /// took itself. So a storm of registrations gets half the time or more, and not one call per round.
     pub(crate) fn lock_for_round(&self) -> GateGuard<'_, T> {
         let owed = self.owed_nanos.swap(0, Relaxed);
         // Sleeping is no step of a loom model, and would make its runs differ.
         if owed > 0 && !cfg!(apportion_loom) {
-            self.wait_for_lull(Instant::now() + Duration::from_nanos(owed));
+            self.wait_for_lull(Instant::now() + Duration::from_nanos(owed).max(SHORTEST_TURN));
         }
         let mut guard = self.lock(&self.waiting_rounds);
         guard.round_began = Some(Instant::now());
