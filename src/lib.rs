@@ -89,3 +89,7 @@ pub use runtime::{
     Events, ExplainError, Explanation, Finding, FrameworkSnapshot, Hold, IntoEvents, Metrics,
     Offer, Percentiles, Registration, RoleMetrics, Round,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadMe;
