@@ -184,13 +184,11 @@ impl Accounts {
         while let Some(at) = next {
             let account = &mut self.accounts[at as usize];
             account.used.add(amounts, sign);
-            let was_met = account.unassigned.is_empty()
-                && account.earmarked.is_empty()
-                && need_change.is_empty();
-            // A role without guarantees has no subrole with any, and one that stays met needs nothing.
-            if !account.guarantees.is_empty()
-                && !(was_met && account.used.covers(&account.guarantees))
-            {
+            let needed_nothing = account.unassigned.is_empty() && account.earmarked.is_empty();
+            let stays_met = needed_nothing
+                && need_change.is_empty()
+                && account.used.covers(&account.guarantees);
+            if !stays_met {
                 let before = account.need();
                 account.earmarked.add(&need_change, 1);
                 account.unassigned = account

@@ -186,7 +186,7 @@ fn without_tracking_every_operation_counts_as_acknowledged() {
         rig.attempt(Operation::reserve(one("a"))).unwrap().number(),
         Some(3)
     );
-    assert_eq!(rig.unacknowledged(agent), []);
+    assert!(rig.unacknowledged(agent).is_empty());
     let report = rig.next_report(agent, bag("cpus:9"));
     assert_refused(
         rig.report(agent, &report.clone().with_processed(2)),
