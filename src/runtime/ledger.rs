@@ -175,7 +175,7 @@ impl Drop for WakeOnDrop<'_> {
     fn drop(&mut self) {
         // A fold clears dirty marks that the driver would otherwise have woken for.
         self.0.stream.poke();
-        self.0.stream.receiver.notify();
+        self.0.stream.announce_events();
     }
 }
 

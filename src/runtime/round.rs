@@ -67,7 +67,7 @@ impl Allocator {
             shared.tallies.count_round(&round, requested, waited);
             (round, panic)
         };
-        shared.stream.receiver.notify();
+        shared.stream.announce_events();
         if let Some(panic) = panic {
             resume_unwind(panic);
         }

@@ -117,6 +117,13 @@ impl Stream {
         self.backlog.load(Acquire)
     }
 
+    /// For a caller that may have pushed events. Waking the receiver for none costs a system call.
+    pub(super) fn announce_events(&self) {
+        if self.backlog() > 0 {
+            self.receiver.notify();
+        }
+    }
+
     pub(super) fn has_too_many_unread_drops(&self) -> bool {
         self.unread_drops.load(Acquire) > self.max_backlog
     }
