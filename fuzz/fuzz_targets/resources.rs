@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(message, bag);
     }
     assert!(!bag.to_string().is_empty());
-    assert!((&bag + &bag).contains(&bag) && (&bag - &bag).is_empty());
+    assert!((&bag + &bag).contains(&bag) && (&bag - &bag.clone()).is_empty());
     assert_eq!(bag.iter().collect::<Resources>(), bag);
     if bag
         .quantities()
