@@ -15,11 +15,13 @@ const scheduler = new Scheduler({
 });
 const states = [];
 let acknowledged = 0;
+let isTearingDown = false;
 
 scheduler.on("ready", () => scheduler.subscribe());
 scheduler.on("update", ({ status }) => states.push(status.state));
 scheduler.on("sent_acknowledge", () => {
   if (states[acknowledged++] !== "TASK_RUNNING") {
+    isTearingDown = true;
     scheduler.teardown();
   }
 });
@@ -27,9 +29,11 @@ scheduler.on("sent_teardown", () => {
   console.log(states.join(" "));
   process.exit(0);
 });
-// The stream may end before the teardown is answered, which the client calls an error.
+// The client makes its calls side by side, so the teardown can overtake a decline, which Mesos then
+// refuses too. It can also end the stream before it is answered. The client calls both an error.
+const AFTER_TEARDOWN = /has been removed|is disconnected|^Long-running connection was closed!$/;
 scheduler.on("error", (error) => {
-  if (!states.includes("TASK_FINISHED") || error.message !== "Long-running connection was closed!") {
+  if (!isTearingDown || !AFTER_TEARDOWN.test(error.message ?? error)) {
     console.error(error);
     process.exit(1);
   }
