@@ -75,8 +75,9 @@ impl Constraint {
             built.map_err(|cause| FrameworkError::invalid(format!("pattern {pattern:?}: {cause}")))
         };
         // Alone first, or `a)|(b` would pass by closing our group.
-        compile(pattern)?;
-        let (whole, pattern) = (compile(&format!(r"\A(?:{pattern})\z"))?, pattern.into());
+        let ascii = with_ascii_classes(pattern);
+        compile(&ascii)?;
+        let (whole, pattern) = (compile(&format!(r"\A(?:{ascii})\z"))?, pattern.into());
         Ok(Self::new(subject, Test::Matches { pattern, whole }))
     }
 
@@ -105,6 +106,26 @@ impl Constraint {
         });
         holds != self.negated
     }
+}
+
+/// Spells out the classes that are ASCII in RE2, and Unicode in the `regex` crate.
+fn with_ascii_classes(pattern: &str) -> String {
+    let (mut spelt, mut rest) = (String::new(), pattern.chars());
+    while let Some(sign) = rest.next() {
+        let escaped = (sign == '\\').then(|| rest.next()).flatten();
+        match escaped {
+            Some('d') => spelt += "[0-9]",
+            Some('D') => spelt += "[^0-9]",
+            Some('w') => spelt += "[[:word:]]",
+            Some('W') => spelt += "[[:^word:]]",
+            Some('s') => spelt += r"[\t\n\f\r\x20]",
+            Some('S') => spelt += r"[^\t\n\f\r\x20]",
+            Some('b') => spelt += r"(?-u:\b)",
+            Some('B') => spelt += r"(?-u:\B)",
+            _ => spelt.extend([sign].into_iter().chain(escaped)),
+        }
+    }
+    spelt
 }
 
 impl fmt::Display for Constraint {
@@ -181,6 +202,25 @@ mod tests {
             excluding(&groups, &agent()).unwrap().to_string(),
             "zone exists"
         );
+    }
+
+    #[test]
+    fn the_short_classes_are_ascii_as_in_re2() {
+        for (pattern, matched, unmatched) in [
+            (r"\d\D", "7٣", "٣x"),
+            (
+                r"\w{60}\W",
+                &("a_9".repeat(20) + "é"),
+                &*("é".repeat(60) + "-"),
+            ),
+            (r"[x\s]\S", " \u{a0}", "\u{a0}x"),
+            (r"a\b.\B.", "aéé", "abé"),
+            (r"\\d\.", r"\d.", r"\7."),
+        ] {
+            let test = Constraint::matches(Subject::Hostname, pattern).unwrap();
+            assert!(test.passes(&AgentInfo::new(matched)), "{pattern}");
+            assert!(!test.passes(&AgentInfo::new(unmatched)), "{pattern}");
+        }
     }
 
     #[test]
