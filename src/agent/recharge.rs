@@ -37,7 +37,7 @@ impl AgentState {
             } else {
                 moved
                     .iter()
-                    .filter_map(|entry| counterpart(&entry, instead))
+                    .flat_map(|entry| counterparts(&entry, instead))
                     .collect()
             };
             self.replace_hold(id, &(&resources - &moved) + &charge);
@@ -48,13 +48,17 @@ impl AgentState {
 }
 
 /// The same cpus, ports or disk space as `entry`, as they appear in `other_side`.
-fn counterpart(entry: &Resource, other_side: &Resources) -> Option<Resource> {
+fn counterparts(entry: &Resource, other_side: &Resources) -> Vec<Resource> {
     let source = |entry: &Resource| entry.disk().and_then(|disk| disk.source().cloned());
-    let same = other_side
+    let alike: Vec<Resource> = other_side
         .iter()
-        .find(|each| each.name() == entry.name() && source(each) == source(entry))?;
-    if same.scalar().is_some() && !same.is_choppable() {
-        return Some(same);
+        .filter(|each| each.name() == entry.name() && source(each) == source(entry))
+        .collect();
+    match alike.first() {
+        Some(first) if first.scalar().is_none() || first.is_choppable() => {
+            vec![first.with_value_of(entry)]
+        }
+        // A volume is held whole, and the space may lie in any of them.
+        _ => alike,
     }
-    Some(same.with_value_of(entry))
 }

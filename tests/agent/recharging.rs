@@ -104,6 +104,16 @@ fn a_task_on_part_of_a_volume_that_is_still_there_holds_all_of_it() {
 }
 
 #[test]
+fn a_task_on_the_space_of_several_volumes_that_are_still_there_holds_them_all() {
+    let both = &volume("v", 50) + &volume("w", 50);
+    let destroy = [Operation::destroy(both.clone())];
+    assert_eq!(
+        after_failure(&both, &destroy, &[&bag("disk(a):80")]),
+        [both]
+    );
+}
+
+#[test]
 fn a_task_on_a_volume_that_did_not_grow_holds_the_addition_too() {
     let (data, addition) = (volume("v", 60), bag("disk(a):10"));
     let grow = [Operation::grow_volume(entry(&data), entry(&addition))];
