@@ -140,10 +140,10 @@ impl Filters {
         if live.len() == before.by_seat.iter().count() {
             return self.by_seat = before.by_seat.clone();
         }
-        for filter in live {
-            self.by_seat
-                .insert(Filter::key(filter.holder), filter.clone());
-        }
+        let keyed = live
+            .iter()
+            .map(|&filter| (Filter::key(filter.holder), filter.clone()));
+        self.by_seat = keyed.collect::<Vec<_>>().into();
     }
 }
 

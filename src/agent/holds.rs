@@ -1,5 +1,6 @@
 //! What runs on an agent: tasks, executors and pending disk operations.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::spec::check_amounts;
@@ -87,6 +88,31 @@ impl Holdings {
         self.insert(serial, held);
         serial
     }
+
+    /// Builds the trie once for all of `usage`, and returns their serials.
+    fn adopt(&mut self, usage: &[Usage], holders: &[Holder]) -> Result<Range<u64>, AgentError> {
+        let (first, mut entries) = (self.next_serial, Vec::with_capacity(usage.len()));
+        for (usage, &holder) in usage.iter().zip(holders) {
+            let resources = usage.resources.unallocated();
+            check_held_once(&resources, &self.used)?;
+            self.used += &resources;
+            check_amounts(&self.used)?;
+            let (kind, name) = (usage.kind, usage.name.clone());
+            entries.push((
+                key(self.next_serial),
+                Held {
+                    kind,
+                    holder,
+                    name,
+                    resources,
+                },
+            ));
+            self.next_serial += 1;
+        }
+        entries.extend(self.settled.iter().cloned());
+        self.settled = entries.into();
+        Ok(first..self.next_serial)
+    }
 }
 
 impl AgentState {
@@ -161,24 +187,30 @@ impl AgentState {
     }
 
     /// Takes on what the agent says is running. It may exceed the total, which can have shrunk.
-    pub(crate) fn adopt(&mut self, usage: &Usage, holder: Holder) -> Result<HoldId, AgentError> {
-        let resources = usage.resources.unallocated();
-        let mut twice =
-            super::recharge::intersection(&resources, &self.used()).filter_uncommon(|entry| {
-                entry.scalar().is_none() || entry.is_volume() && !entry.is_shared()
-            });
-        twice.set_common([0; 4]);
-        if !twice.is_empty() {
-            return Err(AgentError::invalid(format!(
-                "the usage holds {twice} twice"
-            )));
+    pub(crate) fn adopt(
+        &mut self,
+        usage: &[Usage],
+        holders: &[Holder],
+    ) -> Result<Vec<HoldId>, AgentError> {
+        if usage.is_empty() {
+            return Ok(Vec::new());
         }
-        let id = self.begin_hold(Held {
-            kind: usage.kind,
-            holder,
-            name: usage.name.clone(),
-            resources,
-        });
-        check_amounts(&self.used()).map(|()| id)
+        let serials = self.edit_holdings(|holdings| holdings.adopt(usage, holders))?;
+        Ok(serials.map(|serial| self.hold_id(serial)).collect())
     }
+}
+
+/// Amounts can be overcommitted, but a port or a volume has one user.
+fn check_held_once(wanted: &Resources, used: &Resources) -> Result<(), AgentError> {
+    let mut exclusive = wanted.filter_uncommon(|entry| {
+        entry.scalar().is_none() || entry.is_volume() && !entry.is_shared()
+    });
+    exclusive.set_common([0; 4]);
+    if exclusive.overlaps(used) {
+        let twice = super::recharge::intersection(&exclusive, used);
+        return Err(AgentError::invalid(format!(
+            "the usage holds {twice} twice"
+        )));
+    }
+    Ok(())
 }

@@ -60,20 +60,29 @@ impl<V: Clone> Trie<V> {
             Self::Branch(children) => {
                 Arc::make_mut(children)[digit(key, scale)].insert_at(key, value, scale * FANOUT);
             }
-            // Entries of one key can never be told apart, so their leaf just grows.
-            Self::Leaf(entries)
-                if entries.len() < LEAF_SIZE || entries.iter().all(|e| e.0 == key) =>
-            {
+            Self::Leaf(entries) if entries.len() < LEAF_SIZE => {
                 *entries = entries.iter().cloned().chain([(key, value)]).collect();
             }
             Self::Leaf(entries) => {
-                let entries = Arc::clone(entries);
-                *self = Self::Branch(Arc::default());
-                for (key, value) in entries.iter().cloned().chain([(key, value)]) {
-                    self.insert_at(key, value, scale);
-                }
+                let entries = entries.iter().cloned().chain([(key, value)]);
+                *self = Self::of(entries.collect(), scale);
             }
         }
+    }
+
+    fn of(entries: Vec<(u64, V)>, scale: u64) -> Self {
+        let Some(&(first, _)) = entries.first() else {
+            return Self::Empty;
+        };
+        // Entries of one key can never be told apart, so their leaf just grows.
+        if entries.len() <= LEAF_SIZE || entries.iter().all(|entry| entry.0 == first) {
+            return Self::Leaf(entries.into());
+        }
+        let mut parts: [Vec<_>; FANOUT as usize] = Default::default();
+        for entry in entries {
+            parts[digit(entry.0, scale)].push(entry);
+        }
+        Self::Branch(Arc::new(parts.map(|part| Self::of(part, scale * FANOUT))))
     }
 
     /// Removes the first value of `key` that `doomed` picks.
@@ -106,6 +115,12 @@ impl<V: Clone> Trie<V> {
     }
 }
 
+impl<V: Clone> From<Vec<(u64, V)>> for Trie<V> {
+    fn from(entries: Vec<(u64, V)>) -> Self {
+        Self::of(entries, 1)
+    }
+}
+
 impl<V: Clone + PartialEq> Trie<V> {
     /// Visits the values that `other` lacks, without looking into the parts that the two share.
     pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(&V)) {
@@ -122,7 +137,12 @@ impl<V: Clone + PartialEq> Trie<V> {
                     ours.each_not_in_at(theirs, scale * FANOUT, visit);
                 }
             }
-            _ => self
+            (Self::Branch(ours), _) => {
+                for ours in ours.iter() {
+                    ours.each_not_in_at(other, scale, visit);
+                }
+            }
+            (Self::Leaf(ours), _) => ours
                 .iter()
                 .filter(|entry| !other.leaf(entry.0, scale).contains(entry))
                 .for_each(|(_, value)| visit(value)),

@@ -1,8 +1,10 @@
 //! Every framework's place in every role, as the planner reads it. A round does not change it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
+
+use foldhash::HashMap;
 
 use super::constraints::excluding;
 use super::framework::Capabilities;
@@ -94,7 +96,7 @@ impl Roster {
         Self {
             seats: Vec::new(),
             vacant: Vec::new(),
-            by_role: HashMap::new(),
+            by_role: HashMap::default(),
             default_minimum: Arc::new(default_minimum),
             minimums: Vec::new(),
             retry: BTreeSet::new(),

@@ -14,8 +14,14 @@ use crate::{Resource, Resources, Role};
 struct SeatTally {
     /// Offers, claims and holds. A seat that has none, and no subscription, ends.
     holds: u32,
-    /// Changes not yet passed up the tree. Thousands of agents change the same few seats.
-    pending: Option<[i128; 4]>,
+    pending: Option<Pending>,
+}
+
+/// Changes not yet passed up the tree. Thousands of agents change the same few seats.
+#[derive(Debug, Clone, Default)]
+struct Pending {
+    sums: [i128; 4],
+    bookings: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -84,6 +90,7 @@ impl Tally {
 
     /// Brings the roster and the tree in line with a framework's snapshot.
     pub(crate) fn follow(&mut self, roster: &mut Roster, framework: &FrameworkState) {
+        self.settle(roster);
         for state in &framework.seats {
             roster.update(framework, state);
             let seat = roster.seat_mut(state.id.slot);
@@ -97,50 +104,55 @@ impl Tally {
         }
     }
 
-    pub(crate) fn leave(&mut self, seat: &Seat) {
-        if let Some(node) = seat.node {
+    pub(crate) fn leave(&mut self, roster: &Roster, seat: u32) {
+        self.settle(roster);
+        if let Some(node) = roster.seat(seat).node {
             self.tree.leave(node);
         }
     }
 
-    /// Takes in what a scan found.
-    pub(crate) fn apply(&mut self, roster: &Roster, batches: &[Changes]) {
-        for changes in batches {
-            for change in &changes.holds {
-                let tally = self.seat(change.seat as usize);
-                tally.holds = tally.holds.wrapping_add_signed(change.sign.into());
-                if !change.resources.is_common() {
-                    self.book(
-                        roster.seat(change.seat),
-                        change.agent,
-                        &change.resources,
-                        change.sign,
-                    );
-                    continue;
-                }
-                let is_first = tally.pending.is_none();
-                let sums = tally.pending.get_or_insert_default();
-                for (sum, millis) in sums.iter_mut().zip(change.resources.common()) {
-                    *sum += i128::from(millis * i64::from(change.sign));
-                }
-                self.pending_seats.extend(is_first.then_some(change.seat));
-            }
-            for [old, new] in &changes.totals {
-                self.add_total(old, -1);
-                self.add_total(new, 1);
-            }
-            for [old, new] in &changes.free {
-                self.add_free(old, -1);
-                self.add_free(new, 1);
-            }
-            self.changed |= !(changes.holds.is_empty() && changes.totals.is_empty());
+    #[inline]
+    fn pending(&mut self, slot: u32) -> &mut Pending {
+        if self.seat(slot as usize).pending.is_none() {
+            self.pending_seats.push(slot);
         }
+        self.seats[slot as usize].pending.get_or_insert_default()
+    }
+
+    /// Takes in what a scan found. Shares and quota use lag behind until [`Self::settle`].
+    pub(crate) fn apply(&mut self, roster: &Roster, changes: &Changes) {
+        for change in &changes.holds {
+            let tally = self.seat(change.seat as usize);
+            tally.holds = tally.holds.wrapping_add_signed(change.sign.into());
+            if !change.resources.is_common() {
+                let seat = roster.seat(change.seat);
+                self.book(seat, change.agent, &change.resources, change.sign);
+                continue;
+            }
+            let sums = &mut self.pending(change.seat).sums;
+            for (sum, millis) in sums.iter_mut().zip(change.resources.common()) {
+                *sum += i128::from(millis * i64::from(change.sign));
+            }
+        }
+        for [old, new] in &changes.totals {
+            self.add_total(old, -1);
+            self.add_total(new, 1);
+        }
+        for [old, new] in &changes.free {
+            self.add_free(old, -1);
+            self.add_free(new, 1);
+        }
+        self.changed |= !(changes.holds.is_empty() && changes.totals.is_empty());
+    }
+
+    /// Passes what is pending up the tree, which must come before the tree is read or reshaped.
+    pub(crate) fn settle(&mut self, roster: &Roster) {
         while let Some(slot) = self.pending_seats.pop() {
-            let sums =
-                Amounts::from_common(self.seat(slot as usize).pending.take().unwrap_or_default());
+            let Pending { sums, bookings } =
+                self.seat(slot as usize).pending.take().unwrap_or_default();
             let seat = roster.seat(slot);
             if let Some(node) = seat.node {
-                self.add_plain(seat, node, &sums, 1, 0);
+                self.add_plain(seat, node, &Amounts::from_common(sums), 1, bookings);
                 self.tree.touch(node);
             }
         }
@@ -155,11 +167,8 @@ impl Tally {
     }
 
     /// Counts existing usage on one agent as one grant, for breaking ties.
-    pub(crate) fn count_booking(&mut self, seat: &Seat) {
-        if let Some(node) = seat.node {
-            self.tree.add(node, [&Amounts::default(); 2], 1, 1);
-            self.tree.touch(node);
-        }
+    pub(crate) fn count_booking(&mut self, seat: u32) {
+        self.pending(seat).bookings += 1;
     }
 
     #[inline]

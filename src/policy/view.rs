@@ -48,9 +48,9 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    pub(crate) fn with_capacity(agents: usize) -> Self {
+    pub(crate) fn with_capacity(holds: usize) -> Self {
         Self {
-            holds: Vec::with_capacity(agents),
+            holds: Vec::with_capacity(holds),
             ..Self::default()
         }
     }

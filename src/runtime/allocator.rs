@@ -39,12 +39,14 @@ pub(super) struct Published {
     pub(super) quotas: BTreeMap<Role, Quota>,
 }
 
+type Names<Id> = DashMap<Arc<str>, Id, foldhash::fast::RandomState>;
+
 pub(super) struct Shared {
     pub(super) config: Config,
     pub(super) agents: Table<AgentState>,
     pub(super) frameworks: Table<FrameworkState>,
-    pub(super) agent_names: DashMap<Arc<str>, AgentId>,
-    pub(super) framework_names: DashMap<Arc<str>, FrameworkId>,
+    pub(super) agent_names: Names<AgentId>,
+    pub(super) framework_names: Names<FrameworkId>,
     pub(super) published: ArcSwap<Published>,
     pub(super) stream: Arc<Stream>,
     pub(super) workers: Workers,
@@ -70,8 +72,8 @@ impl Allocator {
         let shared = Shared {
             agents: Table::new(),
             frameworks: Table::new(),
-            agent_names: DashMap::new(),
-            framework_names: DashMap::new(),
+            agent_names: Names::default(),
+            framework_names: Names::default(),
             published: ArcSwap::default(),
             stream,
             workers: workers.map_err(|cause| ConfigError::new("threads", cause))?,

@@ -97,26 +97,22 @@ impl Ledger {
         shared
             .agents
             .take_dirty(|word, bits| dirty.push((word, bits)));
-        let scanned = self.scan(shared, &dirty, Changes::default());
+        let scanned = self.scan(shared, &dirty);
+        self.tally.settle(&self.roster);
         if scanned > 0 {
             self.close_idle_seats(shared);
         }
         scanned
     }
 
-    /// Refreshes the views of these agents in parallel, then books the differences and `known`.
-    pub(super) fn scan(
-        &mut self,
-        shared: &Shared,
-        agents: &[(usize, u64)],
-        known: Changes,
-    ) -> usize {
+    /// Refreshes the views of these agents in parallel, then books the differences.
+    fn scan(&mut self, shared: &Shared, agents: &[(usize, u64)]) -> usize {
         /// Scanning is so cheap that sharing out fewer jobs costs more than it saves.
         const FEWEST_SHARED_JOBS: usize = 4;
         let (mut views, admission) = (self.views.select(agents), &self.admission);
         let (scanned, per_job) = (views.len(), shared.config.agents_per_job);
         let spread = scanned / FEWEST_SHARED_JOBS >= per_job;
-        let mut changes = shared
+        let changes = shared
             .workers
             .map(spread, views.chunks_mut(per_job), |job| {
                 let (pin, mut changes) = (pin(), Changes::with_capacity(job.len()));
@@ -129,19 +125,28 @@ impl Ledger {
                 }
                 changes
             });
-        changes.push(known);
-        self.tally.apply(&self.roster, &changes);
-        for &(slot, is_draining) in changes.iter().flat_map(|each| &each.draining) {
-            self.draining.note(slot, is_draining);
-        }
+        changes.iter().for_each(|each| self.book(each));
         agents
             .iter()
             .for_each(|&(word, bits)| self.parking.wake(word, bits));
         scanned
     }
 
-    pub(super) fn scan_one(&mut self, shared: &Shared, slot: u32, known: Changes) {
-        self.scan(shared, &[(slot as usize / 64, 1 << (slot % 64))], known);
+    /// Refreshes one view, and books the difference with the `changes` that are already known.
+    pub(super) fn scan_one(&mut self, shared: &Shared, slot: u32, mut changes: Changes) {
+        if let Some(agent) = shared.agents.load(slot, &pin()) {
+            let view = self.views.get_mut(slot);
+            view.refresh(agent, &self.admission, &mut changes);
+        }
+        self.book(&changes);
+        self.parking.wake(slot as usize / 64, 1 << (slot % 64));
+    }
+
+    fn book(&mut self, changes: &Changes) {
+        self.tally.apply(&self.roster, changes);
+        for &(slot, is_draining) in &changes.draining {
+            self.draining.note(slot, is_draining);
+        }
     }
 
     pub(super) fn follow_framework(&mut self, shared: &Shared, slot: u32) {

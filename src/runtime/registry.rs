@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::allocator::Shared;
 use super::ledger::Ledger;
 use super::{Allocator, Hold};
@@ -66,7 +68,7 @@ impl Allocator {
             let (state, holds) = ledger.first_snapshot(shared, agent, spec, holders)?;
             ledger.agent_slots.take();
             // The view must exist before any call can mark the slot dirty.
-            let mut changes = Changes::default();
+            let mut changes = Changes::with_capacity(spec.usage.len());
             if slot as usize == ledger.views.len() {
                 let view = AgentView::new(&state, &ledger.admission, &mut changes);
                 ledger.views.push(view);
@@ -150,7 +152,7 @@ impl Allocator {
                     state.report(report, notices)?;
                     // Even if the total stays the same, an offer may hold what this usage takes.
                     state.reset(crate::RescindCause::AgentChanged, notices);
-                    Ok((adopt_all(state, usage, holders)?, state.version()))
+                    Ok((state.adopt(usage, holders)?, state.version()))
                 },
             );
             let ((holds, version), _) = swapped.unwrap_or(Err(AgentError::Unknown(agent)))?;
@@ -218,18 +220,6 @@ impl Shared {
     }
 }
 
-fn adopt_all(
-    agent: &mut AgentState,
-    usage: &[Usage],
-    holders: &[Holder],
-) -> Result<Vec<HoldId>, AgentError> {
-    usage
-        .iter()
-        .zip(holders)
-        .map(|(usage, &holder)| agent.adopt(usage, holder))
-        .collect()
-}
-
 impl Ledger {
     /// Gives `register` a holder for each item of the usage. Seats opened for it close again if it fails.
     fn with_usage(
@@ -247,7 +237,7 @@ impl Ledger {
         if !usage.is_empty() && self.seating.has_lingering() {
             self.fold(shared);
         }
-        let holders: Option<Vec<Holder>> = usage
+        let holders: Option<SmallVec<[Holder; 8]>> = usage
             .iter()
             .map(|each| self.holder_of(shared, &each.framework, &each.role))
             .collect();
@@ -271,7 +261,7 @@ impl Ledger {
             registration: self.registrations,
         };
         let mut state = AgentState::new(agent, epoch, spec);
-        let holds = adopt_all(&mut state, &spec.usage, holders)?;
+        let holds = state.adopt(&spec.usage, holders)?;
         Ok((state, holds))
     }
 }

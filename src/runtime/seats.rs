@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::allocator::Shared;
 use super::ledger::{Ledger, Slots};
 use crate::agent::{Holder, SeatId};
@@ -111,11 +113,13 @@ impl Ledger {
 
     /// Counts an agent's existing usage: at once, or when its framework registers.
     pub(super) fn count_usage(&mut self, agent: u32, holders: &[Holder]) {
-        let seats: BTreeSet<u32> = holders.iter().map(|holder| holder.seat.slot).collect();
+        let mut seats: SmallVec<[u32; 8]> = holders.iter().map(|each| each.seat.slot).collect();
+        seats.sort_unstable();
+        seats.dedup();
         for slot in seats {
             match self.seating.unknown.get_mut(&slot) {
                 Some(agents) => drop(agents.insert(agent)),
-                None => self.tally.count_booking(self.roster.seat(slot)),
+                None => self.tally.count_booking(slot),
             }
         }
     }
@@ -142,7 +146,7 @@ impl Ledger {
                     .filter(|held| held.holder == seat.holder);
                 let booked = theirs.map(|held| self.tally.book(seat, agent, &held.resources, 1));
                 if booked.count() > 0 {
-                    self.tally.count_booking(seat);
+                    self.tally.count_booking(state.id.slot);
                 }
             }
         }
@@ -165,7 +169,7 @@ impl Ledger {
                 .entry(seat.holder.framework)
                 .or_default()
                 .insert(slot);
-            self.tally.leave(seat);
+            self.tally.leave(&self.roster, slot);
             self.roster.close(slot);
         }
         for (id, slots) in closed {
