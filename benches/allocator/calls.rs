@@ -15,11 +15,15 @@ const AGENT: &str = "cpus:512;mem:131072;disk:4096;ports:[31000-32000]";
 const TASK: &str = "cpus:1;mem:128";
 /// Calls are timed this many at a time, each on its own agent, so that the clock's cost is spread.
 const AGENTS_PER_BATCH: usize = 64;
+const BUSY_TASKS: usize = 250;
+const BUSY_FILTERS: usize = 1000;
 
 struct Scene {
     allocator: Allocator,
     events: Events,
     now: Instant,
+    /// How the names of the agents begin whose answers are timed.
+    timed: &'static str,
 }
 
 fn role(index: usize) -> Role {
@@ -44,6 +48,7 @@ impl Scene {
             allocator,
             events,
             now: Instant::now(),
+            timed: "agent-",
         }
     }
 
@@ -80,6 +85,18 @@ impl Scene {
         scene
     }
 
+    /// Adds empty agents to a busy cluster, and times those. Its rounds leave the caches cold for
+    /// the calls that follow, whichever agent they are on.
+    fn empty_beside_busy() -> Self {
+        let mut scene = Self::busy(BUSY_TASKS, scaled(BUSY_FILTERS));
+        for index in 0..scaled(AGENTS_PER_BATCH) {
+            let spec = AgentSpec::new(&format!("empty-{index}"), AGENT.parse().unwrap());
+            scene.allocator.add_agent(&spec).unwrap();
+        }
+        scene.timed = "empty-";
+        scene
+    }
+
     /// Times `answer` alone. The rounds that make its offers, and the ends of its tasks, are not timed.
     fn time_answers(
         &mut self,
@@ -89,11 +106,16 @@ impl Scene {
         let (mut took, mut made, mut holds) = (Duration::ZERO, 0, Vec::new());
         while made < calls {
             let batch = self.round();
-            assert!(!batch.is_empty());
+            let is_timed = |offer: &&Offer| offer.agent_name().starts_with(self.timed);
+            let (timed, others): (Vec<_>, Vec<_>) = batch.offers().partition(is_timed);
+            assert!(!timed.is_empty());
             let began = Instant::now();
-            holds.extend(batch.offers().filter_map(|offer| answer(self, offer)));
+            holds.extend(timed.iter().filter_map(|offer| answer(self, offer)));
             took += began.elapsed();
-            made += batch.len() as u64;
+            made += timed.len() as u64;
+            others
+                .iter()
+                .for_each(|offer| self.decline(offer, Refusal::NONE));
             holds
                 .drain(..)
                 .for_each(|hold| assert!(self.allocator.release(hold).is_some()));
@@ -132,8 +154,15 @@ fn answers(criterion: &mut Criterion) {
         scene.decline(offer, Refusal::NONE);
         None
     };
-    for (name, tasks, filters) in [("empty", 0, 0), ("250-tasks-1000-filters", 250, 1000)] {
-        let mut scene = LazyCell::new(|| Scene::busy(tasks, scaled(filters)));
+    let scenes: [(_, fn() -> Scene); _] = [
+        ("empty", || Scene::busy(0, 0)),
+        ("empty-beside-busy", Scene::empty_beside_busy),
+        ("250-tasks-1000-filters", || {
+            Scene::busy(BUSY_TASKS, scaled(BUSY_FILTERS))
+        }),
+    ];
+    for (name, build) in scenes {
+        let mut scene = LazyCell::new(build);
         criterion
             .bench_function(&format!("accept/{name}"), |b| {
                 b.iter_custom(|calls| scene.time_answers(calls, accept))
