@@ -39,6 +39,10 @@ fn note_median(meter: &mut Meter, name: &str, label: &str, times: &Timings) {
     meter.note(name, label, times.at(0.5, MILLISECOND), "ms");
 }
 
+fn note_declines(meter: &mut Meter, times: &Timings) {
+    note_median(meter, "decline_all_ms", "Declining a round's offers", times);
+}
+
 pub(super) fn cycle(run: &mut Run) -> Result<()> {
     let (mut lockstep, mut declines) = (Lockstep::new(run)?, Timings::default());
     lockstep.warm_up();
@@ -51,12 +55,7 @@ pub(super) fn cycle(run: &mut Run) -> Result<()> {
         }
     }
     lockstep.close(run);
-    note_median(
-        &mut run.meter,
-        "decline_all_ms",
-        "Declining a round's offers",
-        &declines,
-    );
+    note_declines(&mut run.meter, &declines);
     Ok(())
 }
 
@@ -76,12 +75,7 @@ pub(super) fn filters(run: &mut Run) -> Result<()> {
         }
         lockstep.close(run);
     }
-    note_median(
-        &mut run.meter,
-        "decline_all_ms",
-        "Declining a round's offers",
-        &declines,
-    );
+    note_declines(&mut run.meter, &declines);
     Ok(())
 }
 
