@@ -14,6 +14,12 @@ fn operation_status(scheduler: &mut Scheduler) -> Value {
     scheduler.next("UPDATE_OPERATION_STATUS")["status"].take()
 }
 
+fn reconciled_state(scheduler: &mut Scheduler, operation: &str) -> Value {
+    let operations = json!({"operations": [{"operation_id": id(operation)}]});
+    scheduler.call("RECONCILE_OPERATIONS", operations);
+    operation_status(scheduler)["state"].take()
+}
+
 #[test]
 fn an_offer_takes_the_form_that_its_framework_understands() {
     let total = &bag("ephemeral_ports:[1-9]") + &reserved("cpus:2", "db");
@@ -134,12 +140,8 @@ fn an_operation_with_an_id_is_reported_until_it_is_acknowledged() {
         "ACKNOWLEDGE_OPERATION_STATUS",
         json!({"agent_id": id("a0"), "operation_id": id("fits"), "uuid": uuid}),
     );
-    scheduler.call(
-        "RECONCILE_OPERATIONS",
-        json!({"operations": [{"operation_id": id("fits")}]}),
-    );
     assert_eq!(
-        operation_status(&mut scheduler)["state"],
+        reconciled_state(&mut scheduler, "fits"),
         "OPERATION_UNKNOWN"
     );
     scheduler.accept(&offer, &[reserve("late", "cpus:1")]);
@@ -218,12 +220,8 @@ fn operations_past_the_limit_are_refused_while_the_others_wait() {
         (&refused["operation_id"], &refused["state"]),
         (&id("10000"), &json!("OPERATION_ERROR"))
     );
-    scheduler.call(
-        "RECONCILE_OPERATIONS",
-        json!({"operations": [{"operation_id": id("9999")}]}),
-    );
     assert_eq!(
-        operation_status(&mut scheduler)["state"],
+        reconciled_state(&mut scheduler, "9999"),
         "OPERATION_PENDING"
     );
 }
