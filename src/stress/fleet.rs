@@ -6,11 +6,12 @@ use super::options::HOTSPOT_AGENTS;
 use super::{Options, Result, StressError, Workload};
 use crate::cluster::Cluster;
 use crate::{
-    AgentCapability, AgentInfo, AgentSpec, FrameworkCapability, FrameworkSpec, Resources, Role,
-    Usage,
+    AgentCapability, AgentInfo, AgentSpec, Constraint, FrameworkCapability, FrameworkSpec,
+    Resources, Role, Subject, Usage,
 };
 
 const AGENT: &str = "cpus:24;mem:4096;disk:4096;ports:[31000-32000]";
+const RACKS: usize = 100;
 const AGENT_CAPABILITIES: [AgentCapability; 3] = [
     AgentCapability::MultiRole,
     AgentCapability::HierarchicalRole,
@@ -53,6 +54,7 @@ impl<'a> Fleet<'a> {
         let (workload, file) = (options.workload, options.cluster.as_ref());
         let agents = match workload {
             Workload::Hotspot => HOTSPOT_AGENTS,
+            Workload::Decliners if file.is_none() => agents.unwrap_or(1000),
             _ => agents
                 .or(file.map(|file| file.agents().len()))
                 .unwrap_or(10_000),
@@ -65,7 +67,7 @@ impl<'a> Fleet<'a> {
             (Workload::Add | Workload::Trace, _) => 0,
             (_, Some(frameworks)) => frameworks.max(listed),
             _ if listed > 0 => listed,
-            (Workload::Filters, _) => 200,
+            (Workload::Filters | Workload::Decliners, _) => 200,
             _ => 1000,
         };
         let fleet = Self {
@@ -73,7 +75,9 @@ impl<'a> Fleet<'a> {
             frameworks,
             cluster: file.map(Cow::Borrowed),
             workload,
-            roles: options.roles.filter(|_| workload != Workload::Hierarchy),
+            roles: options
+                .roles
+                .filter(|_| !matches!(workload, Workload::Hierarchy | Workload::Mixed)),
             uniform: known(AGENT),
         };
         fleet.resized(agents)
@@ -114,11 +118,11 @@ impl<'a> Fleet<'a> {
             Some(agent) => {
                 let info =
                     AgentInfo::new(agent.hostname()).with_attributes(agent.attributes().clone());
-                (agent.total(), info, agent.is_active())
+                (agent.total().clone(), info, agent.is_active())
             }
             None => (
-                &self.uniform,
-                AgentInfo::new(name).with_capabilities(AGENT_CAPABILITIES),
+                self.generated_total(index),
+                self.generated_info(index, name),
                 true,
             ),
         };
@@ -126,9 +130,59 @@ impl<'a> Fleet<'a> {
             spec: AgentSpec::new(name, total.clone())
                 .with_info(info)
                 .with_active(active),
-            total: total.clone(),
+            total,
             usage: Vec::new(),
         }
+    }
+
+    fn generated_total(&self, index: usize) -> Resources {
+        let mut total = self.uniform.clone();
+        match self.workload {
+            Workload::Reserved => {
+                let role = self.role(index);
+                total += &known(&format!("cpus({role}):4;mem({role}):1024"));
+            }
+            Workload::Mixed if index.is_multiple_of(3) => {
+                total += &known::<Resources>("cpus:4").as_revocable();
+            }
+            _ => {}
+        }
+        if self.has_gpus() && index.is_multiple_of(4) {
+            total += &known("gpus:4");
+        }
+        total
+    }
+
+    fn has_gpus(&self) -> bool {
+        matches!(self.workload, Workload::Reserved | Workload::Mixed)
+    }
+
+    fn generated_info(&self, index: usize, name: &str) -> AgentInfo {
+        let info = match self.workload {
+            Workload::Reserved | Workload::Constrained | Workload::Mixed => {
+                AgentInfo::new(&format!("node-{index}.dc1.example.com"))
+                    .with_attributes(known(&format!("rack:r{}", index % RACKS)))
+            }
+            _ => AgentInfo::new(name),
+        };
+        info.with_capabilities(AGENT_CAPABILITIES)
+    }
+
+    fn generated_framework(&self, index: usize) -> FrameworkSpec {
+        use FrameworkCapability::{GpuResources, MultiRole, RevocableResources};
+        let (role, is_mixed) = (self.role(index), self.workload == Workload::Mixed);
+        let spec = self.describe(&format!("framework-{index}"), vec![role.clone()]);
+        let spec = match index % 10 {
+            0 if self.has_gpus() => spec.with_capabilities([MultiRole, GpuResources]),
+            1 if is_mixed => spec.with_capabilities([MultiRole, RevocableResources]),
+            _ => spec,
+        };
+        if self.workload == Workload::Constrained || is_mixed && index % 3 == 2 {
+            let rack = Subject::Attribute("rack".to_owned());
+            let own = Constraint::equals(rack, &format!("r{}", index % RACKS));
+            return spec.with_constraints(role, [vec![own]]);
+        }
+        spec
     }
 
     /// A cluster file's frameworks come first.
@@ -139,10 +193,7 @@ impl<'a> Fleet<'a> {
             .map_or(&[][..], |file| file.frameworks());
         match listed.get(index) {
             Some(framework) => self.describe(framework.id(), framework.roles().to_vec()),
-            None => {
-                let index = index - listed.len();
-                self.describe(&format!("framework-{index}"), vec![self.role(index)])
-            }
+            None => self.generated_framework(index - listed.len()),
         }
     }
 
@@ -171,7 +222,7 @@ impl<'a> Fleet<'a> {
 
     pub(super) fn role(&self, index: usize) -> Role {
         known(&match self.workload {
-            Workload::Hierarchy => format!(
+            Workload::Hierarchy | Workload::Mixed => format!(
                 "org-{}/team-{}/job-{}",
                 index / 100,
                 index / 10 % 10,

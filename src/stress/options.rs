@@ -45,6 +45,14 @@ pub enum Workload {
     Failover,
     /// A task list, in simulated time.
     Trace,
+    /// `Cycle` with a reservation on every agent, and GPUs on some.
+    Reserved,
+    /// `Cycle` with frameworks that each want one rack.
+    Constrained,
+    /// The last rounds before every framework has filtered every agent.
+    Decliners,
+    /// Nested roles, quota, GPUs, constraints, revocable resources and filters at once.
+    Mixed,
 }
 
 impl Workload {
@@ -62,6 +70,10 @@ impl Workload {
         Self::Add,
         Self::Failover,
         Self::Trace,
+        Self::Reserved,
+        Self::Constrained,
+        Self::Decliners,
+        Self::Mixed,
     ];
 }
 
@@ -165,13 +177,13 @@ impl Options {
 
     /// A flag that asks for a measurement is refused where it cannot be had.
     fn check_workload(&self) -> Result<()> {
-        use Workload::{Churn, Cycle, Hierarchy, Hotspot, Latency, Quota, Trace};
+        use Workload::*;
         let flags: [(_, _, &[Workload]); 5] = [
             ("--rate", self.rate.is_some(), &[Churn, Hotspot, Latency]),
             (
                 "--one-queue",
                 self.one_queue,
-                &[Cycle, Quota, Hierarchy, Latency],
+                &[Cycle, Quota, Hierarchy, Reserved, Constrained, Latency],
             ),
             ("--tasks", self.tasks.is_some(), &[Trace]),
             ("--speedup", self.speedup.is_some(), &[Trace]),
@@ -185,6 +197,13 @@ impl Options {
             );
             require(!given || takers.contains(&workload), cause)?;
         }
+        let makes_its_agents = matches!(workload, Reserved | Constrained | Mixed);
+        require(
+            !makes_its_agents || self.cluster.is_none(),
+            format_args!(
+                "--cluster does not apply to the workload {workload}, which makes its own agents"
+            ),
+        )?;
         require(
             workload != Trace || self.tasks.is_some(),
             "the workload trace needs --tasks",
@@ -193,11 +212,15 @@ impl Options {
 
     /// A size that the workload fixes is only remarked on, so that one command line can serve them all.
     pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
-        use Workload::{Add, Hierarchy, Hotspot, Trace};
+        use Workload::{Add, Hierarchy, Hotspot, Mixed, Trace};
         let flags: [(_, _, &[Workload]); 5] = [
             ("--agents", !self.agents.is_empty(), &[Hotspot]),
             ("--frameworks", self.frameworks.is_some(), &[Add, Trace]),
-            ("--roles", self.roles.is_some(), &[Add, Hierarchy, Trace]),
+            (
+                "--roles",
+                self.roles.is_some(),
+                &[Add, Hierarchy, Mixed, Trace],
+            ),
             ("--clients", self.clients.is_some(), &[Add, Trace]),
             ("--rounds", self.rounds.is_some(), &[Trace]),
         ];

@@ -127,6 +127,7 @@ impl<'a> Run<'a> {
             (None, None, Workload::Churn | Workload::Hotspot) => (None, Some(CHURN_DURATION)),
             (None, None, Workload::Trace) => (None, None),
             (None, None, Workload::Add | Workload::Failover) => (Some(5), None),
+            (None, None, Workload::Decliners) => (Some(100), None),
             (None, None, _) => (
                 Some((200_000 / fleet.agents as u64).clamp(1, 200) * 5),
                 None,
@@ -186,7 +187,13 @@ impl<'a> Run<'a> {
         let plain_loop_gain = is_swept.then(|| host::plain_loop_gain(self.threads));
         match self.options.workload {
             Workload::Churn | Workload::Hotspot => churn::run(&mut self)?,
-            Workload::Cycle | Workload::Quota | Workload::Hierarchy => baseline::cycle(&mut self)?,
+            Workload::Cycle
+            | Workload::Quota
+            | Workload::Hierarchy
+            | Workload::Reserved
+            | Workload::Constrained => baseline::cycle(&mut self)?,
+            Workload::Decliners => baseline::decliners(&mut self)?,
+            Workload::Mixed => baseline::mixed(&mut self)?,
             Workload::Filters => baseline::filters(&mut self)?,
             Workload::Launch => baseline::launch(&mut self)?,
             Workload::Idle => baseline::idle(&mut self)?,

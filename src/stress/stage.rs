@@ -69,6 +69,8 @@ impl Stage {
         let own = match run.options.workload {
             Workload::Quota => self.allocator.force_quotas(quotas(&run.fleet)),
             Workload::Hierarchy => self.allocator.set_weights(weights(&run.fleet)),
+            Workload::Mixed => (self.allocator.set_weights(weights(&run.fleet)))
+                .and_then(|()| self.allocator.force_quotas(nested_quotas(&run.fleet))),
             _ => Ok(()),
         };
         own.and_then(|()| run.options.policy.apply(&self.allocator))
@@ -144,6 +146,24 @@ fn quotas(fleet: &Fleet) -> impl Iterator<Item = (Role, Quota)> {
     (0..fleet.role_count())
         .step_by(3)
         .map(move |index| (fleet.role(index), quota.clone()))
+}
+
+/// Guarantees for every organisation and team, and limits for three jobs in ten.
+fn nested_quotas(fleet: &Fleet) -> BTreeMap<Role, Quota> {
+    let guarantee = |text| Quota::default().with_guarantees(known(text));
+    let mut quotas = BTreeMap::new();
+    for index in 0..fleet.frameworks {
+        let job = fleet.role(index);
+        let above = std::iter::successors(job.parent(), Role::parent);
+        quotas.extend(above.zip(["cpus:240;mem:40960", "cpus:4800;mem:819200"].map(guarantee)));
+        if matches!(index % 10, 3 | 6 | 9) {
+            quotas.insert(
+                job,
+                Quota::default().with_limits(known("cpus:180;mem:30720")),
+            );
+        }
+    }
+    quotas
 }
 
 /// At each level, the role numbered `k` has the weight `1 + k % 3`.

@@ -64,9 +64,9 @@ fn cycle_offers_every_agent_in_every_round_and_reports_all_its_keys() {
 
 #[test]
 fn the_digest_depends_on_the_seed_and_not_on_the_threads() {
-    for workload in ["cycle", "quota", "hierarchy", "filters", "launch"] {
+    for workload in "cycle quota hierarchy filters launch reserved constrained mixed".split(' ') {
         let digest = |threads, seed| {
-            let size = "--agents 1100 --frameworks 30 --rounds 2";
+            let size = "--agents 1100 --frameworks 130 --rounds 2";
             stress(&format!(
                 "--workload {workload} {size} --threads {threads} --seed {seed}"
             ))["offers_digest"]
@@ -124,6 +124,29 @@ fn a_rate_bounds_the_calls_and_times_each_of_them() {
 fn filters_keep_an_agent_from_each_framework_that_declined_it() {
     let result = stress("--workload filters --agents 40 --frameworks 3 --rounds 5");
     assert_eq!(result["offers"], 3 * 40);
+}
+
+#[test]
+fn decliners_times_only_the_last_tenth_of_each_pass() {
+    let result = stress("--workload decliners --agents 30 --frameworks 20 --rounds 4");
+    assert_eq!(
+        (&result["offers"], &result["declined"]),
+        (&120.into(), &120.into())
+    );
+}
+
+#[test]
+fn reservations_gpus_and_racks_decide_who_is_offered_an_agent() {
+    let offered = |workload: &str, name: &str| {
+        let size = "--agents 200 --frameworks 20 --rounds 1";
+        let result = stress(&format!("--workload {workload} {size}"));
+        number(&result, &format!("timeline/0/offered/{name}"))
+    };
+    // Twenty frameworks want twenty racks of a hundred.
+    assert_eq!(offered("constrained", "cpus"), 0.2);
+    // Of the 50 agents with GPUs, 40 have a reservation for a role that may not use them.
+    assert_eq!(offered("reserved", "mem"), 1.0 - 40.0 / 1000.0);
+    assert_eq!(offered("mixed", "gpus"), 1.0);
 }
 
 #[test]

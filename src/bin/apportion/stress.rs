@@ -18,18 +18,22 @@ use crate::output::Stdout;
 
 const AFTER_HELP: &str = "\
 Workloads:
-  churn      A master under load: calls of every kind while rounds run
-  hotspot    The same, aimed at four agents, so that swaps collide
-  cycle      A round, then a decline of every offer
-  quota      cycle, with quota on every third role
-  hierarchy  cycle, with three levels of weighted roles
-  filters    cycle, with a filter of an hour on every decline
-  launch     A round, a task on every offer, then the end of every task
-  idle       Rounds that have nothing to do
-  latency    Accepts and declines at a fixed rate while full rounds run
-  add        Registering idle agents
-  failover   Registering agents with running tasks while the driver runs
-  trace      The task list of --tasks, in simulated time
+  churn        A master under load: calls of every kind while rounds run
+  hotspot      The same, aimed at four agents, so that swaps collide
+  cycle        A round, then a decline of every offer
+  quota        cycle, with quota on every third role
+  hierarchy    cycle, with three levels of weighted roles
+  filters      cycle, with a filter of an hour on every decline
+  reserved     cycle, with a reservation on every agent and GPUs on some
+  constrained  cycle, with frameworks that each want one rack
+  decliners    The last rounds before every framework has filtered every agent
+  mixed        Nested roles, quota, GPUs, constraints, revocable resources and filters
+  launch       A round, a task on every offer, then the end of every task
+  idle         Rounds that have nothing to do
+  latency      Accepts and declines at a fixed rate while full rounds run
+  add          Registering idle agents
+  failover     Registering agents with running tasks while the driver runs
+  trace        The task list of --tasks, in simulated time
 
 Examples:
   apportion stress
@@ -54,7 +58,7 @@ pub(crate) struct Args {
     /// Take the agents from a CSV sheet, a Mesos state dump or a Kubernetes node list
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
-    /// How many frameworks [default: 1000, 200 for filters, or those of --cluster]
+    /// How many frameworks [default: 1000, 200 for filters and decliners, or those of --cluster]
     #[arg(long, value_name = "N")]
     frameworks: Option<usize>,
     /// How many roles the frameworks share [default: one each]

@@ -4,11 +4,11 @@ use std::mem::take;
 use std::time::{Duration, Instant};
 
 use super::crew::{Answer, Client, Crew, Job, Route};
-use crate::stress::Result;
 use crate::stress::audit::Fact;
 use crate::stress::meter::Meter;
 use crate::stress::session::Run;
 use crate::stress::stage::Stage;
+use crate::stress::{Result, Workload};
 use crate::{AgentId, Batch, Event, HoldId, OfferId, Refusal};
 
 const TASKS_PER_JOB: usize = 256;
@@ -19,7 +19,8 @@ pub(super) struct Lockstep {
     /// The offers that the clients are answering. They drop the offers themselves.
     handed_out: Vec<(AgentId, OfferId)>,
     running: Vec<(AgentId, HoldId)>,
-    is_uniform: bool,
+    /// Whether nothing could excuse a role that is past its limit.
+    checks_limits: bool,
     /// Like a meter's, but over all the meters that take turns.
     clock: Duration,
 }
@@ -36,7 +37,7 @@ impl Lockstep {
             stage,
             handed_out: Vec::new(),
             running: Vec::new(),
-            is_uniform,
+            checks_limits: is_uniform && run.options.workload != Workload::Reserved,
             clock: Duration::ZERO,
         })
     }
@@ -63,7 +64,7 @@ impl Lockstep {
         let took = self.answer(batch.into_chunks(), answer, route, meter);
         if let Some(metrics) = metrics {
             meter.plot(&metrics);
-            if self.is_uniform {
+            if self.checks_limits {
                 self.stage.auditor.check_limits(&metrics);
             }
         }

@@ -20,8 +20,6 @@ pub(super) use latency::latency;
 use lockstep::Lockstep;
 pub(super) use register::{add, failover};
 
-const FILTER_PASS: u64 = 5;
-
 fn decline_for_an_hour() -> Answer {
     Answer::Decline(Refusal::lasting(Duration::from_secs(3600)))
 }
@@ -59,18 +57,37 @@ pub(super) fn cycle(run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-/// Each pass of five rounds has a fresh allocator, since filters would pile up until nothing is offered.
 pub(super) fn filters(run: &mut Run) -> Result<()> {
+    filtering_passes(run, 0, 5)
+}
+
+pub(super) fn mixed(run: &mut Run) -> Result<()> {
+    filtering_passes(run, 1, 20)
+}
+
+/// Each round filters one more framework on every agent. The last tenth of those rounds is timed.
+pub(super) fn decliners(run: &mut Run) -> Result<()> {
+    let timed = run.fleet.frameworks.div_ceil(10);
+    filtering_passes(run, run.fleet.frameworks - timed, timed)
+}
+
+/// Rounds whose every decline filters for an hour. Each pass has a fresh allocator, since filters
+/// pile up until nothing is offered.
+fn filtering_passes(run: &mut Run, untimed: usize, timed: usize) -> Result<()> {
     let mut declines = Timings::default();
     while run.goes_on() {
         let mut lockstep = Lockstep::new(run)?;
-        for turn in 0..FILTER_PASS {
-            if turn == 0 || run.goes_on() {
-                declines.record(lockstep.turn(
-                    decline_for_an_hour(),
-                    Route::Direct,
-                    &mut run.meter,
-                ));
+        let mut turn =
+            |meter: &mut Meter| lockstep.turn(decline_for_an_hour(), Route::Direct, meter);
+        let unmeasured = &mut Meter::default();
+        for _ in 0..untimed {
+            if run.goes_on() {
+                turn(unmeasured);
+            }
+        }
+        for number in 0..timed {
+            if untimed + number == 0 || run.goes_on() {
+                declines.record(turn(&mut run.meter));
             }
         }
         lockstep.close(run);
