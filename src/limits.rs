@@ -21,5 +21,8 @@ pub const MAX_CONSTRAINTS: usize = 1024;
 pub const MAX_PATTERN_BYTES: usize = 4096;
 /// Bytes that such a pattern may take once it is compiled.
 pub const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
+/// Bytes that the distinct patterns of one framework may take together once compiled. Each counts
+/// as at least 4 KiB.
+pub const MAX_FRAMEWORK_PATTERN_BYTES: usize = 16 << 20;
 /// Threads in a round.
 pub const MAX_THREADS: usize = 1024;

@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use super::constraints::compile_patterns;
 use super::{Constraint, FrameworkError, Minimum};
 use crate::limits::{MAX_CONSTRAINTS, MAX_MINIMUMS, MAX_ROLES_PER_FRAMEWORK};
 use crate::resources::check_id;
@@ -222,6 +223,7 @@ impl FrameworkSpec {
                 format_args!("role {role} may have at most {MAX_CONSTRAINTS} constraints"),
             )?;
         }
-        Ok(())
+        let groups = self.constraints.values().flat_map(|groups| groups.iter());
+        compile_patterns(groups.flatten())
     }
 }
