@@ -65,6 +65,8 @@ mod runtime;
 #[cfg(feature = "cli")]
 pub mod stress;
 mod sync;
+#[cfg(feature = "cli")]
+mod table;
 
 pub use agent::{
     Accepted, AgentCapability, AgentError, AgentId, AgentInfo, AgentSpec, AgentVersion, Applied,

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::error::{Result, StressError};
 use super::options::HOTSPOT_AGENTS;
-use super::{Options, Result, StressError, Workload};
+use super::options::{Options, Workload};
 use crate::cluster::Cluster;
 use crate::{
     AgentCapability, AgentInfo, AgentSpec, Constraint, FrameworkCapability, FrameworkSpec,
@@ -24,13 +25,13 @@ pub(super) fn known<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T
 }
 
 /// An agent that is about to register, and what the auditor needs to know of it.
-pub(super) struct Recruit {
+pub(crate) struct NewAgent {
     pub(super) spec: AgentSpec,
     pub(super) total: Resources,
     pub(super) usage: Vec<Resources>,
 }
 
-impl Recruit {
+impl NewAgent {
     pub(super) fn run_task(&mut self, framework: &str, role: Role, task: &Resources) {
         let usage = Usage::task(framework, role, task.clone());
         self.spec = self.spec.clone().with_usage([usage]);
@@ -98,11 +99,11 @@ impl<'a> Fleet<'a> {
     }
 
     /// The agent as it is at the start, with what runs on it.
-    pub(super) fn agent(&self, index: usize) -> Recruit {
+    pub(super) fn agent(&self, index: usize) -> NewAgent {
         let Some(agent) = self.cluster.as_ref().map(|file| &file.agents()[index]) else {
             return self.idle_agent(index, &self.agent_name(index));
         };
-        Recruit {
+        NewAgent {
             spec: agent.spec(),
             total: agent.total().clone(),
             usage: agent
@@ -113,7 +114,7 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    pub(super) fn idle_agent(&self, index: usize, name: &str) -> Recruit {
+    pub(super) fn idle_agent(&self, index: usize, name: &str) -> NewAgent {
         let (total, info, active) = match self.cluster.as_ref().map(|file| &file.agents()[index]) {
             Some(agent) => {
                 let info =
@@ -126,7 +127,7 @@ impl<'a> Fleet<'a> {
                 true,
             ),
         };
-        Recruit {
+        NewAgent {
             spec: AgentSpec::new(name, total.clone())
                 .with_info(info)
                 .with_active(active),

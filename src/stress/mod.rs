@@ -1,5 +1,9 @@
 //! Workloads that load an allocator, time it, and audit what it does.
 //!
+//! [`run()`] builds a fresh allocator for each run that the [`Options`] ask for, and plays a
+//! [`Workload`] on it through the public interface alone. An auditor keeps its own books beside the
+//! allocator's. The [`Results`] print as a summary, as JSON or as a page with charts.
+//!
 //! ```
 //! use apportion::stress::{self, Options, Workload};
 //!
@@ -14,39 +18,19 @@
 
 mod audit;
 mod baseline;
-mod calls;
 mod churn;
-mod compare;
+mod error;
 mod fleet;
-mod host;
-mod meter;
+mod measure;
 mod options;
-mod outcome;
-mod report;
-mod results;
-mod score;
+mod output;
+mod run;
 mod session;
-mod stage;
-mod summary;
-mod table;
-mod timeline;
+mod testbed;
 mod trace;
-mod units;
 
-pub use compare::Comparison;
+pub use error::StressError;
 pub use options::{Options, Workload};
-pub use results::Results;
+pub use output::compare::Comparison;
+pub use output::results::Results;
 pub use session::run;
-
-/// Why a run could not be made, or a result not read.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct StressError(String);
-
-impl StressError {
-    fn new(cause: impl ToString) -> Self {
-        Self(cause.to_string())
-    }
-}
-
-type Result<T, E = StressError> = std::result::Result<T, E>;

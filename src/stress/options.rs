@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Result, StressError};
+use super::error::{Result, StressError};
 use crate::cluster::{Cluster, TaskList};
 use crate::limits::MAX_THREADS;
 use crate::policy_file::PolicyFile;
@@ -92,7 +92,7 @@ impl FromStr for Workload {
             .find(|each| each.to_string().eq_ignore_ascii_case(text));
         named
             .copied()
-            .ok_or_else(|| StressError(format!("the workloads are {}", list(Self::ALL))))
+            .ok_or_else(|| StressError::new(format!("the workloads are {}", list(Self::ALL))))
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::Fact;
+use super::fact::Fact;
 use crate::{AgentSnapshot, HoldId, OfferId, Resources};
 
 /// The error says which guarantee is broken.

@@ -1,10 +1,13 @@
 //! The auditor must notice each fault that is planted here.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::*;
 use crate::stress::fleet::known;
-use crate::{AgentSpec, Config, Events, FrameworkSpec, Operation, Quota, Refusal, Task};
+use crate::{
+    AgentSpec, Allocator, Config, Events, FrameworkSpec, HoldId, Offer, Operation, Quota, Refusal,
+    Resources, Task,
+};
 
 /// One agent, wholly offered and booked.
 struct Scene {

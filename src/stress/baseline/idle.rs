@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use super::crew::{Answer, Route};
+use super::client_pool::{Answer, Route};
 use super::lockstep::Lockstep;
-use super::{decline_for_an_hour, note_median};
 use crate::Refusal;
-use crate::stress::calls::Timings;
-use crate::stress::meter::Meter;
-use crate::stress::session::Run;
-use crate::stress::{Result, StressError};
+use crate::stress::error::{Result, StressError};
+use crate::stress::measure::calls::Timings;
+use crate::stress::measure::meter::Meter;
+use crate::stress::run::Run;
 
 /// The third case needs a filter for every pair of agent and framework, so it stays this small.
 const FILTERED_AGENTS: usize = 1000;
 const FILTERED_FRAMEWORKS: usize = 50;
 const CASES: u64 = 3;
 
-pub(in crate::stress) fn idle(run: &mut Run) -> Result<()> {
+pub(crate) fn idle(run: &mut Run) -> Result<()> {
     let unmeasured = &mut Meter::default();
     let mut lockstep = Lockstep::new(run)?;
     note_full_round(&mut lockstep, run, "cycle_round_ms");
@@ -28,9 +27,9 @@ pub(in crate::stress) fn idle(run: &mut Run) -> Result<()> {
         Route::Direct,
         unmeasured,
     );
-    for &framework in &lockstep.stage.frameworks {
+    for &framework in &lockstep.testbed.frameworks {
         lockstep
-            .stage
+            .testbed
             .allocator
             .suppress(framework, &[])
             .map_err(StressError::new)?;
@@ -48,7 +47,7 @@ pub(in crate::stress) fn idle(run: &mut Run) -> Result<()> {
     note_full_round(&mut lockstep, run, "filtered_cycle_round_ms");
     run.fleet = whole;
     for _ in 0..FILTERED_FRAMEWORKS {
-        lockstep.turn(decline_for_an_hour(), Route::Direct, unmeasured);
+        lockstep.turn(Answer::filter_for_an_hour(), Route::Direct, unmeasured);
     }
     time_case(&mut lockstep, run, CASES, ("filtered", "All filtered"));
     lockstep.close(run);
@@ -63,7 +62,7 @@ fn note_full_round(lockstep: &mut Lockstep, run: &mut Run, name: &str) {
     }
     let (agents, frameworks) = (run.fleet.agents, run.fleet.frameworks);
     let label = format!("A full round, {agents} agents and {frameworks} frameworks");
-    note_median(&mut run.meter, name, &label, &meter.round);
+    run.meter.note_median(name, &label, &meter.round);
 }
 
 /// The first round still has to find out that there is nothing to do, so it is given apart.
@@ -79,7 +78,7 @@ fn time_case(lockstep: &mut Lockstep, run: &mut Run, number: u64, (name, label):
         if !batch.is_empty() {
             lockstep.answer(
                 batch.into_chunks(),
-                decline_for_an_hour(),
+                Answer::filter_for_an_hour(),
                 Route::Direct,
                 &mut run.meter,
             );
@@ -100,8 +99,7 @@ fn time_case(lockstep: &mut Lockstep, run: &mut Run, number: u64, (name, label):
         first,
         "ms",
     );
-    note_median(
-        &mut run.meter,
+    run.meter.note_median(
         &format!("{name}_round_ms"),
         &format!("{label}: the median round"),
         &times,

@@ -8,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::crew::{Answer, Client, Desk, Route};
-use super::lockstep::Lockstep;
-use super::routes;
-use crate::stress::calls::{Calls, Schedule};
-use crate::stress::meter::{Meter, ratio};
-use crate::stress::session::Run;
-use crate::stress::{Result, StressError};
+use super::client_pool::{Answer, Client, Route, Shared};
+use super::lockstep::{Lockstep, routes};
+use crate::stress::error::{Result, StressError};
+use crate::stress::measure::calls::{Calls, Schedule};
+use crate::stress::measure::meter::Meter;
+use crate::stress::output::units::ratio;
+use crate::stress::run::Run;
 use crate::{Event, Refusal};
 
 const DEFAULT_RATE: f64 = 50_000.0;
@@ -29,7 +29,7 @@ struct Window {
 }
 
 /// What goes to the caller before a round, and comes back after it.
-struct Errand {
+struct Assignment {
     window: Arc<Window>,
     route: Route,
     offers: Vec<Event>,
@@ -39,26 +39,26 @@ struct Errand {
 }
 
 struct Caller {
-    errands: Sender<Errand>,
-    done: Receiver<Errand>,
+    assignments: Sender<Assignment>,
+    done: Receiver<Assignment>,
     rate: f64,
     kept: Vec<Event>,
     client: Client,
 }
 
-pub(in crate::stress) fn latency(run: &mut Run) -> Result<()> {
+pub(crate) fn latency(run: &mut Run) -> Result<()> {
     let mut lockstep = Lockstep::new(run)?;
     lockstep.warm_up();
-    let (desk, rate) = (
-        Arc::clone(&lockstep.crew.desk),
+    let (shared, rate) = (
+        Arc::clone(&lockstep.pool.shared),
         run.options.rate.unwrap_or(DEFAULT_RATE),
     );
-    let ((errands, inbox), (outbox, done)) = (mpsc::channel(), mpsc::channel());
+    let ((assignments, inbox), (outbox, done)) = (mpsc::channel(), mpsc::channel());
     let interval = Duration::from_secs_f64(1.0 / rate);
-    let thread = thread::Builder::new().spawn(move || serve(&desk, interval, &inbox, &outbox));
+    let thread = thread::Builder::new().spawn(move || serve(&shared, interval, &inbox, &outbox));
     let thread = thread.map_err(StressError::new)?;
     let mut caller = Caller {
-        errands,
+        assignments,
         done,
         rate,
         kept: Vec::new(),
@@ -91,46 +91,51 @@ pub(in crate::stress) fn latency(run: &mut Run) -> Result<()> {
 impl Caller {
     fn turn(&mut self, lockstep: &mut Lockstep, route: Route, meter: &mut Meter) {
         let window = Arc::new(Window::default());
-        let errand = Errand {
+        let assignment = Assignment {
             window: Arc::clone(&window),
             route,
             offers: std::mem::take(&mut self.kept),
             answered: 0,
             client: std::mem::take(&mut self.client),
         };
-        self.errands.send(errand).expect("the caller is alive");
+        self.assignments
+            .send(assignment)
+            .expect("the caller is alive");
         spin_until(|| window.caller_is_ready.get());
         let began = *window.opened.get_or_init(Instant::now);
-        let desk = Arc::clone(&lockstep.crew.desk);
-        let (batch, took) = lockstep.stage.round(desk.now, meter);
+        let shared = Arc::clone(&lockstep.pool.shared);
+        let (batch, took) = lockstep.testbed.round(shared.now, meter);
         window.closed.get_or_init(Instant::now);
-        let mut errand = {
-            let server = &mut desk.clients[0].lock();
-            let errand = spin_until(|| {
-                desk.serve_queue(server);
+        let mut assignment = {
+            let server = &mut shared.clients[0].lock();
+            let assignment = spin_until(|| {
+                shared.serve_queue(server);
                 match self.done.try_recv() {
                     Err(TryRecvError::Disconnected) => panic!("the caller has panicked"),
                     received => received.ok(),
                 }
             });
-            desk.serve_queue(server);
+            shared.serve_queue(server);
             server.calls.move_into(&mut meter.calls);
-            errand
+            assignment
         };
         let elapsed = began.elapsed();
 
-        let answered = errand
-            .offers
-            .drain(..errand.answered)
-            .filter_map(|event| match event {
-                Event::Offer(offer) => Some((offer.agent(), offer.id())),
-                _ => None,
-            });
-        lockstep.settle(&answered.collect::<Vec<_>>(), began, &mut errand.client);
-        errand.client.calls.move_into(&mut meter.calls);
+        let answered =
+            assignment
+                .offers
+                .drain(..assignment.answered)
+                .filter_map(|event| match event {
+                    Event::Offer(offer) => Some((offer.agent(), offer.id())),
+                    _ => None,
+                });
+        lockstep.book_answers(&answered.collect::<Vec<_>>(), began, &mut assignment.client);
+        assignment.client.calls.move_into(&mut meter.calls);
         lockstep.advance(elapsed, meter);
         lockstep.book(&batch, meter);
-        let metrics = meter.survey(|| lockstep.stage.allocator.metrics(desk.now));
+        let metrics = meter
+            .timeline
+            .metrics_if_due(|| lockstep.testbed.allocator.metrics(shared.now));
 
         // Enough for a round twice as long, but never so many that the next is far from full.
         let wanted = ((2.0 * self.rate * took.as_secs_f64()) as usize).min(batch.len() / 10) + 1;
@@ -139,8 +144,8 @@ impl Caller {
             let share = chunk.len().min(wanted - self.kept.len());
             self.kept.extend(chunk.drain(..share));
         }
-        chunks.push(errand.offers);
-        self.client = errand.client;
+        chunks.push(assignment.offers);
+        self.client = assignment.client;
 
         // The other answers count in the throughput, but no round runs beside them.
         let mut beside_rounds: Calls = std::mem::take(&mut meter.calls);
@@ -163,17 +168,22 @@ fn spin_until<T>(mut ready: impl FnMut() -> Option<T>) -> T {
 }
 
 /// The caller's thread. It never sleeps, since waking it would count as latency.
-fn serve(desk: &Desk, interval: Duration, inbox: &Receiver<Errand>, outbox: &Sender<Errand>) {
+fn serve(
+    shared: &Shared,
+    interval: Duration,
+    inbox: &Receiver<Assignment>,
+    outbox: &Sender<Assignment>,
+) {
     let next = || match inbox.try_recv() {
         Err(TryRecvError::Empty) => None,
         received => Some(received.ok()),
     };
     let mut answers = [Answer::Launch, DECLINE].into_iter().cycle();
-    while let Some(mut errand) = spin_until(next) {
-        let (window, client) = (&errand.window, &mut errand.client);
+    while let Some(mut assignment) = spin_until(next) {
+        let (window, client) = (&assignment.window, &mut assignment.client);
         window.caller_is_ready.get_or_init(|| ());
         let mut due = *spin_until(|| window.opened.get());
-        for (event, answer) in errand.offers.iter().zip(&mut answers) {
+        for (event, answer) in assignment.offers.iter().zip(&mut answers) {
             while Instant::now() < due && window.closed.get().is_none() {
                 std::hint::spin_loop();
             }
@@ -185,15 +195,15 @@ fn serve(desk: &Desk, interval: Duration, inbox: &Receiver<Errand>, outbox: &Sen
                 next: due,
                 interval,
             });
-            let request = desk.request(offer, answer, &mut client.calls);
-            match errand.route {
-                Route::Direct => desk.make(request, client),
-                Route::Queued => desk.queue.push(request),
+            let reply = shared.reply(offer, answer, &mut client.calls);
+            match assignment.route {
+                Route::Direct => shared.make(reply, client),
+                Route::Queued => shared.queue.push(reply),
             }
-            errand.answered += 1;
+            assignment.answered += 1;
             due += interval;
         }
-        if outbox.send(errand).is_err() {
+        if outbox.send(assignment).is_err() {
             return;
         }
     }

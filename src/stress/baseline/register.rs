@@ -6,15 +6,16 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::crew::{Answer, Route};
+use super::client_pool::{Answer, Route};
 use super::lockstep::Lockstep;
-use super::note_median;
-use crate::stress::calls::{Call, MILLISECOND, Timings};
-use crate::stress::fleet::{Fleet, Recruit, known};
-use crate::stress::meter::{Meter, ratio};
-use crate::stress::session::Run;
-use crate::stress::stage::{Stage, add_agent};
-use crate::stress::{Result, StressError, host};
+use crate::stress::error::{Result, StressError};
+use crate::stress::fleet::{Fleet, NewAgent, known};
+use crate::stress::measure::calls::{Call, MILLISECOND, Timings};
+use crate::stress::measure::host;
+use crate::stress::measure::meter::Meter;
+use crate::stress::output::units::ratio;
+use crate::stress::run::Run;
+use crate::stress::testbed::{Testbed, add_agent};
 use crate::{Allocator, Batch, Event, Refusal, Registration, Resources};
 
 const BLOCK: usize = 1024;
@@ -27,12 +28,8 @@ fn time_passes(run: &mut Run, pass: impl Fn(&mut Run) -> Result<Duration>) -> Re
         times.record(pass(run)?);
         passes += 1;
     }
-    note_median(
-        &mut run.meter,
-        "register_all_ms",
-        "Registering all agents",
-        &times,
-    );
+    run.meter
+        .note_median("register_all_ms", "Registering all agents", &times);
     let rate = ratio(
         run.fleet.agents as f64,
         times.at(0.5, Duration::from_secs(1)),
@@ -44,15 +41,15 @@ fn time_passes(run: &mut Run, pass: impl Fn(&mut Run) -> Result<Duration>) -> Re
 
 fn register(
     allocator: &Allocator,
-    recruits: &[Recruit],
+    new_agents: &[NewAgent],
     meter: &mut Meter,
 ) -> Result<(Vec<Registration>, Duration)> {
-    let (mut registrations, began) = (Vec::with_capacity(recruits.len()), Instant::now());
-    for recruit in recruits {
+    let (mut registrations, began) = (Vec::with_capacity(new_agents.len()), Instant::now());
+    for new_agent in new_agents {
         registrations.push(
             meter
                 .calls
-                .time(Call::AddAgent, || add_agent(allocator, recruit))?,
+                .time(Call::AddAgent, || add_agent(allocator, new_agent))?,
         );
     }
     let took = began.elapsed();
@@ -60,31 +57,31 @@ fn register(
     Ok((registrations, took))
 }
 
-fn enter_all(stage: &mut Stage, recruits: Vec<Recruit>, registrations: &[Registration]) {
-    for (recruit, registration) in recruits.into_iter().zip(registrations) {
-        stage.enter(recruit, registration);
+fn open_accounts(testbed: &mut Testbed, new_agents: Vec<NewAgent>, registrations: &[Registration]) {
+    for (new_agent, registration) in new_agents.into_iter().zip(registrations) {
+        testbed.open_account(new_agent, registration);
     }
 }
 
-pub(in crate::stress) fn add(run: &mut Run) -> Result<()> {
+pub(crate) fn add(run: &mut Run) -> Result<()> {
     time_passes(run, |run| {
-        let (mut stage, mut took) = (Stage::empty(run)?, Duration::ZERO);
-        stage.set_policy(run)?;
+        let (mut testbed, mut took) = (Testbed::empty(run)?, Duration::ZERO);
+        testbed.set_policy(run)?;
         for first in (0..run.fleet.agents).step_by(BLOCK) {
             let block = first..run.fleet.agents.min(first + BLOCK);
-            let recruits: Vec<_> = block.map(|index| run.fleet.agent(index)).collect();
-            let (registrations, time) = register(&stage.allocator, &recruits, &mut run.meter)?;
-            enter_all(&mut stage, recruits, &registrations);
+            let new_agents: Vec<_> = block.map(|index| run.fleet.agent(index)).collect();
+            let (registrations, time) = register(&testbed.allocator, &new_agents, &mut run.meter)?;
+            open_accounts(&mut testbed, new_agents, &registrations);
             took += time;
         }
         run.meter.setup_rss_bytes = run.meter.setup_rss_bytes.or_else(host::rss_bytes);
-        stage.close(&mut run.meter);
+        testbed.close(&mut run.meter);
         Ok(took)
     })
 }
 
 /// The agents of a cluster file bring their own tasks.
-fn busy_agents(fleet: &Fleet) -> Vec<Recruit> {
+fn busy_agents(fleet: &Fleet) -> Vec<NewAgent> {
     let task: Resources = known("cpus:1;mem:128;disk:128");
     let frameworks: Vec<_> = (0..fleet.frameworks)
         .map(|index| fleet.framework(index))
@@ -96,11 +93,11 @@ fn busy_agents(fleet: &Fleet) -> Vec<Recruit> {
         0
     };
     let busy = |index| {
-        let mut recruit = fleet.agent(index);
+        let mut new_agent = fleet.agent(index);
         for owner in owners.by_ref().take(tasks) {
-            recruit.run_task(owner.name(), owner.roles()[0].clone(), &task);
+            new_agent.run_task(owner.name(), owner.roles()[0].clone(), &task);
         }
-        recruit
+        new_agent
     };
     (0..fleet.agents).map(busy).collect()
 }
@@ -123,16 +120,16 @@ fn still_outstanding(batches: Vec<Batch>) -> Vec<Vec<Event>> {
 
 /// Frameworks are back first, and the driver offers each agent as it returns. A second thread
 /// receives those offers, and they are declined once the last agent is in.
-pub(in crate::stress) fn failover(run: &mut Run) -> Result<()> {
+pub(crate) fn failover(run: &mut Run) -> Result<()> {
     time_passes(run, |run| {
-        let (mut stage, recruits) = (Stage::empty(run)?, busy_agents(&run.fleet));
-        stage.set_policy(run)?;
-        stage.add_frameworks(&run.fleet)?;
-        let driver = stage
+        let (mut testbed, new_agents) = (Testbed::empty(run)?, busy_agents(&run.fleet));
+        testbed.set_policy(run)?;
+        testbed.add_frameworks(&run.fleet)?;
+        let driver = testbed
             .allocator
             .spawn_driver(Duration::ZERO)
             .map_err(StressError::new)?;
-        let (events, all_are_in) = (&mut stage.events, AtomicBool::new(false));
+        let (events, all_are_in) = (&mut testbed.events, AtomicBool::new(false));
         let (registered, mut batches) = thread::scope(|scope| {
             let receiver = scope.spawn(|| {
                 // Pairs with the store below.
@@ -141,7 +138,7 @@ pub(in crate::stress) fn failover(run: &mut Run) -> Result<()> {
                 };
                 std::iter::from_fn(next).collect::<Vec<_>>()
             });
-            let registered = register(&stage.allocator, &recruits, &mut run.meter);
+            let registered = register(&testbed.allocator, &new_agents, &mut run.meter);
             all_are_in.store(true, Release);
             (
                 registered,
@@ -150,10 +147,10 @@ pub(in crate::stress) fn failover(run: &mut Run) -> Result<()> {
         });
         drop(driver);
         let (registrations, took) = registered?;
-        enter_all(&mut stage, recruits, &registrations);
-        batches.push(stage.receive());
-        run.meter.rounds += stage.allocator.counters().rounds;
-        let mut lockstep = Lockstep::on(stage, run)?;
+        open_accounts(&mut testbed, new_agents, &registrations);
+        batches.push(testbed.receive());
+        run.meter.rounds += testbed.allocator.counters().rounds;
+        let mut lockstep = Lockstep::on(testbed, run)?;
         batches
             .iter()
             .for_each(|batch| lockstep.book(batch, &mut run.meter));

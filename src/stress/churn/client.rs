@@ -8,10 +8,10 @@ use std::{thread, vec};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::World;
+use super::world::World;
 use crate::stress::audit::{Fact, Log};
-use crate::stress::calls::{Call, Calls, MILLISECOND};
 use crate::stress::fleet::known;
+use crate::stress::measure::calls::{Call, Calls, MILLISECOND};
 use crate::{
     Accepted, AgentId, AgentVersion, Epoch, Event, FrameworkId, HoldId, Offer, OfferError,
     Operation, Refusal, Resources, Task,
@@ -19,7 +19,7 @@ use crate::{
 
 const OFFERS_PER_DISTURBANCE: u64 = 50;
 /// A client that never rests would otherwise finish every task as soon as it starts.
-const HEARTBEATS_PER_CHORE: u64 = 64;
+const HEARTBEATS_PER_RELEASE: u64 = 64;
 
 /// The agent and framework of the last offer.
 type Recent = ((AgentId, Epoch), FrameworkId);
@@ -99,14 +99,14 @@ impl<'a> Client<'a> {
     /// With no offer to answer, it frees something so that there will be one.
     fn idle(&mut self) {
         let (allocator, ((agent, epoch), framework)) = (&self.world.allocator, self.recent);
-        let never_rests = self.world.is_hot || self.calls.schedule.is_some();
+        let never_rests = self.world.is_hotspot || self.calls.schedule.is_some();
         if never_rests {
             // A heartbeat is a swap that changes nothing. Its agent may have left.
             let _ = self
                 .calls
                 .time(Call::Acknowledge, || allocator.acknowledge(agent, epoch, 0));
             self.heartbeats += 1;
-            if !self.heartbeats.is_multiple_of(HEARTBEATS_PER_CHORE) {
+            if !self.heartbeats.is_multiple_of(HEARTBEATS_PER_RELEASE) {
                 return;
             }
             if self.calls.schedule.is_none() {
@@ -147,7 +147,7 @@ impl<'a> Client<'a> {
             self.finish_task();
         }
         if self.inbox.len() == 0 {
-            self.world.dealer.unpark();
+            self.world.round_runner.unpark();
         }
     }
 

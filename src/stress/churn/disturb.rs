@@ -9,58 +9,16 @@ use parking_lot::Mutex;
 use rand::RngExt;
 
 use super::client::Client;
+use super::world::SimulatedAgent;
 use crate::stress::audit::{Fact, registered};
-use crate::stress::calls::Call;
-use crate::stress::fleet::{Recruit, known};
+use crate::stress::fleet::{NewAgent, known};
+use crate::stress::measure::calls::Call;
 use crate::{
-    AgentId, Epoch, FrameworkId, Offer, Operation, Registration, Report, Reservation,
-    ReservationKind, Resources, Role,
+    FrameworkId, Offer, Operation, Registration, Report, Reservation, ReservationKind, Resources,
+    Role,
 };
 
-/// What an agent knows of itself. Its lock makes it one agent, whichever client plays it.
-pub(super) struct Machine {
-    agent: AgentId,
-    /// Its place in the fleet.
-    index: usize,
-    /// Its number, if it took another's place.
-    newcomer: Option<u64>,
-    epoch: Epoch,
-    has_left: bool,
-    total: Resources,
-    reports: u64,
-    operations: u64,
-    is_enlarged: bool,
-    reserved: Option<Resources>,
-}
-
-impl Machine {
-    pub(super) fn new(
-        index: usize,
-        newcomer: Option<u64>,
-        total: &Resources,
-        registration: &Registration,
-    ) -> Self {
-        Self {
-            agent: registration.agent(),
-            index,
-            newcomer,
-            epoch: registration.version().epoch(),
-            has_left: false,
-            total: total.clone(),
-            reports: 0,
-            operations: 0,
-            is_enlarged: false,
-            reserved: None,
-        }
-    }
-
-    fn next_report(&mut self) -> Report {
-        self.reports += 1;
-        Report::new(self.epoch, self.reports, self.total.clone()).with_processed(self.operations)
-    }
-}
-
-/// The error is a call that should have gone the other way.
+/// The error describes a valid call that was refused, or an invalid one that was taken.
 type Outcome = Result<(), String>;
 
 fn refused(error: impl Display) -> String {
@@ -69,23 +27,23 @@ fn refused(error: impl Display) -> String {
 
 impl Client<'_> {
     pub(super) fn disturb(&mut self, turn: u64, offer: &Offer) {
-        let machine = self
+        let simulated = self
             .world
-            .machines
+            .agents
             .get(&offer.agent())
             .map(|found| Arc::clone(&found));
-        let machine = machine.as_deref().and_then(Mutex::try_lock);
-        let Some(mut machine) = machine.filter(|machine| !machine.has_left) else {
+        let simulated = simulated.as_deref().and_then(Mutex::try_lock);
+        let Some(mut simulated) = simulated.filter(|simulated| !simulated.has_left) else {
             return;
         };
         let outcome = match (turn % 200, turn % 5) {
-            (24 | 124, _) => self.restart_agent(&mut machine),
-            (49 | 149, _) => self.replace_agent(&mut machine),
+            (24 | 124, _) => self.restart_agent(&mut simulated),
+            (49 | 149, _) => self.replace_agent(&mut simulated),
             (99, _) => self.replace_framework(offer.framework()),
-            (_, 0) => self.resize(&mut machine),
-            (_, 1) => self.estimate(&mut machine),
-            (_, 2) => self.reserve_or_unreserve(&mut machine, offer.role()),
-            (_, 3) => self.send_old_report(&machine),
+            (_, 0) => self.resize(&mut simulated),
+            (_, 1) => self.estimate(&mut simulated),
+            (_, 2) => self.reserve_or_unreserve(&mut simulated, offer.role()),
+            (_, 3) => self.send_old_report(&simulated),
             _ => self.suppress_and_revive(offer.framework()),
         };
         if let Err(broken) = outcome {
@@ -93,91 +51,91 @@ impl Client<'_> {
         }
     }
 
-    fn report(&mut self, machine: &Machine, report: &Report) -> Outcome {
+    fn report(&mut self, simulated: &SimulatedAgent, report: &Report) -> Outcome {
         let reported = self.calls.time(Call::Report, || {
-            self.world.allocator.report(machine.agent, report)
+            self.world.allocator.report(simulated.agent, report)
         });
         self.log.push(
-            machine.agent,
+            simulated.agent,
             reported.map_err(refused)?,
-            Fact::Resized(machine.total.clone()),
+            Fact::Resized(simulated.total.clone()),
         );
         Ok(())
     }
 
-    fn resize(&mut self, machine: &mut Machine) -> Outcome {
+    fn resize(&mut self, simulated: &mut SimulatedAgent) -> Outcome {
         let extra = known("mem:256");
-        machine.is_enlarged ^= true;
-        if machine.is_enlarged {
-            machine.total += &extra;
+        simulated.is_enlarged ^= true;
+        if simulated.is_enlarged {
+            simulated.total += &extra;
         } else {
-            machine.total -= &extra;
+            simulated.total -= &extra;
         }
-        let report = machine.next_report();
-        self.report(machine, &report)
+        let report = simulated.next_report();
+        self.report(simulated, &report)
     }
 
-    fn estimate(&mut self, machine: &mut Machine) -> Outcome {
+    fn estimate(&mut self, simulated: &mut SimulatedAgent) -> Outcome {
         let estimate =
             known::<Resources>(["", "cpus:1", "cpus:2", "cpus:4"][self.random.random_range(0..4)])
                 .as_revocable();
-        machine.total = &machine.total.non_revocable() + &estimate;
+        simulated.total = &simulated.total.non_revocable() + &estimate;
         let estimated = self.calls.time(Call::Estimate, || {
             self.world
                 .allocator
-                .estimate_revocable(machine.agent, &estimate)
+                .estimate_revocable(simulated.agent, &estimate)
         });
         self.log.push(
-            machine.agent,
+            simulated.agent,
             estimated.map_err(refused)?,
-            Fact::Resized(machine.total.clone()),
+            Fact::Resized(simulated.total.clone()),
         );
         Ok(())
     }
 
     /// The operation overtakes a report that has not seen it, and must survive that report.
-    fn reserve_or_unreserve(&mut self, machine: &mut Machine, role: &Role) -> Outcome {
-        let (plain, is_reserved) = (known::<Resources>("cpus:1"), machine.reserved.is_some());
+    fn reserve_or_unreserve(&mut self, simulated: &mut SimulatedAgent, role: &Role) -> Outcome {
+        let (plain, is_reserved) = (known::<Resources>("cpus:1"), simulated.reserved.is_some());
         let fresh = || {
             plain
                 .reserve(Reservation::new(ReservationKind::Dynamic, role.clone()))
                 .ok()
         };
         // Nothing can be reserved for `*`.
-        let Some(reserved) = machine.reserved.clone().or_else(fresh) else {
+        let Some(reserved) = simulated.reserved.clone().or_else(fresh) else {
             return Ok(());
         };
         let (operation, consumed, produced) = match is_reserved {
             true => (Operation::unreserve(reserved.clone()), &reserved, &plain),
             false => (Operation::reserve(reserved.clone()), &plain, &reserved),
         };
-        let overtaken = machine.next_report();
+        let overtaken = simulated.next_report();
         let operated = self.calls.time(Call::Operate, || {
             self.world
                 .allocator
-                .operate(machine.agent, &operation, self.now)
+                .operate(simulated.agent, &operation, self.now)
         });
         // Tasks and claims may have taken what it needs.
         let Ok(applied) = operated else { return Ok(()) };
-        machine.total = &(&machine.total - consumed) + produced;
-        machine.operations += 1;
-        machine.reserved = (!is_reserved).then_some(reserved);
+        simulated.total = &(&simulated.total - consumed) + produced;
+        simulated.operations += 1;
+        simulated.reserved = (!is_reserved).then_some(reserved);
         self.log.push(
-            machine.agent,
+            simulated.agent,
             applied.version(),
-            Fact::Converted(machine.total.clone()),
+            Fact::Converted(simulated.total.clone()),
         );
-        self.report(machine, &overtaken)
+        self.report(simulated, &overtaken)
     }
 
-    fn send_old_report(&mut self, machine: &Machine) -> Outcome {
-        let old = Report::new(machine.epoch, 0, Resources::new());
+    fn send_old_report(&mut self, simulated: &SimulatedAgent) -> Outcome {
+        let old = Report::new(simulated.epoch, 0, Resources::new());
         match self.calls.time(Call::Report, || {
-            self.world.allocator.report(machine.agent, &old)
+            self.world.allocator.report(simulated.agent, &old)
         }) {
             Ok(_) => Err(format!(
                 "agent {}: an outdated report was taken",
-                machine.agent
+                simulated.agent
             )),
             Err(_) => Ok(()),
         }
@@ -195,7 +153,7 @@ impl Client<'_> {
         Ok(())
     }
 
-    fn recruit(&self, index: usize, newcomer: Option<u64>) -> Recruit {
+    fn new_agent(&self, index: usize, newcomer: Option<u64>) -> NewAgent {
         let fleet = &self.world.fleet;
         let name = newcomer.map_or_else(
             || fleet.agent_name(index),
@@ -204,34 +162,34 @@ impl Client<'_> {
         fleet.idle_agent(index, &name)
     }
 
-    fn note_registration(&mut self, recruit: Recruit, registration: &Registration) {
+    fn note_registration(&mut self, new_agent: NewAgent, registration: &Registration) {
         let (agent, version) = (registration.agent(), registration.version());
-        registered(recruit, registration).for_each(|fact| self.log.push(agent, version, fact));
+        registered(new_agent, registration).for_each(|fact| self.log.push(agent, version, fact));
     }
 
-    fn restart_agent(&mut self, machine: &mut Machine) -> Outcome {
-        let (allocator, recruit) = (
+    fn restart_agent(&mut self, simulated: &mut SimulatedAgent) -> Outcome {
+        let (allocator, new_agent) = (
             &self.world.allocator,
-            self.recruit(machine.index, machine.newcomer),
+            self.new_agent(simulated.index, simulated.newcomer),
         );
         let registration = self.calls.time(Call::ReregisterAgent, || {
-            allocator.reregister_agent(machine.agent, &recruit.spec)
+            allocator.reregister_agent(simulated.agent, &new_agent.spec)
         });
         let registration = registration.map_err(refused)?;
-        *machine = Machine::new(
-            machine.index,
-            machine.newcomer,
-            &recruit.total,
+        *simulated = SimulatedAgent::new(
+            simulated.index,
+            simulated.newcomer,
+            &new_agent.total,
             &registration,
         );
-        self.note_registration(recruit, &registration);
+        self.note_registration(new_agent, &registration);
         Ok(())
     }
 
-    fn replace_agent(&mut self, machine: &mut Machine) -> Outcome {
-        let (world, agent) = (self.world, machine.agent);
-        machine.has_left = true;
-        world.machines.remove(&agent);
+    fn replace_agent(&mut self, simulated: &mut SimulatedAgent) -> Outcome {
+        let (world, agent) = (self.world, simulated.agent);
+        simulated.has_left = true;
+        world.agents.remove(&agent);
         let removal = self
             .calls
             .time(Call::RemoveAgent, || world.allocator.remove_agent(agent))
@@ -242,16 +200,19 @@ impl Client<'_> {
             .for_each(|fact| self.log.push(agent, removal.version(), fact));
 
         let number = Some(world.newcomers.fetch_add(1, AcqRel));
-        let recruit = self.recruit(machine.index, number);
+        let new_agent = self.new_agent(simulated.index, number);
         let registration = self
             .calls
-            .time(Call::AddAgent, || world.allocator.add_agent(&recruit.spec))
+            .time(Call::AddAgent, || {
+                world.allocator.add_agent(&new_agent.spec)
+            })
             .map_err(refused)?;
-        let newcomer = Machine::new(machine.index, number, &recruit.total, &registration);
+        let newcomer =
+            SimulatedAgent::new(simulated.index, number, &new_agent.total, &registration);
         world
-            .machines
+            .agents
             .insert(registration.agent(), Arc::new(Mutex::new(newcomer)));
-        self.note_registration(recruit, &registration);
+        self.note_registration(new_agent, &registration);
         Ok(())
     }
 

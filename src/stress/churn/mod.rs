@@ -6,11 +6,12 @@
 
 mod client;
 mod disturb;
+mod world;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_queue::SegQueue;
@@ -18,70 +19,54 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 
 use super::audit::{Fact, Log};
-use super::calls::{MILLISECOND, Schedule};
-use super::fleet::Fleet;
-use super::meter::Meter;
-use super::session::Run;
-use super::stage::Stage;
-use super::{Result, StressError, Workload};
-use crate::{AgentId, Allocator, Batch, Event, FrameworkId};
+use super::error::{Result, StressError};
+use super::measure::calls::{MILLISECOND, Schedule};
+use super::measure::meter::Meter;
+use super::options::Workload;
+use super::run::Run;
+use super::testbed::Testbed;
+use crate::{Batch, Event};
 use client::Client;
-use disturb::Machine;
+use world::{SimulatedAgent, World};
 
 const STRETCH: Duration = Duration::from_millis(100);
 const STRETCHES_PER_RECONCILIATION: u64 = 10;
 const TASKS_PER_AGENT: usize = 4;
 
-/// What the clients share.
-struct World<'a> {
-    allocator: Allocator,
-    fleet: Fleet<'a>,
-    offers: SegQueue<Vec<Event>>,
-    machines: DashMap<AgentId, Arc<Mutex<Machine>>>,
-    /// Each registered framework's place in the fleet.
-    frameworks: DashMap<FrameworkId, usize>,
-    /// Numbers the newcomers, so that no name comes back.
-    newcomers: AtomicU64,
-    resting: AtomicBool,
-    dealer: Thread,
-    is_hot: bool,
-    tasks_per_client: usize,
-}
-
 pub(super) fn run(run: &mut Run) -> Result<()> {
-    let (machines, mut first) = (DashMap::new(), None);
-    let mut stage = Stage::populated(run, |recruit, registration| {
-        let machine = Machine::new(machines.len(), None, &recruit.total, registration);
-        machines.insert(registration.agent(), Arc::new(Mutex::new(machine)));
+    let (agents, mut first) = (DashMap::new(), None);
+    let mut testbed = Testbed::populated(run, |new_agent, registration| {
+        let simulated = SimulatedAgent::new(agents.len(), None, &new_agent.total, registration);
+        agents.insert(registration.agent(), Arc::new(Mutex::new(simulated)));
         first.get_or_insert((registration.agent(), registration.version().epoch()));
     })?;
     let world = World {
-        allocator: stage.allocator.clone(),
+        allocator: testbed.allocator.clone(),
         fleet: run.fleet.clone(),
         offers: SegQueue::new(),
-        machines,
-        frameworks: stage.frameworks.iter().copied().zip(0..).collect(),
+        agents,
+        frameworks: testbed.frameworks.iter().copied().zip(0..).collect(),
         newcomers: AtomicU64::new(0),
         resting: AtomicBool::new(false),
-        dealer: thread::current(),
-        is_hot: run.options.workload == Workload::Hotspot,
+        round_runner: thread::current(),
+        is_hotspot: run.options.workload == Workload::Hotspot,
         tasks_per_client: (run.fleet.agents * TASKS_PER_AGENT).div_ceil(run.clients),
     };
-    let recent = (first.expect("a fleet has agents"), stage.frameworks[0]);
+    let recent = (first.expect("a fleet has agents"), testbed.frameworks[0]);
     let mut clients: Vec<_> = (0..run.clients)
         .map(|index| Client::new(&world, run.options.seed, index, recent))
         .collect();
-    let mut dealer = Dealer {
-        stage: &mut stage,
+    let mut round_runner = RoundRunner {
+        testbed: &mut testbed,
         world: &world,
         log: Log::default(),
         stretches: 0,
     };
     while run.goes_on() {
-        dealer.stretch(run, &mut clients)?;
-        dealer.audit(&mut clients, &mut run.meter);
+        round_runner.stretch(run, &mut clients)?;
+        round_runner.audit(&mut clients, &mut run.meter);
     }
-    stage.close(&mut run.meter);
+    testbed.close(&mut run.meter);
     let newcomers = world.newcomers.load(Acquire) as f64;
     run.meter.note(
         "newcomers",
@@ -92,14 +77,15 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-struct Dealer<'a> {
-    stage: &'a mut Stage,
+/// The thread that runs the rounds, hands out their offers, and audits.
+struct RoundRunner<'a> {
+    testbed: &'a mut Testbed,
     world: &'a World<'a>,
     log: Log,
     stretches: u64,
 }
 
-impl Dealer<'_> {
+impl RoundRunner<'_> {
     fn stretch(&mut self, run: &mut Run, clients: &mut [Client]) -> Result<()> {
         let (world, began, before) = (self.world, Instant::now(), run.meter.timed);
         let interval = run
@@ -126,8 +112,8 @@ impl Dealer<'_> {
             while began.elapsed() < STRETCH
                 && run.round_limit.is_none_or(|limit| run.meter.rounds < limit)
             {
-                let (batch, _) = self.stage.round(Instant::now(), &mut run.meter);
-                self.deal(batch, before + began.elapsed(), &mut run.meter);
+                let (batch, _) = self.testbed.round(Instant::now(), &mut run.meter);
+                self.hand_out(batch, before + began.elapsed(), &mut run.meter);
                 threads
                     .iter()
                     .take(world.offers.len())
@@ -138,12 +124,12 @@ impl Dealer<'_> {
             Ok(())
         })?;
         run.meter.timed += began.elapsed();
-        let rescinds = self.stage.receive();
-        self.deal(rescinds, run.meter.timed, &mut run.meter);
+        let rescinds = self.testbed.receive();
+        self.hand_out(rescinds, run.meter.timed, &mut run.meter);
         Ok(())
     }
 
-    fn deal(&mut self, batch: Batch, at: Duration, meter: &mut Meter) {
+    fn hand_out(&mut self, batch: Batch, at: Duration, meter: &mut Meter) {
         for chunk in batch.into_chunks() {
             let offers_before = meter.offers;
             for event in &chunk {
@@ -176,7 +162,7 @@ impl Dealer<'_> {
             self.log.absorb(&mut client.log);
             client.calls.move_into(&mut meter.calls);
         }
-        let (auditor, allocator) = (&mut self.stage.auditor, &self.stage.allocator);
+        let (auditor, allocator) = (&mut self.testbed.auditor, &self.testbed.allocator);
         auditor.replay(&mut self.log);
         auditor
             .reoffers
@@ -186,7 +172,10 @@ impl Dealer<'_> {
             auditor.reconcile(allocator);
         }
         self.stretches += 1;
-        if let Some(metrics) = meter.survey(|| allocator.metrics(Instant::now())) {
+        if let Some(metrics) = meter
+            .timeline
+            .metrics_if_due(|| allocator.metrics(Instant::now()))
+        {
             meter.plot(&metrics);
         }
     }
@@ -197,7 +186,7 @@ struct Rest<'a>(&'a World<'a>);
 
 impl Drop for Rest<'_> {
     fn drop(&mut self) {
-        // Pairs with the load in `Client::work`, which then finds every chunk that was dealt.
+        // Pairs with the load in `Client::work`, which then finds every chunk that was handed out.
         self.0.resting.store(true, Release);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
 use crate::cluster::{GPU_MODEL, Task, TaskList};
-use crate::stress::Options;
+use crate::stress::options::Options;
 use crate::{AgentInfo, Offer, Resources, Role};
 
 #[derive(Clone, Copy)]

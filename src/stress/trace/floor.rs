@@ -5,7 +5,7 @@ use std::time::Instant;
 use foldhash::{HashMap, HashSet};
 
 use super::backlog::{Backlog, Entry};
-use crate::stress::meter::ratio;
+use crate::stress::output::units::ratio;
 use crate::{AgentId, AgentInfo, Allocator, Quantities, Resources, Scalar};
 
 struct Spot {

@@ -11,11 +11,12 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use super::audit::Fact;
-use super::calls::Call;
-use super::meter::Meter;
-use super::session::Run;
-use super::stage::Stage;
-use super::{Options, Result, StressError};
+use super::error::{Result, StressError};
+use super::measure::calls::Call;
+use super::measure::meter::Meter;
+use super::options::Options;
+use super::run::Run;
+use super::testbed::Testbed;
 use crate::cluster::TaskList;
 use crate::{AgentId, FrameworkId, HoldId, Offer, Operation, Refusal, Task};
 use backlog::Backlog;
@@ -26,7 +27,7 @@ use record::Record;
 type Running = Reverse<(Duration, usize, AgentId, HoldId)>;
 
 struct Player<'a> {
-    stage: Stage,
+    testbed: Testbed,
     groups: HashMap<FrameworkId, usize>,
     backlog: Backlog<'a>,
     floor: Floor,
@@ -44,15 +45,15 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
         .tasks
         .as_ref()
         .expect("the options have been checked");
-    let mut stage = Stage::populated(run, |_, _| ())?;
+    let mut testbed = Testbed::populated(run, |_, _| ())?;
     let backlog = Backlog::new(list, options);
     for (index, role) in backlog.roles().enumerate() {
         let spec = run
             .fleet
             .describe(&format!("group-{index}"), vec![role.clone()]);
-        stage.add_framework(spec.with_suppressed([role.clone()]))?;
+        testbed.add_framework(spec.with_suppressed([role.clone()]))?;
     }
-    let (origin, floor) = (Instant::now(), Floor::new(&stage.allocator));
+    let (origin, floor) = (Instant::now(), Floor::new(&testbed.allocator));
     // Twice, to leave room for the filters that outlast the last task.
     if origin
         .checked_add(backlog.longest_schedule().saturating_mul(2))
@@ -64,8 +65,8 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
     }
     let mut player = Player {
         record: Record::new(&backlog, &floor),
-        groups: stage.frameworks.iter().copied().zip(0..).collect(),
-        stage,
+        groups: testbed.frameworks.iter().copied().zip(0..).collect(),
+        testbed,
         backlog,
         floor,
         running: BinaryHeap::new(),
@@ -76,7 +77,7 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
     player.play(run);
     run.tasks = Some(player.record.into_tasks(options));
     run.notes.extend(notes(list, options));
-    player.stage.close(&mut run.meter);
+    player.testbed.close(&mut run.meter);
     Ok(())
 }
 
@@ -104,7 +105,8 @@ impl Player<'_> {
             }
             if let Some(metrics) = run
                 .meter
-                .survey(|| self.stage.allocator.metrics(self.now()))
+                .timeline
+                .metrics_if_due(|| self.testbed.allocator.metrics(self.now()))
             {
                 run.meter.plot(&metrics);
             }
@@ -114,8 +116,8 @@ impl Player<'_> {
         }
         let explain = |group: usize| {
             record::causes(
-                &self.stage.allocator,
-                self.stage.frameworks[group],
+                &self.testbed.allocator,
+                self.testbed.frameworks[group],
                 self.origin + self.time,
             )
         };
@@ -139,8 +141,8 @@ impl Player<'_> {
     fn ask_why(&mut self, until: Duration) {
         if let Some(group) = self.record.group_to_explain(&self.backlog, until) {
             let causes = record::causes(
-                &self.stage.allocator,
-                self.stage.frameworks[group],
+                &self.testbed.allocator,
+                self.testbed.frameworks[group],
                 self.now(),
             );
             self.record.explained(group, causes);
@@ -153,7 +155,7 @@ impl Player<'_> {
         calls(self, meter);
         meter.timed += began.elapsed();
         for (agent, fact) in self.facts.drain(..) {
-            self.stage.auditor.record(agent, fact);
+            self.testbed.auditor.record(agent, fact);
         }
     }
 
@@ -164,7 +166,7 @@ impl Player<'_> {
             self.running.pop();
             let released = meter
                 .calls
-                .time(Call::Release, || self.stage.allocator.release(hold));
+                .time(Call::Release, || self.testbed.allocator.release(hold));
             self.facts.push((
                 agent,
                 released.map_or(Fact::Missed(hold), |_| Fact::Released(hold)),
@@ -179,8 +181,10 @@ impl Player<'_> {
                 self.record.fits_nowhere(entry, self.floor.agents());
             } else if self.backlog.enqueue(task) {
                 // What the framework has declined may suit this new kind of task.
-                let (allocator, framework) =
-                    (&self.stage.allocator, self.stage.frameworks[entry.group]);
+                let (allocator, framework) = (
+                    &self.testbed.allocator,
+                    self.testbed.frameworks[entry.group],
+                );
                 let revived = meter
                     .calls
                     .time(Call::Revive, || allocator.revive(framework, &[]));
@@ -194,9 +198,9 @@ impl Player<'_> {
         if self.backlog.waiting() == 0 {
             return false;
         }
-        let (batch, took) = self.stage.round(self.now(), meter);
+        let (batch, took) = self.testbed.round(self.now(), meter);
         meter.timed += took;
-        self.stage.book(&batch, meter.timed, meter);
+        self.testbed.book(&batch, meter.timed, meter);
         self.timed(meter, |player, meter| {
             batch.offers().for_each(|offer| player.answer(offer, meter))
         });
@@ -214,7 +218,7 @@ impl Player<'_> {
             Refusal::NONE
         };
         if tasks.is_empty() {
-            let (allocator, now) = (&self.stage.allocator, self.now());
+            let (allocator, now) = (&self.testbed.allocator, self.now());
             let declined = meter.calls.time(Call::Decline, || {
                 allocator.decline(framework, offer.id(), refusal, now)
             });
@@ -225,7 +229,7 @@ impl Player<'_> {
         self.launch(offer, &tasks, refusal, meter);
         if !wants_more {
             let suppressed = meter.calls.time(Call::Suppress, || {
-                self.stage.allocator.suppress(framework, &[])
+                self.testbed.allocator.suppress(framework, &[])
             });
             suppressed.expect("the framework is registered");
         }
@@ -241,7 +245,7 @@ impl Player<'_> {
             self.now(),
         );
         let accept = || {
-            self.stage
+            self.testbed
                 .allocator
                 .accept(offer.framework(), &[offer.id()], &launches, refusal, now)
         };

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::backlog::{Backlog, Entry};
 use super::floor::Floor;
-use crate::stress::Options;
-use crate::stress::meter::ratio;
-use crate::stress::outcome::{Cause, Load, Moment, Percentiles, RoleTasks, Tasks, Wait};
-use crate::stress::timeline::{dominant_share, fractions};
+use crate::stress::measure::timeline::{dominant_share, fractions};
+use crate::stress::options::Options;
+use crate::stress::output::outcome::{Cause, Load, Moment, Percentiles, RoleTasks, Tasks, Wait};
+use crate::stress::output::units::ratio;
 use crate::{Allocator, FrameworkId, Quantities, Reason, Role};
 
 const EXAMPLES: usize = 5;

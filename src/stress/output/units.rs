@@ -1,12 +1,17 @@
 //! Numbers as people read them.
 
+/// The quotient, or 0 if `whole` is 0, since JSON has no NaN.
+pub(crate) fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
 /// With commas between the thousands.
-pub(super) fn count(number: u64) -> String {
+pub(crate) fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
 /// Three significant digits, or all those before the point.
-pub(super) fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     if value >= 99.95 {
         return count(value.round() as u64);
     }
@@ -21,13 +26,13 @@ pub(super) fn number(value: f64) -> String {
         .to_owned()
 }
 
-pub(super) fn seconds(seconds: f64) -> String {
+pub(crate) fn seconds(seconds: f64) -> String {
     let (size, unit) = time_unit(seconds);
     format!("{} {unit}", number(seconds / size))
 }
 
 /// The largest unit that suits this many seconds, and its size.
-pub(super) fn time_unit(seconds: f64) -> (f64, &'static str) {
+pub(crate) fn time_unit(seconds: f64) -> (f64, &'static str) {
     match seconds {
         172_800.0.. => (86_400.0, "days"),
         7200.0.. => (3600.0, "h"),
@@ -39,13 +44,13 @@ pub(super) fn time_unit(seconds: f64) -> (f64, &'static str) {
     }
 }
 
-pub(super) const MEBIBYTE: f64 = 1024.0 * 1024.0;
+pub(crate) const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
-pub(super) fn bytes(bytes: u64) -> String {
+pub(crate) fn bytes(bytes: u64) -> String {
     format!("{} MiB", number(bytes as f64 / MEBIBYTE))
 }
 
-pub(super) fn percent(fraction: f64) -> String {
+pub(crate) fn percent(fraction: f64) -> String {
     format!("{}%", number(fraction * 100.0))
 }
 

@@ -1,6 +1,7 @@
 //! The threads that answer a round's offers. The thread that runs the rounds is one of them.
 //!
-//! All of this is timed, so it shares out whole chunks and notes only what cannot be inferred.
+//! Work is shared out as jobs of whole chunks through one queue. All of this is timed, so a client
+//! notes only what the auditor cannot infer: its launches, and the calls that failed.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
@@ -13,9 +14,9 @@ use crossbeam_utils::{Backoff, CachePadded};
 use parking_lot::Mutex;
 
 use crate::stress::audit::Violations;
-use crate::stress::calls::{Call, Calls};
+use crate::stress::error::{Result, StressError};
 use crate::stress::fleet::known;
-use crate::stress::{Result, StressError};
+use crate::stress::measure::calls::{Call, Calls};
 use crate::{
     AgentId, Allocator, Batch, Event, FrameworkId, HoldId, Offer, OfferId, Operation, Refusal,
     Resources, Task,
@@ -27,6 +28,7 @@ const PLAIN_TASK: &str = "cpus:1;mem:128";
 /// A longer spin would take a core from the round.
 const SPIN: Duration = Duration::from_micros(20);
 
+/// How a call reaches the allocator.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
     Direct,
@@ -41,13 +43,20 @@ pub(super) enum Answer {
     Launch,
 }
 
+impl Answer {
+    pub(super) fn filter_for_an_hour() -> Self {
+        Self::Decline(Refusal::lasting(Duration::from_secs(3600)))
+    }
+}
+
+/// A piece of work that any client may take.
 pub(super) enum Job {
     Answer(Vec<Event>, Answer, Route),
     Finish(Vec<(AgentId, HoldId)>),
 }
 
 /// One answer, ready to be made by any thread.
-pub(super) struct Request {
+pub(super) struct Reply {
     agent: AgentId,
     framework: FrameworkId,
     offer: OfferId,
@@ -55,7 +64,7 @@ pub(super) struct Request {
     began: Option<Instant>,
 }
 
-/// One thread's tally.
+/// What one thread has counted and noted since it was last booked.
 #[derive(Default)]
 pub(super) struct Client {
     pub(super) calls: Calls,
@@ -65,30 +74,33 @@ pub(super) struct Client {
     pub(super) violations: Violations,
 }
 
-pub(super) struct Desk {
+/// What the clients of a pool share.
+pub(super) struct Shared {
     allocator: Allocator,
     /// The paused clock.
     pub(super) now: Instant,
     pub(super) task: Resources,
     launch: [Operation; 1],
     jobs: SegQueue<Job>,
-    pub(super) queue: SegQueue<Request>,
+    /// The replies that take [`Route::Queued`].
+    pub(super) queue: SegQueue<Reply>,
+    /// How many jobs have been given out and are not yet done.
     unfinished: CachePadded<AtomicUsize>,
-    dismissed: AtomicBool,
+    is_closed: AtomicBool,
     /// The first is that of the thread that runs the rounds.
     pub(super) clients: Vec<CachePadded<Mutex<Client>>>,
 }
 
-impl Desk {
+impl Shared {
     /// Counts the call, and starts its clock if it is timed.
     #[inline]
-    pub(super) fn request(&self, offer: &Offer, answer: Answer, calls: &mut Calls) -> Request {
+    pub(super) fn reply(&self, offer: &Offer, answer: Answer, calls: &mut Calls) -> Reply {
         let (answer, call) = match answer {
             Answer::Launch if offer.resources().contains(&self.task) => (answer, Call::Accept),
             Answer::Launch => (Answer::Decline(Refusal::NONE), Call::Decline),
             Answer::Decline(_) => (answer, Call::Decline),
         };
-        Request {
+        Reply {
             agent: offer.agent(),
             framework: offer.framework(),
             offer: offer.id(),
@@ -98,15 +110,15 @@ impl Desk {
     }
 
     #[inline]
-    pub(super) fn make(&self, request: Request, client: &mut Client) {
-        let Request {
+    pub(super) fn make(&self, reply: Reply, client: &mut Client) {
+        let Reply {
             agent,
             framework,
             offer,
             began,
             ..
-        } = request;
-        let refused = match request.answer {
+        } = reply;
+        let refused = match reply.answer {
             Answer::Decline(refusal) => {
                 let declined = self.allocator.decline(framework, offer, refusal, self.now);
                 client
@@ -151,10 +163,10 @@ impl Desk {
                     let Event::Offer(offer) = &event else {
                         continue;
                     };
-                    let request = self.request(offer, answer, &mut client.calls);
+                    let reply = self.reply(offer, answer, &mut client.calls);
                     match route {
-                        Route::Direct => self.make(request, client),
-                        Route::Queued => self.queue.push(request),
+                        Route::Direct => self.make(reply, client),
+                        Route::Queued => self.queue.push(reply),
                     }
                 }
             }
@@ -181,20 +193,21 @@ impl Desk {
             self.perform(job, &mut self.clients[index].lock());
             done += 1;
         }
-        // Pairs with the load in `Crew::work`, which then sees all that the jobs queued.
+        // Pairs with the load in `ClientPool::work`, which then sees all that the jobs queued.
         done > 0 && self.unfinished.fetch_sub(done, AcqRel) > 0
     }
 
     pub(super) fn serve_queue(&self, client: &mut Client) {
-        while let Some(request) = self.queue.pop() {
-            self.make(request, client);
+        while let Some(reply) = self.queue.pop() {
+            self.make(reply, client);
         }
     }
 
+    /// The loop of every client but the first.
     fn help(&self, index: usize) {
         let mut idle_since = Instant::now();
         // Pairs with the store in `drop`.
-        while !self.dismissed.load(Acquire) {
+        while !self.is_closed.load(Acquire) {
             if self.take_jobs(index) {
                 idle_since = Instant::now();
             } else if idle_since.elapsed() > SPIN {
@@ -204,15 +217,16 @@ impl Desk {
     }
 }
 
-pub(super) struct Crew {
-    pub(super) desk: Arc<Desk>,
+/// The clients, and the threads of all but the first.
+pub(super) struct ClientPool {
+    pub(super) shared: Arc<Shared>,
     helpers: Vec<JoinHandle<()>>,
 }
 
-impl Crew {
+impl ClientPool {
     pub(super) fn new(allocator: &Allocator, clients: usize, is_uniform: bool) -> Result<Self> {
         let task: Resources = known(if is_uniform { TASK } else { PLAIN_TASK });
-        let desk = Arc::new(Desk {
+        let shared = Arc::new(Shared {
             allocator: allocator.clone(),
             now: Instant::now(),
             launch: [Operation::launch(Task::new(task.clone()))],
@@ -220,26 +234,26 @@ impl Crew {
             jobs: SegQueue::new(),
             queue: SegQueue::new(),
             unfinished: CachePadded::default(),
-            dismissed: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
             clients: (0..clients).map(|_| CachePadded::default()).collect(),
         });
-        let mut crew = Self {
-            desk,
+        let mut pool = Self {
+            shared,
             helpers: Vec::new(),
         };
         for index in 1..clients {
-            let desk = Arc::clone(&crew.desk);
-            let helper = thread::Builder::new().spawn(move || desk.help(index));
-            crew.helpers.push(helper.map_err(StressError::new)?);
+            let shared = Arc::clone(&pool.shared);
+            let helper = thread::Builder::new().spawn(move || shared.help(index));
+            pool.helpers.push(helper.map_err(StressError::new)?);
         }
-        Ok(crew)
+        Ok(pool)
     }
 
     /// Returns once every call of the jobs has been made.
     pub(super) fn work(&self, jobs: impl ExactSizeIterator<Item = Job>, route: Route) {
-        let (desk, count) = (&*self.desk, jobs.len());
-        desk.unfinished.fetch_add(count, AcqRel);
-        jobs.for_each(|job| desk.jobs.push(job));
+        let (shared, count) = (&*self.shared, jobs.len());
+        shared.unfinished.fetch_add(count, AcqRel);
+        jobs.for_each(|job| shared.jobs.push(job));
         let only_serves = route == Route::Queued && !self.helpers.is_empty();
         let wanted = count.saturating_sub(usize::from(!only_serves));
         self.helpers
@@ -247,24 +261,24 @@ impl Crew {
             .take(wanted)
             .for_each(|helper| helper.thread().unpark());
         if !only_serves {
-            desk.take_jobs(0);
+            shared.take_jobs(0);
         }
-        let (client, backoff) = (&mut desk.clients[0].lock(), Backoff::new());
-        while desk.unfinished.load(Acquire) > 0 {
-            desk.serve_queue(client);
+        let (client, backoff) = (&mut shared.clients[0].lock(), Backoff::new());
+        while shared.unfinished.load(Acquire) > 0 {
+            shared.serve_queue(client);
             assert!(
                 !self.helpers.iter().any(JoinHandle::is_finished),
                 "a client panicked"
             );
             backoff.snooze();
         }
-        desk.serve_queue(client);
+        shared.serve_queue(client);
     }
 }
 
-impl Drop for Crew {
+impl Drop for ClientPool {
     fn drop(&mut self) {
-        self.desk.dismissed.store(true, Release);
+        self.shared.is_closed.store(true, Release);
         for helper in self.helpers.drain(..) {
             helper.thread().unpark();
             // A panic has already stopped `work`.

@@ -5,37 +5,38 @@ use std::time::Duration;
 
 use foldhash::quality::FixedState;
 
-use super::audit::Violations;
 use super::calls::{Calls, MICROSECOND, MILLISECOND, Timings};
-use super::outcome::{Figure, Pace};
-use super::timeline::Timeline;
-use crate::{Offer, Round};
+use super::timeline::{Mark, Timeline};
+use crate::stress::audit::Violations;
+use crate::stress::output::outcome::{Figure, Pace};
+use crate::stress::output::units::ratio;
+use crate::{Metrics, Offer, Round};
 
 #[derive(Default)]
-pub(super) struct Meter {
+pub(crate) struct Meter {
     /// The run's own clock, which stands still for set-up, warm-up and audits.
-    pub(super) timed: Duration,
-    pub(super) rounds: u64,
-    pub(super) offers: u64,
-    pub(super) rescinded: u64,
-    pub(super) swap_conflicts: u64,
-    pub(super) digest: u64,
-    pub(super) round: Timings,
+    pub(crate) timed: Duration,
+    pub(crate) rounds: u64,
+    pub(crate) offers: u64,
+    pub(crate) rescinded: u64,
+    pub(crate) swap_conflicts: u64,
+    pub(crate) digest: u64,
+    pub(crate) round: Timings,
     /// Scan, plan and commit.
-    pub(super) phases: [Timings; 3],
-    pub(super) in_rounds: Duration,
-    pub(super) planning: Duration,
-    pub(super) reoffer: Timings,
-    pub(super) calls: Calls,
-    pub(super) violations: Violations,
-    pub(super) timeline: Timeline,
-    pub(super) figures: Vec<Figure>,
-    pub(super) setup_rss_bytes: Option<u64>,
+    pub(crate) phases: [Timings; 3],
+    pub(crate) in_rounds: Duration,
+    pub(crate) planning: Duration,
+    pub(crate) reoffer: Timings,
+    pub(crate) calls: Calls,
+    pub(crate) violations: Violations,
+    pub(crate) timeline: Timeline,
+    pub(crate) figures: Vec<Figure>,
+    pub(crate) setup_rss_bytes: Option<u64>,
 }
 
 impl Meter {
     /// `took` includes the receipt of the events.
-    pub(super) fn count_round(&mut self, round: &Round, took: Duration) {
+    pub(crate) fn count_round(&mut self, round: &Round, took: Duration) {
         self.rounds += 1;
         self.round.record(took);
         self.in_rounds += took;
@@ -47,7 +48,7 @@ impl Meter {
     }
 
     /// The digest is a sum, so it does not depend on the order of a round's offers.
-    pub(super) fn count_offer(&mut self, offer: &Offer) {
+    pub(crate) fn count_offer(&mut self, offer: &Offer) {
         let bag = offer.resources();
         let amounts = ["cpus", "mem", "disk", "gpus"].map(|name| bag.scalar(name));
         let who = (offer.framework(), offer.role().as_str());
@@ -57,7 +58,19 @@ impl Meter {
         self.offers += 1;
     }
 
-    pub(super) fn note(&mut self, name: &str, label: &str, value: f64, unit: &str) {
+    /// Adds a point to the timeline.
+    pub(crate) fn plot(&mut self, metrics: &Metrics) {
+        let mark = Mark {
+            timed: self.timed,
+            offers: self.offers,
+            rounds: self.rounds,
+            in_rounds: self.in_rounds,
+        };
+        self.timeline.plot(mark, metrics);
+    }
+
+    /// Adds a figure that only this workload measures.
+    pub(crate) fn note(&mut self, name: &str, label: &str, value: f64, unit: &str) {
         self.figures.push(Figure {
             name: name.to_owned(),
             label: label.to_owned(),
@@ -66,11 +79,15 @@ impl Meter {
         });
     }
 
-    pub(super) fn per_second(&self, count: u64) -> f64 {
+    pub(crate) fn note_median(&mut self, name: &str, label: &str, times: &Timings) {
+        self.note(name, label, times.at(0.5, MILLISECOND), "ms");
+    }
+
+    pub(crate) fn per_second(&self, count: u64) -> f64 {
         ratio(count as f64, self.timed.as_secs_f64())
     }
 
-    pub(super) fn pace(&self) -> Pace {
+    pub(crate) fn pace(&self) -> Pace {
         let all = self.calls.all();
         Pace {
             offers_per_second: self.per_second(self.offers),
@@ -81,9 +98,4 @@ impl Meter {
             call_curve: all.curve(),
         }
     }
-}
-
-/// 0 of nothing, since JSON has no NaN.
-pub(super) fn ratio(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { part / whole } else { 0.0 }
 }

@@ -1,31 +1,36 @@
 //! An allocator under test, with its events and its auditor.
+//!
+//! Every workload starts from one: it registers the run's agents, policy and frameworks, and opens
+//! the auditor's account of each agent.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::audit::{Auditor, Fact, registered};
-use super::fleet::{Fleet, Recruit, known};
-use super::meter::Meter;
-use super::session::Run;
-use super::{Result, StressError, Workload, host};
+use super::error::{Result, StressError};
+use super::fleet::{Fleet, NewAgent, known};
+use super::measure::host;
+use super::measure::meter::Meter;
+use super::options::Workload;
+use super::run::Run;
 use crate::{
     Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration,
     RescindCause, Role,
 };
 
-pub(super) struct Stage {
+pub(super) struct Testbed {
     pub(super) allocator: Allocator,
     pub(super) events: Events,
     pub(super) auditor: Auditor,
     pub(super) frameworks: Vec<FrameworkId>,
 }
 
-pub(super) fn add_agent(allocator: &Allocator, recruit: &Recruit) -> Result<Registration> {
-    let added = allocator.add_agent(&recruit.spec);
-    added.map_err(|error| StressError(format!("an agent is refused: {error}")))
+pub(super) fn add_agent(allocator: &Allocator, new_agent: &NewAgent) -> Result<Registration> {
+    let added = allocator.add_agent(&new_agent.spec);
+    added.map_err(|error| StressError::new(format!("an agent is refused: {error}")))
 }
 
-impl Stage {
+impl Testbed {
     pub(super) fn empty(run: &Run) -> Result<Self> {
         let config = Config::default()
             .seed(run.options.seed)
@@ -44,25 +49,24 @@ impl Stage {
     /// registration in order.
     pub(super) fn populated(
         run: &mut Run,
-        mut each_agent: impl FnMut(&Recruit, &Registration),
+        mut each_agent: impl FnMut(&NewAgent, &Registration),
     ) -> Result<Self> {
-        let mut stage = Self::empty(run)?;
+        let mut testbed = Self::empty(run)?;
         for index in 0..run.fleet.agents {
-            let recruit = run.fleet.agent(index);
-            let registration = add_agent(&stage.allocator, &recruit)?;
-            each_agent(&recruit, &registration);
-            stage.enter(recruit, &registration);
+            let new_agent = run.fleet.agent(index);
+            let registration = add_agent(&testbed.allocator, &new_agent)?;
+            each_agent(&new_agent, &registration);
+            testbed.open_account(new_agent, &registration);
         }
-        stage.set_policy(run)?;
-        stage.add_frameworks(&run.fleet)?;
+        testbed.set_policy(run)?;
+        testbed.add_frameworks(&run.fleet)?;
         run.meter.setup_rss_bytes = run.meter.setup_rss_bytes.or_else(host::rss_bytes);
-        Ok(stage)
+        Ok(testbed)
     }
 
-    /// Opens the agent's account.
-    pub(super) fn enter(&mut self, recruit: Recruit, registration: &Registration) {
+    pub(super) fn open_account(&mut self, new_agent: NewAgent, registration: &Registration) {
         let agent = registration.agent();
-        registered(recruit, registration).for_each(|fact| self.auditor.record(agent, fact));
+        registered(new_agent, registration).for_each(|fact| self.auditor.record(agent, fact));
     }
 
     pub(super) fn set_policy(&self, run: &Run) -> Result<()> {
@@ -85,8 +89,8 @@ impl Stage {
     pub(super) fn add_framework(&mut self, spec: FrameworkSpec) -> Result<FrameworkId> {
         let name = spec.name().to_owned();
         let added = self.allocator.add_framework(spec);
-        let id =
-            added.map_err(|error| StressError(format!("framework {name} is refused: {error}")))?;
+        let id = added
+            .map_err(|error| StressError::new(format!("framework {name} is refused: {error}")))?;
         self.frameworks.push(id);
         Ok(id)
     }

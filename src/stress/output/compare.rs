@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::outcome::Outcome;
+use super::results::Results;
 use super::score::Score;
-use super::table::{Table, printable};
 use super::units::number;
-use super::{Result, Results, StressError};
+use crate::stress::error::{Result, StressError};
+use crate::table::{Table, printable};
 
 /// Two results of the same workload, figure by figure. It prints as tables.
 #[derive(Debug, Clone)]
@@ -89,13 +90,13 @@ impl Comparison {
             .collect();
         let mut loads = pairs.iter().map(|(old, new)| (load(old), load(new)));
         if let Some((old, new)) = loads.find(|(old, new)| old != new) {
-            return Err(StressError(format!(
+            return Err(StressError::new(format!(
                 "the results are of different workloads: the old is {old}; the new is {new}"
             )));
         }
         let (old, new) = (old.runs.len(), new.runs.len());
         if old != new {
-            return Err(StressError(format!(
+            return Err(StressError::new(format!(
                 "the results are of different sweeps: the old has {old} runs, and the new {new}"
             )));
         }

@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::outcome::{FORMAT_VERSION, Outcome};
-use super::{Result, StressError};
 use crate::cluster::read_text;
+use crate::stress::error::{Result, StressError};
 
 /// What one run, or each run of a sweep, measured. It prints as a summary, and parses from JSON.
 #[derive(Debug, Clone)]
 pub struct Results {
     /// Never empty.
-    pub(super) runs: Vec<Outcome>,
+    pub(crate) runs: Vec<Outcome>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +40,7 @@ impl Results {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path).map_err(StressError::new)?;
         text.parse()
-            .map_err(|error| StressError(format!("{}: {error}", path.display())))
+            .map_err(|error| StressError::new(format!("{}: {error}", path.display())))
     }
 
     /// One JSON object. That of a sweep lists each run under `runs`.
@@ -77,13 +77,13 @@ impl FromStr for Results {
 
     fn from_str(text: &str) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
-            StressError(format!(
+            StressError::new(format!(
                 "this is not what `apportion stress --json` prints: {cause}"
             ))
         };
         let header: Header = serde_json::from_str(text).map_err(|error| refuse(&error))?;
         if header.format_version != FORMAT_VERSION {
-            return Err(StressError(format!(
+            return Err(StressError::new(format!(
                 "the result has format version {}, and this release reads version {FORMAT_VERSION}",
                 header.format_version
             )));

@@ -4,13 +4,13 @@ use super::outcome::{Outcome, Percentiles};
 
 const RATE: &str = "offers_per_second";
 
-pub(super) struct Score {
+pub(crate) struct Score {
     /// Its path in the JSON, or its name among the `figures`.
-    pub(super) name: String,
-    pub(super) value: f64,
-    pub(super) more_is_better: bool,
+    pub(crate) name: String,
+    pub(crate) value: f64,
+    pub(crate) more_is_better: bool,
     /// Whether a threshold applies. Most tails are too noisy to fail a build on.
-    pub(super) is_judged: bool,
+    pub(crate) is_judged: bool,
 }
 
 impl Outcome {
@@ -24,19 +24,19 @@ impl Outcome {
         }
     }
 
-    pub(super) fn headline_label(&self) -> &'static str {
+    pub(crate) fn headline_label(&self) -> &'static str {
         self.headline_names().1
     }
 
     /// The figure that the workload is there to measure.
-    pub(super) fn headline(&self) -> Option<Score> {
+    pub(crate) fn headline(&self) -> Option<Score> {
         self.scores()
             .into_iter()
             .find(|score| score.name == self.headline_names().0)
     }
 
     /// With repeats, each is their median.
-    pub(super) fn scores(&self) -> Vec<Score> {
+    pub(crate) fn scores(&self) -> Vec<Score> {
         let (pace, tasks) = (&self.pace, self.tasks.as_ref());
         let sampled = |of: Percentiles| (of.samples > 0).then_some(of);
         let (rounds, calls) = (sampled(pace.round_ms), sampled(pace.call_us));

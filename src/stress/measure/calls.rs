@@ -7,18 +7,18 @@ use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 
-use super::outcome::{Percentiles, Quantile};
 use crate::OfferError;
+use crate::stress::output::outcome::{Percentiles, Quantile};
 
 /// Two readings of the clock cost a good part of a decline. A prime, so that the samples do not
 /// fall on the same places in every chunk of offers.
-pub(super) const SAMPLE_EVERY: u8 = 31;
-pub(super) const MICROSECOND: Duration = Duration::from_micros(1);
-pub(super) const MILLISECOND: Duration = Duration::from_millis(1);
+pub(crate) const SAMPLE_EVERY: u8 = 31;
+pub(crate) const MICROSECOND: Duration = Duration::from_micros(1);
+pub(crate) const MILLISECOND: Duration = Duration::from_millis(1);
 
 /// Durations, to within one percent.
 #[derive(Clone)]
-pub(super) struct Timings(Histogram<u64>);
+pub(crate) struct Timings(Histogram<u64>);
 
 impl Default for Timings {
     fn default() -> Self {
@@ -27,7 +27,7 @@ impl Default for Timings {
 }
 
 impl Timings {
-    pub(super) fn record(&mut self, time: Duration) {
+    pub(crate) fn record(&mut self, time: Duration) {
         let nanos = time.as_nanos().min(1 << 60) as u64;
         self.0.record(nanos).expect("the histogram grows");
     }
@@ -36,11 +36,11 @@ impl Timings {
         self.0.add(&other.0).expect("the histogram grows");
     }
 
-    pub(super) fn at(&self, quantile: f64, unit: Duration) -> f64 {
+    pub(crate) fn at(&self, quantile: f64, unit: Duration) -> f64 {
         self.0.value_at_quantile(quantile) as f64 / unit.as_nanos() as f64
     }
 
-    pub(super) fn percentiles(&self, unit: Duration) -> Percentiles {
+    pub(crate) fn percentiles(&self, unit: Duration) -> Percentiles {
         Percentiles {
             samples: self.0.len(),
             p50: self.at(0.5, unit),
@@ -50,7 +50,7 @@ impl Timings {
     }
 
     /// The curve of the distribution, as far into the tail as the samples reach.
-    pub(super) fn curve(&self) -> Vec<Quantile> {
+    pub(crate) fn curve(&self) -> Vec<Quantile> {
         let tails = (1..=20).map(|step| 10_f64.powf(f64::from(-step) / 4.0));
         let reached = tails.take_while(|tail| tail * self.0.len() as f64 >= 1.0);
         let point = |tail| Quantile {
@@ -62,7 +62,7 @@ impl Timings {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Call {
+pub(crate) enum Call {
     Accept,
     Acknowledge,
     AddAgent,
@@ -103,14 +103,14 @@ const NAMES: [&str; 16] = [
 
 /// The times at which an open loop makes its calls, however late the last one ended.
 #[derive(Clone, Copy)]
-pub(super) struct Schedule {
-    pub(super) next: Instant,
-    pub(super) interval: Duration,
+pub(crate) struct Schedule {
+    pub(crate) next: Instant,
+    pub(crate) interval: Duration,
 }
 
 impl Schedule {
     /// Waits until the next call is due, and returns when that was.
-    pub(super) fn wait(&mut self) -> Instant {
+    pub(crate) fn wait(&mut self) -> Instant {
         // A sleep overshoots, and the overshoot would count as the call's latency.
         const SPIN: Duration = Duration::from_micros(300);
         let due = self.next;
@@ -126,21 +126,21 @@ impl Schedule {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Calls {
+pub(crate) struct Calls {
     /// Of each kind, how many to let pass before the next sample.
     to_skip: [u8; NAMES.len()],
-    pub(super) made: u64,
+    pub(crate) made: u64,
     timings: [Timings; NAMES.len()],
-    pub(super) schedule: Option<Schedule>,
-    pub(super) accepted: u64,
-    pub(super) declined: u64,
-    pub(super) stale: u64,
+    pub(crate) schedule: Option<Schedule>,
+    pub(crate) accepted: u64,
+    pub(crate) declined: u64,
+    pub(crate) stale: u64,
 }
 
 impl Calls {
     /// Counts a call that is about to be made, and returns its start if it is to be timed.
     #[inline]
-    pub(super) fn begin(&mut self, call: Call) -> Option<Instant> {
+    pub(crate) fn begin(&mut self, call: Call) -> Option<Instant> {
         let to_skip = &mut self.to_skip[call as usize];
         let sampled = *to_skip == 0;
         *to_skip = if sampled { SAMPLE_EVERY } else { *to_skip } - 1;
@@ -153,26 +153,26 @@ impl Calls {
 
     /// Returns the end of a call that was timed.
     #[inline]
-    pub(super) fn end(&mut self, call: Call, began: Option<Instant>) -> Option<Instant> {
+    pub(crate) fn end(&mut self, call: Call, began: Option<Instant>) -> Option<Instant> {
         let (began, ended) = (began?, Instant::now());
         self.timings[call as usize].record(ended - began);
         Some(ended)
     }
 
     #[inline]
-    pub(super) fn time<Out>(&mut self, call: Call, make: impl FnOnce() -> Out) -> Out {
+    pub(crate) fn time<Out>(&mut self, call: Call, make: impl FnOnce() -> Out) -> Out {
         let began = self.begin(call);
         let out = make();
         self.end(call, began);
         out
     }
 
-    pub(super) fn count_refusal(&mut self, refusal: &OfferError) {
+    pub(crate) fn count_refusal(&mut self, refusal: &OfferError) {
         self.stale += u64::from(matches!(refusal, OfferError::Stale { .. }));
     }
 
     /// Empties this tally into another. It keeps its memory, and its place between two samples.
-    pub(super) fn move_into(&mut self, sum: &mut Self) {
+    pub(crate) fn move_into(&mut self, sum: &mut Self) {
         for (own, sum) in self.timings.iter_mut().zip(&mut sum.timings) {
             if !own.0.is_empty() {
                 sum.absorb(own);
@@ -185,17 +185,17 @@ impl Calls {
         sum.stale += take(&mut self.stale);
     }
 
-    pub(super) fn forget_timings(&mut self) {
+    pub(crate) fn forget_timings(&mut self) {
         self.timings = Default::default();
     }
 
-    pub(super) fn all(&self) -> Timings {
+    pub(crate) fn all(&self) -> Timings {
         let mut all = Timings::default();
         self.timings.iter().for_each(|kind| all.absorb(kind));
         all
     }
 
-    pub(super) fn by_kind(&self) -> BTreeMap<String, Percentiles> {
+    pub(crate) fn by_kind(&self) -> BTreeMap<String, Percentiles> {
         let timed = NAMES
             .iter()
             .zip(&self.timings)

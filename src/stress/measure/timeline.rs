@@ -4,24 +4,25 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::host;
-use super::meter::{Meter, ratio};
-use super::outcome::{Point, Share};
+use crate::stress::output::outcome::{Point, Share};
+use crate::stress::output::units::ratio;
 use crate::{Metrics, Quantities};
 
 const MOST_POINTS: usize = 200;
 const ROLES_LISTED: usize = 20;
 
+/// A run's totals at one moment. A point shows the difference between two.
 #[derive(Clone, Copy, Default)]
-struct Mark {
-    timed: Duration,
-    offers: u64,
-    rounds: u64,
-    in_rounds: Duration,
+pub(super) struct Mark {
+    pub(super) timed: Duration,
+    pub(super) offers: u64,
+    pub(super) rounds: u64,
+    pub(super) in_rounds: Duration,
 }
 
-pub(super) struct Timeline {
-    pub(super) points: Vec<Point>,
-    pub(super) shares: Vec<Share>,
+pub(crate) struct Timeline {
+    pub(crate) points: Vec<Point>,
+    pub(crate) shares: Vec<Share>,
     last: Mark,
     interval: Duration,
     due: Instant,
@@ -40,7 +41,7 @@ impl Default for Timeline {
 }
 
 /// Each resource's part of `total`.
-pub(super) fn fractions(part: &Quantities, total: &Quantities) -> BTreeMap<String, f64> {
+pub(crate) fn fractions(part: &Quantities, total: &Quantities) -> BTreeMap<String, f64> {
     let of = |name| part.get(name).unwrap_or_default().to_f64();
     let fractions = total
         .iter()
@@ -48,32 +49,25 @@ pub(super) fn fractions(part: &Quantities, total: &Quantities) -> BTreeMap<Strin
     fractions.collect()
 }
 
-pub(super) fn dominant_share(part: &Quantities, total: &Quantities) -> f64 {
+pub(crate) fn dominant_share(part: &Quantities, total: &Quantities) -> f64 {
     fractions(part, total).into_values().fold(0.0, f64::max)
 }
 
-impl Meter {
+impl Timeline {
     /// The cluster's figures, if a point is due. They cost a pass over every agent, so they are
     /// kept to a twentieth of the time.
-    pub(super) fn survey(&mut self, read: impl FnOnce() -> Metrics) -> Option<Metrics> {
+    pub(crate) fn metrics_if_due(&mut self, read: impl FnOnce() -> Metrics) -> Option<Metrics> {
         let began = Instant::now();
-        let metrics = (began >= self.timeline.due).then(read)?;
-        self.timeline.due = began + self.timeline.interval.max(20 * began.elapsed());
+        let metrics = (began >= self.due).then(read)?;
+        self.due = began + self.interval.max(20 * began.elapsed());
         Some(metrics)
     }
 
     /// Adds a point for the time since the last one.
-    pub(super) fn plot(&mut self, metrics: &Metrics) {
-        let mark = Mark {
-            timed: self.timed,
-            offers: self.offers,
-            rounds: self.rounds,
-            in_rounds: self.in_rounds,
-        };
-        let timeline = &mut self.timeline;
-        let last = std::mem::replace(&mut timeline.last, mark);
+    pub(super) fn plot(&mut self, mark: Mark, metrics: &Metrics) {
+        let last = std::mem::replace(&mut self.last, mark);
         let in_rounds = (mark.in_rounds - last.in_rounds).as_secs_f64();
-        timeline.points.push(Point {
+        self.points.push(Point {
             seconds: mark.timed.as_secs_f64(),
             offers_per_second: ratio(
                 (mark.offers - last.offers) as f64,
@@ -84,11 +78,11 @@ impl Meter {
             used: fractions(&metrics.used, &metrics.total),
             offered: fractions(&metrics.offered, &metrics.total),
         });
-        if timeline.points.len() > MOST_POINTS {
-            timeline.points = timeline.points.drain(..).step_by(2).collect();
-            timeline.interval *= 2;
+        if self.points.len() > MOST_POINTS {
+            self.points = self.points.drain(..).step_by(2).collect();
+            self.interval *= 2;
         }
-        timeline.shares = shares(metrics);
+        self.shares = shares(metrics);
     }
 }
 

@@ -1,51 +1,13 @@
 //! Results as one HTML page, with no script and nothing to fetch.
 
 mod chart;
+mod html;
 mod plots;
 
-use super::Results;
 use super::outcome::Outcome;
-use super::table::{Table, printable};
+use super::results::Results;
 use super::units::{bytes, count, number, seconds};
-
-fn escape(text: &str) -> String {
-    let swaps = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-    ];
-    swaps
-        .iter()
-        .fold(printable(text), |text, (from, to)| text.replace(*from, to))
-}
-
-fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>", escape(text))
-}
-
-fn group(class: &str, html: impl IntoIterator<Item = String>) -> String {
-    format!("<div class=\"{class}\">{}</div>\n", String::from_iter(html))
-}
-
-fn table(table: &Table) -> String {
-    let row = |tag, cells: &[String]| {
-        format!(
-            "<tr>{}</tr>",
-            String::from_iter(cells.iter().map(|cell| element(tag, cell)))
-        )
-    };
-    let body: String = table.rows.iter().map(|cells| row("td", cells)).collect();
-    let class = if table.header.len() > 4 {
-        "table wide"
-    } else {
-        "table"
-    };
-    group(
-        class,
-        [format!("<table>{}{body}</table>", row("th", &table.header))],
-    )
-}
+use html::{element, escape, group, table};
 
 fn cards(run: &Outcome) -> String {
     let (pace, mut cards) = (&run.pace, Vec::new());

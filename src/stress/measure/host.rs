@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 use std::{fs, thread};
 
-pub(super) fn cores() -> usize {
+pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
@@ -16,7 +16,7 @@ fn listed(file: &str, key: &str) -> Option<String> {
     Some(value.trim().to_owned())
 }
 
-pub(super) fn cpu() -> String {
+pub(crate) fn cpu() -> String {
     listed("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.to_owned())
 }
 
@@ -25,17 +25,17 @@ fn memory_bytes(key: &str) -> Option<u64> {
     Some(kibibytes.strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
 }
 
-pub(super) fn rss_bytes() -> Option<u64> {
+pub(crate) fn rss_bytes() -> Option<u64> {
     memory_bytes("VmRSS")
 }
 
-pub(super) fn peak_rss_bytes() -> Option<u64> {
+pub(crate) fn peak_rss_bytes() -> Option<u64> {
     memory_bytes("VmHWM")
 }
 
 /// How much more arithmetic `threads` threads do than one, right now. A shared machine often has
 /// less to give than its count of cores says.
-pub(super) fn plain_loop_gain(threads: usize) -> f64 {
+pub(crate) fn plain_loop_gain(threads: usize) -> f64 {
     let spin = || {
         let (began, mut steps, mut state) = (Instant::now(), 0_u64, 1_u64);
         while began.elapsed().as_millis() < 50 {

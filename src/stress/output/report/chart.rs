@@ -1,7 +1,7 @@
 //! Charts as inline SVG.
 
-use super::escape;
-use crate::stress::units::number;
+use super::html::escape;
+use crate::stress::output::units::number;
 
 const WIDTH: f64 = 540.0;
 const HEIGHT: f64 = 250.0;

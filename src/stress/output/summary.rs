@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use super::Results;
-use super::meter::ratio;
 use super::outcome::{Outcome, Pace, Percentiles, Tasks, Wait};
-use super::table::{Table, printable};
-use super::units::{bytes, count, number, percent, seconds};
+use super::results::Results;
+use super::units::{bytes, count, number, percent, ratio, seconds};
+use crate::table::{Table, printable};
 
 /// The most roles that a table lists. The JSON has them all.
 const ROLES_SHOWN: usize = 20;
@@ -22,7 +21,7 @@ fn times(name: &str, of: Percentiles, unit: f64) -> Option<Vec<String>> {
 }
 
 impl Outcome {
-    pub(super) fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         let some = |number: usize, what: &str| {
             format!(
                 "{} {what}{}",
@@ -42,14 +41,14 @@ impl Outcome {
         )
     }
 
-    pub(super) fn host(&self) -> String {
+    pub(crate) fn host(&self) -> String {
         format!(
             "{}, {} cores, {} build, {} malloc",
             self.cpu, self.cores, self.profile, self.malloc
         )
     }
 
-    pub(super) fn verdict(&self) -> String {
+    pub(crate) fn verdict(&self) -> String {
         match self.violations {
             0 => "The auditor found no violation: nothing was given out twice, and nothing leaked."
                 .to_owned(),
@@ -58,7 +57,7 @@ impl Outcome {
     }
 
     /// What a reader must know to judge the figures.
-    pub(super) fn caveats(&self) -> Vec<String> {
+    pub(crate) fn caveats(&self) -> Vec<String> {
         let flagged = [
             (
                 self.interrupted,
@@ -76,7 +75,7 @@ impl Outcome {
         flagged.chain(self.notes.iter().cloned()).collect()
     }
 
-    pub(super) fn tables(&self) -> Vec<Table> {
+    pub(crate) fn tables(&self) -> Vec<Table> {
         let mut tables: Vec<Table> = self.tasks.iter().flat_map(task_tables).collect();
         tables.extend([self.work(), self.timings()]);
         tables.extend(
@@ -287,7 +286,7 @@ fn waits(title: &str, waits: &[Wait]) -> Table {
 
 impl Results {
     /// One row for each run of a sweep.
-    pub(super) fn sweep_table(&self) -> Option<Table> {
+    pub(crate) fn sweep_table(&self) -> Option<Table> {
         let headline = self.runs[0].headline().filter(|_| self.runs.len() > 1)?;
         let value = |run: &Outcome| run.headline().map_or(0.0, |score| score.value);
         let rows = self.runs.iter().map(|run| {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::chart::{Axis, Scale, Series, bars, linear, lines, log};
-use crate::stress::outcome::{Moment, Outcome, Pace, Point, Tasks};
-use crate::stress::units::{MEBIBYTE, count, time_unit};
+use crate::stress::output::outcome::{Moment, Outcome, Pace, Point, Tasks};
+use crate::stress::output::units::{MEBIBYTE, count, time_unit};
 
 const SHARE: &str = "dominant share (% of the cluster)";
 const UTILISATION: &str = "% of the cluster";
