@@ -1,6 +1,8 @@
 //! Cluster files, through the library and through `apportion inspect`.
 #![cfg(feature = "cli")]
 
+#[path = "inspect/inputs.rs"]
+mod inputs;
 #[path = "inspect/mesos.rs"]
 mod mesos;
 #[path = "inspect/sheets.rs"]
@@ -10,8 +12,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use apportion::Resources;
 use apportion::cluster::{Agent, Cluster, GPU_MODEL};
+use apportion::{Allocator, Config, Domain, Resources};
 use assert_cmd::cargo::{cargo_bin, cargo_bin_cmd};
 use serde_json::{Value, json};
 
@@ -268,4 +270,50 @@ fn repeating_keeps_the_mix_and_ids_distinct() {
     assert_eq!(small.repeated_to(4).unwrap().agents(), small.agents());
     assert!(small.repeated_to(usize::MAX).is_err());
     assert!(cluster("{\"slaves\": []}").repeated_to(1).is_err());
+}
+
+#[test]
+fn each_size_contains_the_smaller_and_keeps_the_mix() {
+    let alternating = (0..30).map(|number| format!("n{number},8,{}\n", number % 2));
+    let whole = cluster(format!(
+        "host,cpus,gpus\n{}",
+        alternating.collect::<String>()
+    ));
+    let mut smaller = Vec::new();
+    for size in 1..70 {
+        let agents = whole.repeated_to(size).unwrap().agents().to_vec();
+        assert!(smaller.iter().all(|agent| agents.contains(agent)), "{size}");
+        let with_gpus = agents
+            .iter()
+            .filter(|agent| agent.total().scalar("gpus").millis() > 0);
+        assert!(with_gpus.count().abs_diff(size / 2) <= 1, "{size}");
+        smaller = agents;
+    }
+}
+
+#[test]
+fn region_and_zone_labels_give_a_domain() {
+    let node = |prefix: &str, region| {
+        let labels = json!({format!("{prefix}/region"): region, format!("{prefix}/zone"): "z"});
+        json!({"metadata": {"labels": labels}, "status": {"allocatable": {"cpu": "1"}}})
+    };
+    let (new, old) = (
+        "topology.kubernetes.io",
+        "failure-domain.beta.kubernetes.io",
+    );
+    let read = cluster(json!([
+        node(new, "west"),
+        node(new, "east"),
+        node(old, "east")
+    ]));
+    assert_eq!(read.agents()[0].domain(), Some(&Domain::new("west", "z")));
+    assert_eq!(read.domain(), Some(&Domain::new("east", "z")));
+
+    let (plain, _events) = Allocator::new(Config::default()).unwrap();
+    plain.add_agent(&read.agents()[0].spec()).unwrap();
+    assert!(
+        plain
+            .add_agent(&read.agents()[1].spec_with_domain())
+            .is_err()
+    );
 }

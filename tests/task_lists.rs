@@ -1,7 +1,8 @@
 //! Task lists, through the library and through `apportion inspect --tasks`.
 #![cfg(feature = "cli")]
 
-use apportion::cluster::{Task, TaskList};
+use apportion::Resources;
+use apportion::cluster::{Columns, Task, TaskList, TaskOptions};
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
@@ -225,4 +226,121 @@ fn inspect_adds_a_list_up() {
         (&summary["tasks"], &summary["groups"]),
         (&json!(4), &json!({"BE": 2, "LS": 2}))
     );
+}
+
+#[test]
+fn dates_are_read_where_the_column_leaves_no_doubt() {
+    for (start, end) in [
+        ("17/05/2024 09:00", "17/05/2024 10:30"),
+        ("5/12/2024 11:30 PM", "5/13/2024 1:00:00 AM"),
+        ("12-05-2024 23:30", "13-05-2024 01:00"),
+        ("01.02.2024 23:30", "02.02.2024 01:00"),
+        ("17 May 2024", "17-May-2024 01:30"),
+        ("\"January 7, 2024\"", "7 Jan 2024 01:30:00.000"),
+        ("2024-05-17T09:00:00+02:00", "2024-05-17 08:30:00 UTC"),
+        ("2024-05-17 09:00:00-07", "2024-05-17 23:00:00 +0530"),
+    ] {
+        let list = TaskList::parse(&format!("cpus,start,end\n1,{start},{end}"), None).unwrap();
+        assert_eq!(described(&list), ["task-1 * [] 0+5400 cpus:1"], "{start}");
+    }
+    for (start, end, cause) in [
+        ("01/02/2024", "02/02/2024", "--column start=start:dmy"),
+        ("13/02/2024", "02/14/2024", "day or the month"),
+        ("2024-05-17 09:00+02:00", "2024-05-17 10:00", "zone"),
+        ("2024-05-17 09:00 CET", "2024-05-18", "not a date"),
+        ("2024-02-30", "2024-05-18", "not a date"),
+    ] {
+        let error = TaskList::parse(&format!("cpus,start,end\n1,{start},{end}"), None).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+fn read_with(text: &str, flags: &[&str], options: TaskOptions<'_>) -> TaskList {
+    use clap::{Args, FromArgMatches};
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let command = Columns::augment_args(clap::Command::new("").no_binary_name(true));
+    let columns = Columns::from_arg_matches(&command.get_matches_from(flags)).unwrap();
+    columns
+        .read(None, Some(file.path()), options)
+        .unwrap()
+        .1
+        .unwrap()
+}
+
+#[test]
+fn the_user_can_say_the_order_of_day_and_month() {
+    let text = "cpus,from,end\n1,01/02/2024,02/02/2024";
+    for (flag, days) in [
+        ("--column=arrival=from:dmy", 1),
+        ("--column=arrival=from:mdy", 31),
+    ] {
+        let list = read_with(text, &[flag], TaskOptions::default());
+        assert_eq!(list.tasks()[0].duration().as_secs(), days * 86_400);
+    }
+}
+
+#[test]
+fn open_times_reach_the_ends_of_the_list_and_queueing_is_not_running() {
+    let text = "name,cpus,submit,start,end\na,1,,,50\nb,1,10,30,90\nc,1,20,40,";
+    let expected = [
+        "a * [] 0+50 cpus:1",
+        "b * [] 10+60 cpus:1",
+        "c * [] 20+50 cpus:1",
+    ];
+    assert_eq!(described(&TaskList::parse(text, None).unwrap()), expected);
+}
+
+#[test]
+fn priority_preemptible_and_gang_are_read_only_for_requests() {
+    let text = "cpus,gpus,priority,preemptible,gang\n2,0.25,-3,yes,4\n1,1.5,,,";
+    let read = |requests| {
+        let options = TaskOptions {
+            requests,
+            without_times: true,
+            group_by: None,
+        };
+        let list = read_with(text, &[], options);
+        let describe = |task: &Task| {
+            let (gang, each) = (task.gang(), task.each_copy());
+            format!(
+                "{gang} x {each}, {} {}",
+                task.priority(),
+                task.is_preemptible()
+            )
+        };
+        (
+            list.tasks().iter().map(describe).collect::<Vec<_>>(),
+            list.notes().concat(),
+        )
+    };
+    let plain = "1 x cpus:1; gpus:2, 0 false";
+    assert_eq!(read(true).0, ["4 x cpus:2; gpus:0.25, -3 true", plain]);
+    let (tasks, notes) = read(false);
+    assert_eq!(tasks, ["1 x cpus:2; gpus:0.25, 0 false", plain]);
+    assert!(
+        notes.contains("--requests: priority, preemptible, gang"),
+        "{notes}"
+    );
+}
+
+#[test]
+fn jobs_on_several_nodes_or_wider_than_any_agent_are_gangs() {
+    let copies = |task: &Task| format!("{} x {}", task.gang(), task.each_copy());
+    let listed =
+        TaskList::parse(include_str!("fixtures/inputs/submit-and-start.csv"), None).unwrap();
+    assert_eq!(copies(&listed.tasks()[2]), "2 x cpus:32; gpus:8");
+
+    let jobs = TaskList::parse(include_str!("fixtures/inputs/jobs.swf"), None).unwrap();
+    for (total, agents, expected) in [
+        ("cpus:16;mem:64", 1, "1 x cpus:16; mem:16"),
+        ("cpus:8;mem:64", 2, "2 x cpus:8; mem:8"),
+        ("cpus:6;mem:64", 3, "8 x cpus:2; mem:2"),
+        ("cpus:6;mem:64", 2, "1 x cpus:16; mem:16"),
+    ] {
+        let totals = vec![total.parse::<Resources>().unwrap(); agents];
+        assert_eq!(copies(&jobs.split_to_fit(&totals).tasks()[1]), expected);
+        assert_eq!(listed.split_to_fit(&totals).tasks(), listed.tasks());
+    }
 }

@@ -1,6 +1,11 @@
 //! What a cluster file says about one agent or framework.
 
-use crate::{AgentInfo, AgentSpec, Attributes, Resource, ResourceError, Resources, Role, Scalar};
+use crate::{
+    AgentInfo, AgentSpec, Attributes, Domain, Resource, ResourceError, Resources, Role, Scalar,
+};
+
+/// The attribute that names the model of an agent's GPUs, as text.
+pub const GPU_MODEL: &str = "gpu_model";
 
 /// One machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -9,6 +14,7 @@ pub struct Agent {
     pub(super) hostname: String,
     pub(super) total: Resources,
     pub(super) attributes: Attributes,
+    pub(super) domain: Option<Domain>,
     pub(super) active: bool,
     pub(super) usage: Vec<Usage>,
 }
@@ -29,7 +35,7 @@ impl Agent {
         &self.total
     }
 
-    /// Its attributes, among them [`GPU_MODEL`](super::GPU_MODEL) if the file gives one.
+    /// Its attributes, among them [`GPU_MODEL`] if the file gives one.
     pub fn attributes(&self) -> &Attributes {
         &self.attributes
     }
@@ -44,19 +50,43 @@ impl Agent {
         &self.usage
     }
 
-    /// The agent as it registers. Its tasks and executors are named `<id>.0`, `<id>.1` and so on.
+    /// Its fault domain, if the file gives one.
+    #[doc(hidden)]
+    pub fn domain(&self) -> Option<&Domain> {
+        self.domain.as_ref()
+    }
+
+    /// The agent as it registers. Its tasks and executors are named by their ids in the file.
+    ///
+    /// Its fault domain is left out, since an allocator that has none would refuse it.
     pub fn spec(&self) -> AgentSpec {
-        let usage = self.usage.iter().enumerate().map(|(index, each)| {
-            let name = format!("{}.{index}", self.id);
+        self.spec_with(self.info())
+    }
+
+    /// As [`Self::spec`], for an allocator that has a fault domain.
+    #[doc(hidden)]
+    pub fn spec_with_domain(&self) -> AgentSpec {
+        match &self.domain {
+            Some(domain) => self.spec_with(self.info().with_domain(domain.clone())),
+            None => self.spec(),
+        }
+    }
+
+    fn info(&self) -> AgentInfo {
+        AgentInfo::new(&self.hostname).with_attributes(self.attributes.clone())
+    }
+
+    fn spec_with(&self, info: AgentInfo) -> AgentSpec {
+        let usage = self.usage.iter().map(|each| {
             let (role, resources) = (each.role.clone(), each.resources.clone());
             if each.is_task {
-                crate::Usage::task(&each.framework, role, resources).named(&name)
+                crate::Usage::task(&each.framework, role, resources).named(&each.id)
             } else {
-                crate::Usage::executor(&each.framework, role, &name, resources)
+                crate::Usage::executor(&each.framework, role, &each.id, resources)
             }
         });
         AgentSpec::new(&self.id, self.total.clone())
-            .with_info(AgentInfo::new(&self.hostname).with_attributes(self.attributes.clone()))
+            .with_info(info)
             .with_active(self.active)
             .with_usage(usage)
     }
@@ -65,6 +95,9 @@ impl Agent {
 /// The resources of one running task or executor, or some that the file only reports as used.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Usage {
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) executor: Option<String>,
     pub(super) framework: String,
     pub(super) role: Role,
     pub(super) resources: Resources,
@@ -72,6 +105,31 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The id of the task or executor. No other task of its framework has it, or no other executor
+    /// of its framework on this agent.
+    #[doc(hidden)]
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its name, or its id if the file gives none.
+    #[doc(hidden)]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The id of a task's executor, if the file gives one.
+    #[doc(hidden)]
+    pub fn executor(&self) -> Option<&str> {
+        self.executor.as_deref()
+    }
+
+    /// False for an executor, and for usage that no task accounts for.
+    #[doc(hidden)]
+    pub fn is_task(&self) -> bool {
+        self.is_task
+    }
+
     /// The id of the framework that holds them.
     pub fn framework(&self) -> &str {
         &self.framework

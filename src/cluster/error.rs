@@ -18,7 +18,7 @@ impl ReadError {
     }
 
     pub(super) fn in_file(self, path: &Path) -> Self {
-        if super::input::is_standard_input(path) {
+        if path == Path::new("-") {
             return Self::at("standard input", self);
         }
         Self::at(path.display(), self)

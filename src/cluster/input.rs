@@ -4,16 +4,20 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::ReadError;
+use flate2::read::MultiGzDecoder;
+
+use super::error::ReadError;
+use super::unsupported;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
+const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
 
-/// Reads a file, or standard input if `path` is `-`.
+/// Reads a file, or standard input if `path` is `-`, and unpacks it if it is in gzip.
 ///
 /// The text is UTF-8, or UTF-16 if a byte-order mark says so. The mark is dropped; line endings stay.
 ///
 /// # Errors
-/// Fails if the file cannot be read, is larger than 1 GiB, or is in another encoding.
+/// Fails if the file cannot be read, is larger than 1 GiB once unpacked, or is in another encoding.
 pub fn read_text(path: &Path) -> Result<String, ReadError> {
     let bytes = read_bytes(path).map_err(ReadError::new);
     bytes
@@ -21,21 +25,24 @@ pub fn read_text(path: &Path) -> Result<String, ReadError> {
         .map_err(|error| error.in_file(path))
 }
 
-pub(super) fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if is_standard_input(path) {
-        io::stdin()
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_end(&mut bytes)?;
+    let bytes = if path == Path::new("-") {
+        read_limited(io::stdin())?
     } else {
         let file = File::open(path)?;
         check_size(file.metadata()?.len())?;
-        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        read_limited(file)?
+    };
+    if !bytes.starts_with(&GZIP_MARK) {
+        return Ok(bytes);
     }
+    read_limited(MultiGzDecoder::new(&bytes[..]))
+        .map_err(|cause| io::Error::other(format!("while unpacking its gzip: {cause}")))
+}
+
+fn read_limited(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     check_size(bytes.len() as u64)?;
     Ok(bytes)
 }
@@ -50,6 +57,7 @@ fn check_size(bytes: u64) -> io::Result<()> {
 }
 
 fn decode(bytes: &[u8]) -> Result<String, ReadError> {
+    unsupported::check_bytes(bytes)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     let is_unreadable = |c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER);
     match text.find(is_unreadable) {

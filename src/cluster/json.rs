@@ -3,9 +3,11 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::description::Cluster;
+use super::error::ReadError;
+use super::kubernetes;
 use super::mesos::{operator, state};
 use super::notes::Notes;
-use super::{Cluster, ReadError, kubernetes};
 
 #[derive(Deserialize)]
 struct Keys {
@@ -84,25 +86,3 @@ fn unreadable(error: serde_json::Error) -> ReadError {
         _ => ReadError::at("not valid JSON", error),
     }
 }
-
-/// For `deserialize_with`: `null` reads as the default, as an absent key does.
-pub(super) fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: serde::Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
-/// Declares structs whose fields take their defaults when they are absent or `null`.
-macro_rules! lenient_structs {
-    ($($visibility:vis $name:ident { $($field_visibility:vis $field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(Default, serde::Deserialize)]
-        #[serde(default, expecting = "an object")]
-        $visibility struct $name {$(
-            #[serde(deserialize_with = "crate::cluster::json::nullable")]
-            $field_visibility $field: $type,
-        )*}
-    )*};
-}
-pub(super) use lenient_structs;

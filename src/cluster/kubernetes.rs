@@ -1,16 +1,18 @@
-//! The output of `kubectl get nodes -o json`.
+//! Kubernetes nodes, from JSON or YAML: what is allocatable on each, and its labels.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::agent::scalars;
+use super::agent::{Agent, GPU_MODEL, scalars};
 use super::decimal::{Decimal, Factor, Rounding};
-use super::error::quoted;
-use super::json::lenient_structs;
-use super::{Agent, Cluster, GPU_MODEL, Ids, Notes, ReadError};
+use super::description::Cluster;
+use super::error::{ReadError, quoted};
+use super::ids::Ids;
+use super::lenient::lenient_structs;
+use super::notes::Notes;
 use crate::limits::MAX_ATTRIBUTES;
-use crate::{Attribute, Attributes, Resources, Scalar};
+use crate::{Attribute, Attributes, Domain, Resources, Scalar};
 
 const GPU_KEYS: [&str; 3] = [
     "nvidia.com/gpu",
@@ -23,10 +25,18 @@ const GPU_MODEL_LABELS: [&str; 4] = [
     "cloud.google.com/gke-accelerator",
     "k8s.amazonaws.com/accelerator",
 ];
+/// How the keys and labels of other vendors end. They are read where those above are absent.
+const OTHER_GPU_KEYS: [&str; 2] = ["/gpu-count", "/gpu"];
+const OTHER_GPU_MODEL_LABELS: [&str; 3] = ["/gpu-card-model", "/gpu-model", "/gpu.product"];
+/// Each is followed by `region` and by `zone`.
+const DOMAIN_LABELS: [&str; 2] = [
+    "topology.kubernetes.io/",
+    "failure-domain.beta.kubernetes.io/",
+];
 
 lenient_structs! {
     pub(super) List { pub(super) items: Vec<Node> }
-    pub(super) Node { kind: Option<String>, metadata: Metadata, spec: Spec, status: Status }
+    pub(super) Node { kind: Option<String>, metadata: Metadata, spec: Spec, status: Status, items: Vec<Node> }
     Metadata { name: String, labels: BTreeMap<String, Option<String>> }
     Spec { unschedulable: bool, taints: Vec<Taint> }
     Taint { effect: String }
@@ -54,7 +64,7 @@ pub(super) fn read(items: Vec<Node>) -> Result<Cluster, ReadError> {
         }
     }
     if agents.is_empty() {
-        return Err(ReadError::new(
+        return Err(notes.into_error(
             "the list has no node with status.allocatable; expected the output of `kubectl get nodes -o json`",
         ));
     }
@@ -62,6 +72,14 @@ pub(super) fn read(items: Vec<Node>) -> Result<Cluster, ReadError> {
 }
 
 impl Node {
+    /// A YAML document is a node, or a list of them.
+    pub(super) fn into_items(self) -> Vec<Self> {
+        match self.items.is_empty() {
+            true => vec![self],
+            false => self.items,
+        }
+    }
+
     fn into_agent(self, ids: &mut Ids, notes: &mut Notes) -> Result<Agent, ReadError> {
         let name = &self.metadata.name;
         let ready = self
@@ -90,6 +108,7 @@ impl Node {
             id: ids.assign_noting(name, notes),
             total: self.resources(notes)?,
             attributes: self.attributes()?,
+            domain: self.domain(),
             hostname: self.metadata.name,
             active,
             usage: Vec::new(),
@@ -99,10 +118,9 @@ impl Node {
     fn resources(&self, notes: &mut Notes) -> Result<Resources, ReadError> {
         let mut amounts = Vec::new();
         let mut gpus = BTreeMap::new();
+        let other_gpu_key = self.other_gpu_key();
         for (key, written) in &self.status.allocatable {
-            let text = written
-                .as_str()
-                .map_or_else(|| written.to_string(), str::to_owned);
+            let text = as_text(written);
             let refuse =
                 |cause| ReadError::at(quoted(key), format_args!("{} {cause}", quoted(&text)));
             let quantity = parse_quantity(&text)
@@ -118,6 +136,10 @@ impl Node {
                     *count = fitting(quantity.to_scalar(Rounding::Up))?.max(*count);
                 }
                 _ if quantity.is_zero() => {}
+                _ if other_gpu_key == Some(key) => {
+                    notes.add("Read as a number of GPUs", quoted(key));
+                    gpus.insert(false, fitting(quantity.to_scalar(Rounding::Up))?);
+                }
                 _ => notes.add(
                     "Left out, since only CPUs, memory, disk and GPUs are read",
                     quoted(key),
@@ -126,6 +148,35 @@ impl Node {
         }
         amounts.push(("gpus", gpus.into_values().sum()));
         scalars(&amounts).map_err(ReadError::new)
+    }
+
+    /// The key that counts this node's GPUs, if none of `GPU_KEYS` does.
+    fn other_gpu_key(&self) -> Option<&String> {
+        let is_present = |written| parse_quantity(&as_text(written)).is_some_and(|n| !n.is_zero());
+        let present = self
+            .status
+            .allocatable
+            .iter()
+            .filter(|(_, written)| is_present(written));
+        let keys = present.map(|(key, _)| key);
+        if keys.clone().any(|key| GPU_KEYS.contains(&key.as_str())) {
+            return None;
+        }
+        let ending_in = |end| keys.clone().find(|key| key.ends_with(end));
+        OTHER_GPU_KEYS.into_iter().find_map(ending_in)
+    }
+
+    fn domain(&self) -> Option<Domain> {
+        let label = |part| {
+            let with = |prefix| {
+                self.metadata
+                    .labels
+                    .get(&format!("{prefix}{part}"))?
+                    .as_deref()
+            };
+            DOMAIN_LABELS.into_iter().find_map(with)
+        };
+        Some(Domain::new(label("region")?, label("zone")?))
     }
 
     fn attributes(&self) -> Result<Attributes, ReadError> {
@@ -137,7 +188,15 @@ impl Node {
         }
         let model = GPU_MODEL_LABELS
             .iter()
-            .find_map(|label| labels.get(*label)?.as_deref());
+            .find_map(|label| labels.get(*label)?.as_deref())
+            .or_else(|| {
+                let ending_in = |end| labels.iter().find(|(key, _)| key.ends_with(end));
+                OTHER_GPU_MODEL_LABELS
+                    .into_iter()
+                    .find_map(ending_in)?
+                    .1
+                    .as_deref()
+            });
         let labels = labels
             .iter()
             .map(|(key, value)| (key.as_str(), value.as_deref().unwrap_or("")));
@@ -149,6 +208,12 @@ impl Node {
             .map(|(name, value)| Attribute::new(name, value).map_err(ReadError::new))
             .collect()
     }
+}
+
+fn as_text(written: &Json) -> String {
+    written
+        .as_str()
+        .map_or_else(|| written.to_string(), str::to_owned)
 }
 
 /// A number with either an exponent or a suffix. `1E` is an exa, `1E3` a thousand.

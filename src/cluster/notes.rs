@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
-use super::ReadError;
+use super::error::ReadError;
 
 const PLACES_SHOWN: usize = 20;
 
 struct Note {
-    reason: &'static str,
+    reason: String,
     places: Vec<String>,
     more: usize,
 }
@@ -16,15 +16,16 @@ struct Note {
 #[derive(Default)]
 pub(super) struct Notes {
     notes: Vec<Note>,
-    index: HashMap<&'static str, usize>,
+    index: HashMap<String, usize>,
 }
 
 impl Notes {
     /// A place that is already shown for this reason is not repeated.
-    pub(super) fn add(&mut self, reason: &'static str, place: impl Display) {
-        let index = *self.index.entry(reason).or_insert_with(|| {
+    pub(super) fn add(&mut self, reason: &str, place: impl Display) {
+        let index = self.index.get(reason).copied().unwrap_or_else(|| {
+            self.index.insert(reason.to_owned(), self.notes.len());
             self.notes.push(Note {
-                reason,
+                reason: reason.to_owned(),
                 places: Vec::new(),
                 more: 0,
             });
@@ -39,6 +40,10 @@ impl Notes {
         } else {
             note.more += 1;
         }
+    }
+
+    pub(super) fn append(&mut self, other: Self) {
+        self.notes.extend(other.notes);
     }
 
     /// For a file of which nothing is left: the notes say where it went.

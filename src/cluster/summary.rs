@@ -6,50 +6,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::error::quoted;
-use super::{Agent, Cluster, GPU_MODEL, ReadError, Task, TaskList};
+use super::agent::{Agent, GPU_MODEL};
+use super::description::Cluster;
+use super::task::{Task, TaskList};
+use super::totals::Totals;
 use crate::{Resources, Role, Scalar};
-
-/// Sums of scalars by name.
-#[derive(Debug, Clone, Default, Serialize)]
-struct Totals(BTreeMap<String, Scalar>);
-
-impl Totals {
-    /// Always lists the usual names, so that scripts can rely on them.
-    fn with_usual_names() -> Self {
-        Self(
-            ["cpus", "mem", "disk", "gpus"]
-                .map(|name| (name.to_owned(), Scalar::ZERO))
-                .into(),
-        )
-    }
-
-    fn add(&mut self, name: &str, amount: Scalar) {
-        match self.0.get_mut(name) {
-            Some(sum) => *sum += amount,
-            None => drop(self.0.insert(name.to_owned(), amount)),
-        }
-    }
-
-    fn add_bag(&mut self, resources: &Resources) {
-        for (name, amount) in resources.quantities().iter() {
-            self.add(name, amount);
-        }
-    }
-}
-
-/// Sums saturate, so one that did would be reported wrongly.
-pub(super) fn check_sum<'a>(bags: impl Iterator<Item = &'a Resources>) -> Result<(), ReadError> {
-    let mut totals = Totals::default();
-    bags.for_each(|bag| totals.add_bag(bag));
-    match totals.0.iter().find(|(_, sum)| sum.millis() == i64::MAX) {
-        Some((name, _)) => Err(ReadError::new(format_args!(
-            "the amounts of {} are too large to add up",
-            quoted(name)
-        ))),
-        None => Ok(()),
-    }
-}
 
 #[derive(Debug, Clone, Default, Serialize)]
 struct GpuCount {
@@ -100,6 +61,8 @@ struct TaskFigures {
     tasks: usize,
     total: Totals,
     rounded_gpu_tasks: usize,
+    gpus_asked: Scalar,
+    gangs: usize,
     last_arrival_seconds: f64,
     last_end_seconds: f64,
     groups: BTreeMap<Role, usize>,
@@ -154,6 +117,8 @@ impl TaskList {
             tasks: self.tasks().len(),
             total: Totals::with_usual_names(),
             rounded_gpu_tasks: self.rounded_gpu_tasks(),
+            gpus_asked: self.tasks().iter().map(Task::gpus_asked).sum(),
+            gangs: self.tasks().iter().filter(|task| task.gang() > 1).count(),
             last_arrival_seconds: latest(Task::arrival),
             last_end_seconds: latest(|task| task.arrival() + task.duration()),
             groups: BTreeMap::new(),
@@ -163,26 +128,10 @@ impl TaskList {
             *figures.groups.entry(task.group().clone()).or_default() += 1;
         }
         Summary {
-            format: "task-sheet",
+            format: self.format,
             figures: Figures::Tasks(figures),
             notes: self.notes().to_vec(),
         }
-    }
-}
-
-impl Display for Totals {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let present = self.0.iter().filter(|(_, amount)| **amount > Scalar::ZERO);
-        let parts = present.map(|(name, amount)| {
-            let unit = if name == "mem" || name == "disk" {
-                " MB"
-            } else {
-                ""
-            };
-            format!("{} {amount}{unit}", name.escape_debug())
-        });
-        let text = parts.collect::<Vec<_>>().join(", ");
-        f.write_str(if text.is_empty() { "nothing" } else { &text })
     }
 }
 
@@ -201,7 +150,7 @@ impl Display for ClusterFigures {
             )?,
         }
         line(f, "Total", &self.total)?;
-        if !self.revocable.0.is_empty() {
+        if !self.revocable.is_empty() {
             line(f, "Revocable", &self.revocable)?;
         }
         for (role, totals) in &self.reserved {
@@ -238,6 +187,12 @@ impl Display for TaskFigures {
             )?,
         }
         line(f, "Total", &self.total)?;
+        if self.rounded_gpu_tasks > 0 {
+            line(f, "Asked for", format_args!("gpus {}", self.gpus_asked))?;
+        }
+        if self.gangs > 0 {
+            line(f, "Gangs", self.gangs)?;
+        }
         let (arrival, end) = (self.last_arrival_seconds, self.last_end_seconds);
         line(
             f,

@@ -132,3 +132,65 @@ fn broken_dumps_are_refused() {
     assert_refused("{\"slaves\": [", &["cut short"]);
     assert_refused("{\"slaves\": []} {\"slaves\": []}", &["trailing"]);
 }
+
+#[test]
+fn ids_names_and_domains_are_kept() {
+    let domain = json!({"fault_domain": {"region": {"name": "r"}, "zone": {"name": "z"}}});
+    let flat = json!({
+        "slaves": [{"id": "S0", "resources": {"cpus": 4}, "domain": domain}],
+        "frameworks": [{"id": "F0", "name": "shop", "tasks": [{
+            "id": "web.1", "name": "web", "executor_id": "e", "slave_id": "S0",
+            "state": "TASK_RUNNING", "resources": {"cpus": 1},
+        }]}],
+    });
+    let id = |value| json!({"value": value});
+    let listed = json!({"get_state": {
+        "get_agents": {"agents": [{"agent_info": {"id": id("S0"), "resources": "cpus:4", "domain": domain}}]},
+        "get_frameworks": {"frameworks": [{"framework_info": {"id": id("F0"), "name": "shop"}}]},
+        "get_tasks": {"tasks": [{
+            "task_id": id("web.1"), "name": "web", "executor_id": id("e"), "agent_id": id("S0"),
+            "framework_id": id("F0"), "state": "TASK_RUNNING", "resources": "cpus:1",
+        }]},
+    }});
+    for read in [cluster(flat), cluster(listed)] {
+        let task = &read.agents()[0].usage()[0];
+        assert_eq!(
+            (task.id(), task.name(), task.executor()),
+            ("web.1", "web", Some("e"))
+        );
+        assert_eq!(read.frameworks()[0].name(), "shop");
+        assert_eq!(read.agents()[0].domain(), Some(&Domain::new("r", "z")));
+        assert_eq!(
+            read.repeated_to(2).unwrap().agents()[1].usage()[0].id(),
+            "web.1-2"
+        );
+    }
+}
+
+#[test]
+fn awkward_attributes_are_read() {
+    let flat = r#"{"slaves": [{"resources": {}, "attributes": {"a": "x", "a": "y", "b": 1.2e17, "c": -1}}]}"#;
+    let text = |value| json!({"name": "a", "type": "TEXT", "text": {"value": value}});
+    let number =
+        |name, value: Value| json!({"name": name, "type": "SCALAR", "scalar": {"value": value}});
+    let attributes = [
+        text("x"),
+        text("y"),
+        number("b", json!(1.2e17)),
+        number("c", json!(-1)),
+    ];
+    let listed = json!({"get_agents": {"agents": [{"agent_info": {"attributes": attributes}}]}});
+    for read in [cluster(flat), cluster(listed)] {
+        let first = |name| {
+            read.agents()[0]
+                .attributes()
+                .first(name)
+                .unwrap()
+                .to_string()
+        };
+        assert_eq!(
+            (&*first("a"), first("b").parse(), &*first("c")),
+            ("x", Ok(1.2e17), "-1")
+        );
+    }
+}

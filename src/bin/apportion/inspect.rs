@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use apportion::cluster::{Cluster, TaskList};
+use apportion::cluster::{Columns, TaskOptions};
 
 use crate::output::Stdout;
 
@@ -13,7 +13,9 @@ Examples:
   apportion inspect nodes.csv
   curl -s http://mesos-master:5050/state | apportion inspect -
   kubectl get nodes -o json | apportion inspect - --json
-  apportion inspect --tasks pods.csv --group-by qos";
+  apportion inspect --tasks pods.csv --group-by qos
+  apportion inspect --tasks jobs.csv.gz --column mem=memory_request:GiB
+  sacct -P -a -o JobID,AllocTRES,Submit,Start,End | apportion inspect --tasks -";
 
 /// Show what a cluster file or task list holds, and what was left out
 #[derive(clap::Args)]
@@ -30,13 +32,24 @@ pub(crate) struct Args {
     /// Count the tasks by this column
     #[arg(long, value_name = "COLUMN", requires = "tasks")]
     group_by: Option<String>,
+    /// Read the columns priority, preemptible and gang, as `stress --requests` does
+    #[arg(long, requires = "tasks")]
+    requests: bool,
+    #[command(flatten)]
+    columns: Columns,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let summary = if args.tasks {
-        TaskList::read(&args.file, args.group_by.as_deref())?.summary()
+        let options = TaskOptions {
+            group_by: args.group_by.as_deref(),
+            requests: args.requests,
+            without_times: false,
+        };
+        let (_, tasks) = args.columns.read(None, Some(&args.file), options)?;
+        tasks.expect("its path was given").summary()
     } else {
-        Cluster::read(&args.file)?.summary()
+        args.columns.read_cluster(&args.file)?.summary()
     };
     if args.json {
         writeln!(Stdout, "{}", serde_json::to_string_pretty(&summary)?)?;

@@ -2,12 +2,15 @@
 
 use serde::de::IgnoredAny;
 
+use super::agent_info::{DomainInfo, ListedAttributes};
+use super::books::{Books, Identity, Running};
 use super::pool::Detail;
-use super::{Books, Running};
-use crate::cluster::error::quoted;
-use crate::cluster::json::lenient_structs;
-use crate::cluster::{Agent, Cluster, Notes, ReadError};
-use crate::{Attributes, Resources, Role};
+use crate::cluster::agent::Agent;
+use crate::cluster::description::Cluster;
+use crate::cluster::error::{ReadError, quoted};
+use crate::cluster::lenient::lenient_structs;
+use crate::cluster::notes::Notes;
+use crate::{Resources, Role};
 
 lenient_structs! {
     pub(in crate::cluster) Event { pub(in crate::cluster) subscribed: Reply }
@@ -21,7 +24,7 @@ lenient_structs! {
         agent_info: AgentInfo, active: Option<bool>, deactivated: bool,
         total_resources: Option<Resources>, allocated_resources: Resources, offered_resources: Vec<IgnoredAny>,
     }
-    AgentInfo { id: Id, hostname: String, resources: Resources, attributes: Attributes }
+    AgentInfo { id: Id, hostname: String, resources: Resources, attributes: ListedAttributes, domain: DomainInfo }
     Frameworks { frameworks: Vec<FrameworkState>, completed_frameworks: Vec<IgnoredAny> }
     FrameworkState { framework_info: FrameworkInfo }
     FrameworkInfo { id: Id, name: String, role: Option<Role>, roles: Vec<Role> }
@@ -29,10 +32,13 @@ lenient_structs! {
         tasks: Vec<Task>, orphan_tasks: Vec<Task>, pending_tasks: Vec<IgnoredAny>,
         completed_tasks: Vec<IgnoredAny>, unreachable_tasks: Vec<IgnoredAny>,
     }
-    Task { framework_id: Id, agent_id: Id, state: String, resources: Resources }
+    Task {
+        task_id: Id, name: String, executor_id: Id, framework_id: Id, agent_id: Id,
+        state: String, resources: Resources,
+    }
     Executors { executors: Vec<Executor> }
     Executor { agent_id: Id, executor_info: ExecutorInfo }
-    ExecutorInfo { framework_id: Id, resources: Resources }
+    ExecutorInfo { executor_id: Id, name: String, framework_id: Id, resources: Resources }
 }
 
 impl AgentState {
@@ -42,6 +48,7 @@ impl AgentState {
             hostname,
             resources: declared,
             attributes,
+            domain,
         } = self.agent_info;
         let agent = Agent {
             id: if id.value.is_empty() {
@@ -51,7 +58,8 @@ impl AgentState {
             },
             hostname,
             total: self.total_resources.unwrap_or(declared).unallocated(),
-            attributes,
+            attributes: attributes.0,
+            domain: domain.domain(),
             active: self.active != Some(false) && !self.deactivated,
             usage: Vec::new(),
         };
@@ -67,7 +75,7 @@ impl AgentState {
 fn running<'a>(
     framework: &'a Id,
     agent: &'a Id,
-    state: Option<&'a str>,
+    identity: Identity<'a>,
     resources: &Resources,
 ) -> Running<'a> {
     Running {
@@ -76,7 +84,7 @@ fn running<'a>(
         role: resources
             .iter()
             .find_map(|entry| entry.allocation_role().cloned()),
-        state,
+        identity,
         resources: resources.unallocated(),
     }
 }
@@ -88,10 +96,8 @@ pub(in crate::cluster) fn read(state: State, notes: Notes) -> Result<Cluster, Re
         get_tasks,
         get_executors,
     } = state;
-    let mut books = Books {
-        notes,
-        ..Books::default()
-    };
+    let mut books = Books::default();
+    books.notes = notes;
     let offers = get_agents
         .agents
         .iter()
@@ -117,7 +123,12 @@ pub(in crate::cluster) fn read(state: State, notes: Notes) -> Result<Cluster, Re
         books.add_running(running(
             &task.framework_id,
             &task.agent_id,
-            Some(&task.state),
+            Identity {
+                id: &task.task_id.value,
+                name: &task.name,
+                executor: &task.executor_id.value,
+                state: Some(&task.state),
+            },
             &task.resources,
         ))?;
     }
@@ -126,7 +137,17 @@ pub(in crate::cluster) fn read(state: State, notes: Notes) -> Result<Cluster, Re
         executor_info: info,
     } in &get_executors.executors
     {
-        books.add_running(running(&info.framework_id, agent_id, None, &info.resources))?;
+        let identity = Identity {
+            id: &info.executor_id.value,
+            name: &info.name,
+            ..Identity::default()
+        };
+        books.add_running(running(
+            &info.framework_id,
+            agent_id,
+            identity,
+            &info.resources,
+        ))?;
     }
     let ended = get_tasks.completed_tasks.len() + get_tasks.unreachable_tasks.len();
     books.note_left_out(

@@ -1,18 +1,20 @@
 //! The endpoints `/state`, `/state-summary` and `/slaves`, where resources are names and values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
+use super::agent_info::{DomainInfo, FlatAttributes};
+use super::books::{Books, Identity, Running, has_ended};
 use super::pool::{Detail, reserved_for};
-use super::{Books, Running};
-use crate::cluster::error::quoted;
-use crate::cluster::json::lenient_structs;
-use crate::cluster::{Agent, Cluster, ReadError};
-use crate::limits::{MAX_ATTRIBUTES, MAX_ENTRIES};
-use crate::{Attribute, AttributeValue, Attributes, Resource, Resources, Role, Scalar, Value};
+use crate::cluster::agent::{Agent, scalars};
+use crate::cluster::description::Cluster;
+use crate::cluster::error::{ReadError, quoted};
+use crate::cluster::lenient::lenient_structs;
+use crate::limits::MAX_ENTRIES;
+use crate::{Resource, Resources, Role, Scalar, Value};
 
 lenient_structs! {
     pub(in crate::cluster) State {
@@ -21,8 +23,8 @@ lenient_structs! {
     }
     Slave {
         id: String, hostname: String, active: Option<bool>, deactivated: bool,
-        attributes: BTreeMap<String, Json>, framework_ids: Vec<String>,
-        resources: Option<Flat>, used_resources: Flat, offered_resources: Flat,
+        attributes: FlatAttributes, domain: DomainInfo, framework_ids: Vec<String>,
+        resources: Option<Flat>, used_resources: Option<Flat>, offered_resources: Flat,
         reserved_resources: BTreeMap<Role, Flat>, reserved_resources_full: BTreeMap<String, IgnoredAny>,
     }
     Framework {
@@ -31,7 +33,10 @@ lenient_structs! {
         completed_tasks: Vec<IgnoredAny>, unreachable_tasks: Vec<IgnoredAny>,
         slave_ids: Vec<String>, used_resources: Flat,
     }
-    Task { framework_id: String, slave_id: String, role: Option<Role>, state: String, resources: Flat }
+    Task {
+        id: String, name: String, executor_id: String, framework_id: String, slave_id: String,
+        role: Option<Role>, state: String, resources: Flat,
+    }
 }
 
 /// An object such as `{"cpus": 2, "cpus_revocable": 1, "ports": "[80-90]"}`.
@@ -80,16 +85,6 @@ fn flat_entry(key: &str, json: &Json) -> Result<Resource, ReadError> {
     resource.map_err(ReadError::new)
 }
 
-fn flat_attribute(name: &str, json: &Json) -> Result<Attribute, ReadError> {
-    let text = json
-        .as_str()
-        .map_or_else(|| json.to_string(), str::to_owned);
-    let typed = (json.is_number() || text.starts_with('['))
-        .then(|| text.parse().ok())
-        .flatten();
-    Attribute::new(name, typed.unwrap_or(AttributeValue::Text(text))).map_err(ReadError::new)
-}
-
 impl Slave {
     /// `resources` already includes the reserved part.
     fn total(&self) -> Result<Resources, ReadError> {
@@ -111,14 +106,6 @@ impl Slave {
         Ok(unreserved.iter().chain(parts).collect())
     }
 
-    fn attributes(&self) -> Result<Attributes, ReadError> {
-        check_count(self.attributes.len(), MAX_ATTRIBUTES, "attributes")?;
-        self.attributes
-            .iter()
-            .map(|(name, value)| flat_attribute(name, value))
-            .collect()
-    }
-
     fn enter(self, books: &mut Books) -> Result<(), ReadError> {
         if !self.reserved_resources_full.is_empty() {
             let reason =
@@ -127,7 +114,8 @@ impl Slave {
         }
         let agent = Agent {
             total: self.total()?,
-            attributes: self.attributes()?,
+            attributes: self.attributes.0,
+            domain: self.domain.domain(),
             id: if self.id.is_empty() {
                 self.hostname.clone()
             } else {
@@ -140,17 +128,31 @@ impl Slave {
         let tenant = <[String; 1]>::try_from(self.framework_ids)
             .ok()
             .map(|[only]| only);
-        books.add_agent(agent, Detail::Amounts, self.used_resources.0, tenant)
+        let used = self.used_resources.unwrap_or_default();
+        books.add_agent(agent, Detail::Amounts, used.0, tenant)
     }
 }
 
 impl Task {
     fn running<'a>(&'a self, framework: &'a str, is_task: bool) -> Running<'a> {
+        let identity = match is_task {
+            true => Identity {
+                id: &self.id,
+                name: &self.name,
+                executor: &self.executor_id,
+                state: Some(&self.state),
+            },
+            false => Identity {
+                id: &self.executor_id,
+                name: &self.name,
+                ..Identity::default()
+            },
+        };
         Running {
+            identity,
             framework,
             agent: &self.slave_id,
             role: self.role.clone(),
-            state: is_task.then_some(&self.state),
             resources: self.resources.0.clone(),
         }
     }
@@ -177,6 +179,52 @@ impl Framework {
             _ => Ok(()),
         }
     }
+
+    /// Old masters list no executors, and give no agent's usage. What a framework uses beyond its
+    /// tasks is then its executors', and is shared equally between those that its tasks name.
+    fn enter_unlisted_executors(&self, books: &mut Books) -> Result<(), ReadError> {
+        let mut rest = self.used_resources.0.clone();
+        let mut seen = HashSet::new();
+        for executor in &self.executors {
+            rest -= &executor.resources.0;
+            seen.insert((&executor.slave_id, &executor.executor_id));
+        }
+        let mut unlisted = Vec::new();
+        for task in self
+            .tasks
+            .iter()
+            .flatten()
+            .filter(|task| !has_ended(&task.state))
+        {
+            rest -= &task.resources.0;
+            if seen.insert((&task.slave_id, &task.executor_id)) {
+                unlisted.push(task);
+            }
+        }
+        let rest = rest.non_revocable().quantities();
+        if self.tasks.is_none() || rest.is_empty() {
+            return Ok(());
+        }
+        let reason = match unlisted.is_empty() {
+            true => "Usage left out, since the dump does not say on which agent it is",
+            false => "Usage beyond its tasks was shared equally between its executors",
+        };
+        books
+            .notes
+            .add(reason, format_args!("framework {}", quoted(&self.id)));
+        let count = unlisted.len() as i64;
+        for (index, task) in (0..).zip(unlisted) {
+            let part = |all: Scalar| all.millis() / count + i64::from(index < all.millis() % count);
+            let parts = rest
+                .iter()
+                .map(|(name, all)| (name, Scalar::from_millis(part(all))));
+            let mut executor = task.running(&self.id, false);
+            executor.identity.name = "";
+            executor.resources = scalars(&parts.collect::<Vec<_>>()).map_err(ReadError::new)?;
+            books.add_running(executor)?;
+        }
+        Ok(())
+    }
 }
 
 pub(in crate::cluster) fn read(state: State) -> Result<Cluster, ReadError> {
@@ -186,16 +234,22 @@ pub(in crate::cluster) fn read(state: State) -> Result<Cluster, ReadError> {
         .iter()
         .filter(|slave| !slave.offered_resources.0.is_empty())
         .count();
+    let agents_give_usage = state
+        .slaves
+        .iter()
+        .any(|slave| slave.used_resources.is_some());
     for (index, slave) in state.slaves.into_iter().enumerate() {
         let place = format!("agent {} ({})", index + 1, quoted(&slave.id));
         slave
             .enter(&mut books)
             .map_err(|error| ReadError::at(place, error))?;
     }
-    state
-        .frameworks
-        .iter()
-        .try_for_each(|framework| framework.enter(&mut books))?;
+    for framework in &state.frameworks {
+        framework.enter(&mut books)?;
+        if !agents_give_usage {
+            framework.enter_unlisted_executors(&mut books)?;
+        }
+    }
     for task in &state.orphan_tasks {
         books.add_running(task.running(&task.framework_id, true))?;
     }

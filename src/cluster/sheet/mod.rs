@@ -1,131 +1,131 @@
-//! Sheets of nodes or tasks: finds the header, and hands out the rows that hold data.
+//! Sheets of nodes or tasks: delimited text with a header.
+//!
+//! A sheet is read in three steps. `header` finds the row of headers and what each column gives.
+//! A first pass over the rows settles how the sheet writes numbers and dates. A second pass hands
+//! each row of data to the reader of nodes or of tasks, which asks the row for its fields.
 
+mod checks;
 mod columns;
+mod copies;
+mod dates;
+mod header;
+mod mapping;
 mod numbers;
 mod records;
 mod row;
 mod times;
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 pub(super) use columns::Field;
+pub(super) use copies::Copies;
+pub(super) use mapping::{FileKind, Mapping};
 pub(super) use row::Row;
-pub(super) use times::Time;
 
-use super::error::quoted;
-use super::{Notes, ReadError};
-use crate::limits::MAX_NAME_BYTES;
-use columns::{Unit, header_key, recognize};
+use super::error::{ReadError, quoted};
+use super::notes::Notes;
+use super::unsupported;
+use checks::{check_cells, reason_to_skip};
+use columns::Unit;
+use dates::{evident_day_first, is_date};
+use header::{Header, MAX_COLUMNS};
 use numbers::{Notation, evident_mark, split_unit};
-use records::{Record, Records};
+use records::{Records, Source};
 
-const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
-/// The header is among this many rows, blank ones aside, and this many bytes.
-const HEADER_ROWS: usize = 50;
-const HEADER_BYTES: usize = 1 << 20;
-const MAX_COLUMNS: usize = 16_384;
-
-struct Header {
-    record: Record,
-    known: Vec<(usize, Field, Unit)>,
-    notation: Notation,
-}
-
-impl Header {
-    fn new(record: Record, delimiter: u8) -> Self {
-        let cells = record.cells.iter().take(MAX_COLUMNS).enumerate();
-        let known = cells.filter_map(|(column, cell)| {
-            recognize(cell).map(|(field, unit)| (column, field, unit))
-        });
-        Self {
-            known: known.collect(),
-            record,
-            notation: Notation {
-                has_semicolons: delimiter == b';',
-                decimal_mark: None,
-            },
-        }
-    }
-
-    fn find(&self, wanted: Field) -> Option<(usize, Unit)> {
-        let mut known = self.known.iter();
-        known
-            .find(|(_, field, _)| *field == wanted)
-            .map(|&(column, _, unit)| (column, unit))
-    }
-
-    fn describe(&self, column: usize) -> String {
-        match self.record.cells.get(column) {
-            None | Some("") => (column + 1).to_string(),
-            Some(name) => format!("{} ({})", column + 1, quoted(name)),
-        }
-    }
-}
+/// Beside `JobID`, any of these shows that `sacct` printed the sheet.
+const SACCT_HEADERS: [&str; 6] = [
+    "NCPUS",
+    "AllocCPUS",
+    "ReqCPUS",
+    "ReqMem",
+    "AllocTRES",
+    "ReqTRES",
+];
 
 pub(super) struct Sheet<'a> {
-    text: &'a str,
-    delimiter: u8,
+    source: Source<'a>,
     header: Header,
 }
 
 impl<'a> Sheet<'a> {
-    /// Takes as the header the first row, under any delimiter, that names the most known columns.
-    /// `None` if no row names a resource.
-    pub(super) fn find(text: &'a str) -> Option<Self> {
-        let top = &text[..text.floor_char_boundary(HEADER_BYTES)];
-        let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
-            let records = Records::new(top, delimiter).take(HEADER_ROWS).flatten();
-            records.map(move |record| Self {
-                text,
-                delimiter,
-                header: Header::new(record, delimiter),
-            })
-        });
-        candidates
-            .filter(|sheet| {
-                sheet
-                    .header
-                    .known
-                    .iter()
-                    .any(|(_, field, _)| field.is_resource())
-            })
-            .min_by_key(|sheet| std::cmp::Reverse(sheet.header.known.len()))
+    /// `None` if the text has no row that could be a header. `first_line` is the number of its first line.
+    pub(super) fn find(text: &'a str, first_line: usize, mappings: &[Mapping]) -> Option<Self> {
+        let header = Header::find(text, first_line, mappings)?;
+        let source = Source {
+            text,
+            first_line,
+            delimiter: header.delimiter,
+        };
+        Some(Self { source, header })
+    }
+
+    /// As [`Self::find`], for a sheet that must name a resource. `expected` says what the file should be.
+    pub(super) fn open(
+        text: &'a str,
+        first_line: usize,
+        mappings: &[Mapping],
+        expected: &str,
+    ) -> Result<Self, ReadError> {
+        let sheet = match Self::find(text, first_line, mappings) {
+            Some(sheet) if sheet.header.has_resources() => return Ok(sheet),
+            None if text.trim().is_empty() => return Err(ReadError::new("the file is empty")),
+            sheet => sheet.filter(|sheet| sheet.header.record.filled_cells() > 1),
+        };
+        Err(unsupported::name_text(text).unwrap_or_else(|| match sheet {
+            Some(sheet) => sheet.missing("no column gives CPUs, memory, disk or GPUs", "cpus"),
+            None => ReadError::new(expected),
+        }))
     }
 
     pub(super) fn has(&self, field: Field) -> bool {
-        self.header.find(field).is_some()
+        self.header.column(field).is_some()
+    }
+
+    /// Whether a column has this header, whatever its letter case and punctuation.
+    pub(super) fn has_header(&self, name: &str) -> bool {
+        !self.header.called(name).is_empty()
     }
 
     pub(super) fn has_durations(&self) -> bool {
-        self.has(Field::Duration) || (self.has(Field::Arrival) && self.has(Field::End))
+        let has_beginning = self.has(Field::Arrival) || self.has(Field::Start);
+        self.has(Field::Duration) || (has_beginning && self.has(Field::End))
     }
 
-    pub(super) fn header_error(&self, cause: impl std::fmt::Display) -> ReadError {
-        ReadError::at(format_args!("line {}", self.header.record.line), cause)
+    pub(super) fn is_sacct(&self) -> bool {
+        (self.has_header("JobID") || self.has_header("JobIDRaw"))
+            && SACCT_HEADERS.iter().any(|name| self.has_header(name))
+    }
+
+    /// The headers, for a message.
+    pub(super) fn list(&self) -> String {
+        self.header.list()
+    }
+
+    pub(super) fn header_error(&self, cause: impl Display) -> ReadError {
+        self.header.error(cause)
+    }
+
+    /// A refusal that lists the columns, and the flag that would read one as `field`.
+    pub(super) fn missing(&self, cause: &str, field: &str) -> ReadError {
+        self.header_error(format_args!(
+            "{cause}. The columns are {}. Say what one means with --column FIELD=HEADER[:UNIT], as in --column {field}=HEADER",
+            self.list()
+        ))
     }
 
     /// The column with this header, whatever its letter case and punctuation.
     pub(super) fn column(&self, name: &str) -> Result<usize, ReadError> {
-        let (cells, key) = (&self.header.record.cells, header_key(name));
-        let mut matching = cells
-            .iter()
-            .enumerate()
-            .filter(|(_, cell)| !cell.is_empty() && header_key(cell) == key);
-        match (matching.next(), matching.next()) {
-            (Some((column, _)), None) => Ok(column),
-            (Some(_), Some(_)) => {
-                Err(self.header_error(format_args!("two columns are called {}", quoted(name))))
-            }
-            (None, _) => {
-                let names: Vec<_> = cells.iter().take(40).map(quoted).collect();
-                let cause = format_args!(
-                    "no column is called {}; there are {}",
-                    quoted(name),
-                    names.join(", ")
-                );
-                Err(self.header_error(cause))
-            }
-        }
+        let cause = match self.header.called(name)[..] {
+            [column] => return Ok(column),
+            [] => format!(
+                "no column is called {}; there are {}",
+                quoted(name),
+                self.list()
+            ),
+            _ => format!("two columns are called {}", quoted(name)),
+        };
+        Err(self.header_error(cause))
     }
 
     /// Calls `take` for each row of data. Notes the rows that are not data, and the columns that are
@@ -139,13 +139,13 @@ impl<'a> Sheet<'a> {
     ) -> Result<(), ReadError> {
         self.header
             .known
-            .retain(|(_, field, _)| fields.contains(field));
+            .retain(|column| fields.contains(&column.field));
         self.check_columns(extra, notes)?;
-        self.header.notation.decimal_mark = self.decimal_mark();
-        let header = &self.header;
-        for record in Records::new(self.text, self.delimiter) {
+        let (header, notation) = (&self.header, self.notation());
+        for record in Records::new(self.source) {
             let row = Row {
                 header,
+                notation,
                 record: record?,
             };
             if row.line() == header.record.line {
@@ -162,32 +162,45 @@ impl<'a> Sheet<'a> {
         Ok(())
     }
 
-    /// The decimal mark, if some numbers show one and none shows the other.
-    fn decimal_mark(&self) -> Option<char> {
-        let mut marks = BTreeSet::new();
-        for record in Records::new(self.text, self.delimiter).flatten() {
+    /// A decimal mark or an order of day and month holds if some cells show it and none shows the other.
+    fn notation(&self) -> Notation {
+        let (header, notation) = (&self.header, Notation::default());
+        let (mut marks, mut orders) = (BTreeSet::new(), BTreeSet::new());
+        for record in Records::new(self.source).flatten() {
             let row = Row {
-                header: &self.header,
+                header,
+                notation,
                 record,
             };
-            let fields = self
-                .header
+            if reason_to_skip(&row).is_some() {
+                continue;
+            }
+            for column in header
                 .known
                 .iter()
-                .map(|known| known.1)
-                .filter(|field| field.is_numeric());
-            let numbers = fields
-                .filter_map(|field| row.text(field))
-                .map(|text| split_unit(text).0);
-            let shown: Vec<char> = numbers
-                .filter(|number| !number.contains(':'))
-                .filter_map(evident_mark)
-                .collect();
-            if !shown.is_empty() && reason_to_skip(&row).is_none() {
-                marks.extend(shown);
+                .filter(|column| column.field.is_numeric())
+            {
+                match row.text(column.field) {
+                    Some(text) if column.field.is_time() && is_date(text) => {
+                        orders.extend(evident_day_first(text))
+                    }
+                    Some(text) if !text.contains(':') => {
+                        marks.extend(evident_mark(split_unit(text).0))
+                    }
+                    _ => {}
+                }
             }
         }
-        marks.pop_first().filter(|_| marks.is_empty())
+        let stated_order = header.known.iter().find_map(|column| match column.unit {
+            Unit::Dates { day_first } => Some(day_first),
+            _ => None,
+        });
+        Notation {
+            has_semicolons: header.delimiter == b';',
+            decimal_mark: marks.pop_first().filter(|_| marks.is_empty()),
+            day_first: stated_order.or(orders.pop_first().filter(|_| orders.is_empty())),
+            is_slurm: self.is_sacct(),
+        }
     }
 
     fn check_columns(&self, extra: Option<usize>, notes: &mut Notes) -> Result<(), ReadError> {
@@ -197,116 +210,26 @@ impl<'a> Sheet<'a> {
                 "a sheet can have at most {MAX_COLUMNS} columns"
             )));
         }
-        for &(column, field, _) in &header.known {
-            if let Some((first, _)) = header.find(field).filter(|(first, _)| *first != column) {
-                let (first, second) = (header.describe(first), header.describe(column));
+        for column in &header.known {
+            if let Some(first) = header
+                .column(column.field)
+                .filter(|first| first.index != column.index)
+            {
+                let (first, second) = (header.describe(first.index), header.describe(column.index));
                 return Err(self.header_error(format_args!(
-                    "columns {first} and {second} mean the same; remove or rename one"
+                    "columns {first} and {second} mean the same; remove one, or choose with --column {}=HEADER",
+                    column.field.name()
                 )));
             }
         }
-        for (column, name) in header.record.cells.iter().enumerate() {
+        for (index, name) in header.record.cells.iter().enumerate() {
             let is_used =
-                extra == Some(column) || header.known.iter().any(|known| known.0 == column);
+                extra == Some(index) || header.known.iter().any(|known| known.index == index);
             if !is_used && !name.is_empty() {
-                notes.add(
-                    "Columns left out, since nothing is read from that header",
-                    quoted(name),
-                );
+                let reason = "Columns left out; --column FIELD=HEADER would read one";
+                notes.add(reason, quoted(name));
             }
         }
         Ok(())
-    }
-}
-
-fn reason_to_skip(row: &Row<'_>) -> Option<&'static str> {
-    let (header, cells) = (row.header, &row.record.cells);
-    let first = cells
-        .iter()
-        .find(|cell| !cell.is_empty())
-        .unwrap_or_default();
-    let is_sum = |cell: &str| {
-        let words = ["total", "totals", "sum", "subtotal", "grand total"];
-        words
-            .iter()
-            .any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
-    };
-    let repeats = |&(column, ..): &(usize, _, _)| {
-        cells
-            .get(column)
-            .is_some_and(|cell| cell.eq_ignore_ascii_case(&header.record.cells[column]))
-    };
-    let is_remark = || {
-        first.len() == cells.as_slice().len()
-            && first.contains(' ')
-            && !first.starts_with(char::is_numeric)
-    };
-    if row.line() < header.record.line {
-        Some("Left out, since it is above the header")
-    } else if cells[0].starts_with('#') && !is_spreadsheet_error(&cells[0]) {
-        Some("Left out, since it is a comment")
-    } else if is_sum(first)
-        || row
-            .name(&[Field::Hostname, Field::Name, Field::Id])
-            .is_some_and(is_sum)
-    {
-        Some("Left out, since it is a row of totals")
-    } else if header.known.iter().all(repeats) {
-        Some("Left out, since it repeats the header")
-    } else if is_remark()
-        || header
-            .known
-            .iter()
-            .all(|known| !known.1.is_resource() || row.text(known.1).is_none())
-    {
-        Some("Left out, since it has no resources")
-    } else {
-        None
-    }
-}
-
-/// `#N/A`, `#REF!` and `#NAME?` are a formula's failures, not comments.
-fn is_spreadsheet_error(cell: &str) -> bool {
-    cell == "#N/A" || (cell.ends_with(['!', '?']) && !cell.contains(char::is_lowercase))
-}
-
-fn check_cells(row: &Row<'_>, notes: &mut Notes) -> Result<(), ReadError> {
-    let (names, cells) = (&row.header.record.cells, &row.record.cells);
-    for (column, _) in cells
-        .iter()
-        .enumerate()
-        .filter(|(_, cell)| !cell.is_empty())
-    {
-        match names.get(column) {
-            None => {
-                let cause =
-                    "is past the last header; put quotes around a cell that holds the delimiter";
-                return Err(row.error_in(column, cause));
-            }
-            Some("") => notes.add("Columns left out, since they have no header", column + 1),
-            Some(_) => {}
-        }
-    }
-    if row
-        .header
-        .known
-        .iter()
-        .any(|&(column, ..)| column >= cells.len())
-    {
-        notes.add(
-            "Shorter than the header, so the last cells were read as empty",
-            row.place(),
-        );
-    }
-    let is_long = |field: &Field| {
-        row.name(&[*field])
-            .is_some_and(|name| name.len() > MAX_NAME_BYTES)
-    };
-    match [Field::Id, Field::Name, Field::Hostname]
-        .into_iter()
-        .find(is_long)
-    {
-        Some(field) => Err(row.error(field, format_args!("is longer than {MAX_NAME_BYTES} bytes"))),
-        None => Ok(()),
     }
 }

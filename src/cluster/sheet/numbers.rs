@@ -10,13 +10,17 @@ pub(super) const TOO_LARGE: Cause = "is too large";
 const NOT_A_NUMBER: Cause = "is not a number of at least 0";
 const GROUP_MARKS: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}', '_'];
 
-/// What a sheet as a whole says about the mark in `1,024` or `1.024`.
-#[derive(Clone, Copy)]
+/// What a sheet as a whole says about cells such as `1,024` and `01/02/2024`, which read two ways.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Notation {
     /// Spreadsheets save with semicolons where the comma is the decimal mark.
     pub(super) has_semicolons: bool,
     /// The decimal mark, if other numbers show it and agree.
     pub(super) decimal_mark: Option<char>,
+    /// Whether the day comes before the month, if other dates show it and agree.
+    pub(super) day_first: Option<bool>,
+    /// In what Slurm prints, `8G` is 8 GiB and `10:00` is ten minutes.
+    pub(super) is_slurm: bool,
 }
 
 /// Whether `groups` are like `12`, `345`, `678`.
@@ -78,13 +82,14 @@ pub(super) fn split_unit(text: &str) -> (&str, &str) {
     (number.trim_end(), &text[number.len()..])
 }
 
-fn cell_unit(field: Field, unit: &str) -> Result<Factor, Cause> {
+fn cell_unit(field: Field, unit: &str, notation: Notation) -> Result<Factor, Cause> {
     let lower = unit.to_lowercase();
     match field {
         Field::Cpus if unit != "M" => {
             cpu_unit(&lower).ok_or("has an unknown unit; CPUs are like 4, 0.5 or 500m")
         }
         Field::Mem | Field::Disk => match unit {
+            "K" | "M" | "G" | "T" | "P" if notation.is_slurm => binary_size_unit(&(lower + "i")),
             "k" | "M" | "G" | "T" | "P" | "E" => {
                 Factor::from_suffix(unit).map(|bytes| bytes.times(Factor::PER_MEBIBYTE))
             }
@@ -109,11 +114,11 @@ pub(super) fn parse_amount(
     let factor = if unit.is_empty() {
         column_unit
     } else {
-        cell_unit(field, unit)?
+        cell_unit(field, unit, notation)?
     };
     let is_whole = match field {
         Field::Mem | Field::Disk => factor.is_at_most_one(),
-        _ => field == Field::Count || factor == Factor::MILLI,
+        _ => field == Field::Count || factor != Factor::ONE,
     };
     let number = parse_number(number, notation, is_whole)?;
     match number.times(factor).to_scalar(Rounding::Nearest) {

@@ -2,11 +2,25 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
-use crate::cluster::ReadError;
+use crate::cluster::error::ReadError;
+
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub(super) text: &'a str,
+    /// 0 if the first line is a header that we put before the file's own lines.
+    pub(super) first_line: usize,
+    pub(super) delimiter: u8,
+}
 
 pub(super) struct Record {
     pub(super) line: usize,
     pub(super) cells: StringRecord,
+}
+
+impl Record {
+    pub(super) fn filled_cells(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
 }
 
 /// Yields every row that is not blank.
@@ -20,7 +34,13 @@ pub(super) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub(super) fn new(text: &'a str, delimiter: u8) -> Self {
+    pub(super) fn new(
+        Source {
+            text,
+            first_line,
+            delimiter,
+        }: Source<'a>,
+    ) -> Self {
         let mut builder = ReaderBuilder::new();
         builder
             .has_headers(false)
@@ -32,7 +52,7 @@ impl<'a> Records<'a> {
             text: text.as_bytes(),
             line_ending: if text.contains('\n') { b'\n' } else { b'\r' },
             counted: 0,
-            line: 1,
+            line: first_line,
         }
     }
 

@@ -2,22 +2,25 @@
 
 use std::fmt::Display;
 
-use super::columns::Unit;
-use super::numbers::{parse_amount, split_unit};
+use super::columns::{Field, Unit};
+use super::dates::EITHER_ORDER;
+use super::header::{Column, Header};
+use super::numbers::{Notation, TOO_LARGE, parse_amount, split_unit};
 use super::records::Record;
 use super::times::{Time, parse_time};
-use super::{Field, Header};
 use crate::Scalar;
-use crate::cluster::error::quoted;
-use crate::cluster::{Notes, ReadError};
+use crate::cluster::decimal::Factor;
+use crate::cluster::error::{ReadError, quoted};
+use crate::cluster::notes::Notes;
 
 /// What people put in a cell to say that there is nothing.
-const PLACEHOLDERS: [&str; 9] = [
-    "-", "--", "\u{2013}", "\u{2014}", "n/a", "na", "none", "<none>", "null",
+const PLACEHOLDERS: [&str; 10] = [
+    "-", "--", "\u{2013}", "\u{2014}", "n/a", "na", "none", "<none>", "null", "(null)",
 ];
 
 pub(in crate::cluster) struct Row<'a> {
     pub(super) header: &'a Header,
+    pub(super) notation: Notation,
     pub(super) record: Record,
 }
 
@@ -31,7 +34,7 @@ impl Row<'_> {
     }
 
     pub(in crate::cluster) fn has(&self, field: Field) -> bool {
-        self.header.find(field).is_some()
+        self.header.column(field).is_some()
     }
 
     /// `None` if the cell is empty.
@@ -46,7 +49,7 @@ impl Row<'_> {
     pub(in crate::cluster) fn name(&self, fields: &[Field]) -> Option<&str> {
         fields
             .iter()
-            .find_map(|field| self.cell(self.header.find(*field)?.0))
+            .find_map(|field| self.cell(self.header.column(*field)?.index))
     }
 
     /// `None` if there is no such column, or the cell is empty or a placeholder.
@@ -68,8 +71,8 @@ impl Row<'_> {
 
     /// `cause` finishes a sentence that starts with the cell.
     pub(in crate::cluster) fn error(&self, field: Field, cause: impl Display) -> ReadError {
-        match self.header.find(field) {
-            Some((column, _)) => self.error_in(column, cause),
+        match self.header.column(field) {
+            Some(column) => self.error_in(column.index, cause),
             None => ReadError::at(self.place(), cause),
         }
     }
@@ -80,7 +83,12 @@ impl Row<'_> {
         field: Field,
         notes: &mut Notes,
     ) -> Result<Scalar, ReadError> {
-        let Some((column, Unit::Amount(unit))) = self.header.find(field) else {
+        let Some(Column {
+            index,
+            unit: Unit::Amount(unit),
+            ..
+        }) = self.header.column(field)
+        else {
             return Ok(Scalar::ZERO);
         };
         let Some(text) = self.text(field) else {
@@ -92,16 +100,29 @@ impl Row<'_> {
             }
             return Ok(Scalar::ZERO);
         };
-        if matches!(split_unit(text).1, "k" | "M" | "G" | "T" | "P" | "E") {
+        if !self.notation.is_slurm
+            && matches!(split_unit(text).1, "k" | "M" | "G" | "T" | "P" | "E")
+        {
             let reason =
                 "Units such as G were read as powers of 1000, as in Kubernetes; write Gi for 1024";
             notes.add(
                 reason,
-                format_args!("column {}", self.header.describe(column)),
+                format_args!("column {}", self.header.describe(index)),
             );
         }
-        parse_amount(text, field, unit, self.header.notation)
-            .map_err(|cause| self.error(field, cause))
+        parse_amount(text, field, unit, self.notation).map_err(|cause| self.error(field, cause))
+    }
+
+    /// Reads `part`, a piece of the cell of `field`, as an amount of the kind `kind`.
+    pub(in crate::cluster) fn amount_in(
+        &self,
+        field: Field,
+        part: &str,
+        kind: Field,
+    ) -> Result<Scalar, ReadError> {
+        parse_amount(part, kind, Factor::ONE, self.notation).map_err(|cause| {
+            self.error(field, format_args!("holds {}, which {cause}", quoted(part)))
+        })
     }
 
     /// CPUs, memory and disk.
@@ -128,48 +149,61 @@ impl Row<'_> {
         Ok(amount)
     }
 
-    /// What to append to the name of each copy that the row stands for, if `made` exist already.
-    pub(in crate::cluster) fn suffixes(
+    /// A whole number of things, or `None` if the cell is empty.
+    pub(in crate::cluster) fn count(
         &self,
-        made: usize,
-        limit: usize,
+        field: Field,
         notes: &mut Notes,
-    ) -> Result<impl Iterator<Item = String> + use<>, ReadError> {
-        let count = match self.text(Field::Count) {
-            Some(_) => usize::try_from(self.whole(Field::Count, notes)?.millis() / 1000)
-                .unwrap_or(usize::MAX),
-            None if self.has(Field::Count) => {
-                notes.add("An empty count was read as 1", self.place());
-                1
-            }
-            None => 1,
-        };
-        if count > limit - made {
-            return Err(self.error(
-                Field::Count,
-                format_args!("takes the file past the limit of {limit} entries"),
-            ));
+    ) -> Result<Option<usize>, ReadError> {
+        if self.text(field).is_none() {
+            return Ok(None);
         }
-        if count == 0 {
-            notes.add("Left out, since its count is 0", self.place());
-        }
-        Ok((1..=count).map(move |copy| {
-            if count == 1 {
-                String::new()
-            } else {
-                format!("-{copy}")
-            }
-        }))
+        let count = self.whole(field, notes)?.millis() / 1000;
+        Ok(Some(count.try_into().unwrap_or(usize::MAX)))
     }
 
+    /// Reads yes or no. `own_words` are the field's own words for them.
+    pub(in crate::cluster) fn yes_or_no(
+        &self,
+        field: Field,
+        own_words: [&str; 2],
+    ) -> Result<Option<bool>, ReadError> {
+        match self.name(&[field]).map(str::to_lowercase).as_deref() {
+            None => Ok(None),
+            Some("yes" | "y" | "true" | "1") => Ok(Some(true)),
+            Some("no" | "n" | "false" | "0") => Ok(Some(false)),
+            Some(word) if own_words.contains(&word) => Ok(Some(word == own_words[0])),
+            Some(_) => Err(self.error(field, "must be yes or no")),
+        }
+    }
+
+    /// `None` if there is no such column or the cell gives no time.
     pub(in crate::cluster) fn time(&self, field: Field) -> Result<Option<Time>, ReadError> {
-        let (Some((_, Unit::Milliseconds(unit))), Some(text)) =
-            (self.header.find(field), self.text(field))
-        else {
+        let text = self
+            .text(field)
+            .filter(|text| !text.eq_ignore_ascii_case("unknown"));
+        let (Some(column), Some(text)) = (self.header.column(field), text) else {
             return Ok(None);
         };
-        parse_time(text, unit, self.header.notation)
+        parse_time(text, column.unit, self.notation)
             .map(Some)
-            .map_err(|cause| self.error(field, cause))
+            .map_err(|cause| {
+                let flag = |unit| self.header.flag(field, unit);
+                match cause {
+                    EITHER_ORDER => {
+                        self.error(field, format_args!("{cause}, as in {}", flag("dmy")))
+                    }
+                    TOO_LARGE => self.error(
+                        field,
+                        format_args!("{cause}; for milliseconds, give {}", flag("ms")),
+                    ),
+                    _ => self.error(field, cause),
+                }
+            })
+    }
+
+    /// The flag that gives this field's column another unit.
+    pub(in crate::cluster) fn flag(&self, field: Field, unit: &str) -> String {
+        self.header.flag(field, unit)
     }
 }

@@ -1,7 +1,9 @@
 //! Moments and lengths of time in a cell.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
+use super::columns::Unit;
+use super::dates::{is_date, parse_date};
 use super::numbers::{Cause, Notation, TOO_LARGE, parse_number, split_unit};
 use crate::cluster::decimal::{Factor, Rounding};
 
@@ -16,18 +18,27 @@ pub(in crate::cluster) struct Time {
     /// Since 1970 for a date.
     pub(in crate::cluster) offset: Duration,
     pub(in crate::cluster) is_date: bool,
+    /// A date's seconds ahead of UTC, if it names its zone.
+    pub(in crate::cluster) zone: Option<i32>,
 }
 
-pub(super) fn parse_time(text: &str, unit_millis: u32, notation: Notation) -> Result<Time, Cause> {
-    let is_date = matches!(
-        text.as_bytes(),
-        [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..]
-    );
-    let offset = if is_date {
-        parse_date(&text.replace('/', "-"))
-            .ok_or("is not a date in UTC like 2024-05-17 09:00:00")?
-    } else if text.contains(':') {
-        parse_clock(text).ok_or(NOT_A_TIME)?
+pub(super) fn parse_time(text: &str, unit: Unit, notation: Notation) -> Result<Time, Cause> {
+    let (unit_millis, day_first) = match unit {
+        Unit::Milliseconds(millis) => (millis, notation.day_first),
+        Unit::Dates { day_first } => (1000, Some(day_first)),
+        Unit::Amount(_) => return Err(NOT_A_TIME),
+    };
+    if is_date(text) {
+        let (offset, zone) = parse_date(text, day_first)?;
+        let zone = zone.map(|zone| zone.seconds());
+        return Ok(Time {
+            offset,
+            is_date: true,
+            zone,
+        });
+    }
+    let offset = if text.contains(':') {
+        parse_clock(text, notation).ok_or(NOT_A_TIME)?
     } else if split_unit(text).1.is_empty() {
         parse_count(text, unit_millis, notation)?
     } else if text.ends_with('M') {
@@ -38,7 +49,11 @@ pub(super) fn parse_time(text: &str, unit_millis: u32, notation: Notation) -> Re
     if offset > MAX_TIME {
         return Err(TOO_LARGE);
     }
-    Ok(Time { offset, is_date })
+    Ok(Time {
+        offset,
+        is_date: false,
+        zone: None,
+    })
 }
 
 fn parse_count(text: &str, unit_millis: u32, notation: Notation) -> Result<Duration, Cause> {
@@ -55,22 +70,16 @@ fn parse_count(text: &str, unit_millis: u32, notation: Notation) -> Result<Durat
         .ok_or(TOO_LARGE)
 }
 
-fn parse_clock(text: &str) -> Option<Duration> {
-    let (hours, rest) = text.split_once(':')?;
-    let (minutes, seconds) = rest.split_once(':')?;
-    let (hours, minutes) = (hours.parse::<u32>().ok()?, minutes.parse::<u8>().ok()?);
+/// Reads `01:30:00`, or with days `2-01:30:00`.
+fn parse_clock(text: &str, notation: Notation) -> Option<Duration> {
+    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+    let (rest, seconds) = clock.rsplit_once(':')?;
+    let (hours, minutes) = rest
+        .split_once(':')
+        .or(notation.is_slurm.then_some(("0", rest)))?;
+    let whole = |number: &str| number.parse::<u32>().ok().map(u64::from);
+    let (hours, minutes) = (whole(days)? * 24 + whole(hours)?, whole(minutes)?);
     let seconds = Duration::try_from_secs_f64(seconds.parse().ok()?).ok()?;
-    let whole = Duration::from_secs(u64::from(hours) * 3600 + u64::from(minutes) * 60);
+    let whole = Duration::from_secs(hours * 3600 + minutes * 60);
     (minutes < 60 && seconds.as_secs() < 60).then(|| whole + seconds)
-}
-
-fn parse_date(text: &str) -> Option<Duration> {
-    let text = text.strip_suffix("+00:00").unwrap_or(text);
-    let omitted = match text.len() {
-        10 => " 00:00:00",
-        16 => ":00",
-        _ => "",
-    };
-    let moment = humantime::parse_rfc3339_weak(&format!("{text}{omitted}")).ok()?;
-    moment.duration_since(UNIX_EPOCH).ok()
 }

@@ -1,0 +1,156 @@
+//! When each task of a list arrives, and how long it runs.
+//!
+//! A row may leave a time open: a task that was there before the trace began has no arrival, and
+//! one that outlived it has no end. So rows are read first, and settled once all are known.
+
+use std::time::Duration;
+
+use super::error::ReadError;
+use super::notes::Notes;
+use super::sheet::{Field, Row};
+
+/// A list whose first task arrives after twenty years is counting from some epoch.
+const EARLIEST_TIMESTAMP: Duration = Duration::from_secs(20 * 365 * 86_400);
+
+/// The times of one row. Moments count as the file counts them.
+#[derive(Default)]
+pub(super) struct Times {
+    arrival: Option<Duration>,
+    start: Option<Duration>,
+    duration: Option<Duration>,
+    end: Option<Duration>,
+}
+
+/// What the moments of all rows have in common.
+#[derive(Default)]
+pub(super) struct Timeline {
+    /// Whether they are dates, once one has been seen.
+    has_dates: Option<bool>,
+    has_dates_without_zone: bool,
+    has_dates_outside_utc: bool,
+    earliest: Option<Duration>,
+    latest: Duration,
+}
+
+impl Timeline {
+    pub(super) fn read(&mut self, row: &Row<'_>, notes: &mut Notes) -> Result<Times, ReadError> {
+        let arrives = if row.has(Field::Arrival) {
+            Field::Arrival
+        } else {
+            Field::Start
+        };
+        let arrival = self.moment(
+            row,
+            arrives,
+            "differs from the rows above; use only dates, or none",
+        )?;
+        // A duration wins over an end, which may also count the time that the task waited.
+        if let Some(duration) = row.time(Field::Duration)? {
+            if duration.is_date {
+                return Err(row.error(Field::Duration, "is a date, not a length of time"));
+            }
+            if arrival.is_none() && row.has(arrives) {
+                return Err(row.error(arrives, "gives no time; write 0 for the start"));
+            }
+            self.latest = self
+                .latest
+                .max(arrival.unwrap_or_default() + duration.offset);
+            return Ok(Times {
+                arrival,
+                duration: Some(duration.offset),
+                ..Times::default()
+            });
+        }
+        if !row.has(Field::End) {
+            return Err(row.error(
+                Field::Duration,
+                "gives no time; every task needs a duration or an end",
+            ));
+        }
+        let differs = "and the arrival must both be dates, or neither";
+        let (start, end) = (
+            self.moment(row, Field::Start, differs)?,
+            self.moment(row, Field::End, differs)?,
+        );
+        for (earlier, name) in [(arrival, "arrival"), (start, "start")] {
+            if end.is_some() && end < earlier {
+                return Err(row.error(Field::End, format_args!("is before the {name}")));
+            }
+        }
+        if arrival.or(start).is_none() {
+            notes.add(
+                "Read as there from the beginning, since it has no arrival",
+                row.place(),
+            );
+        }
+        if end.is_none() {
+            notes.add(
+                "Read as running until the list's last time, since it has no end",
+                row.place(),
+            );
+        }
+        Ok(Times {
+            arrival: arrival.or(start),
+            start,
+            duration: None,
+            end,
+        })
+    }
+
+    fn moment(
+        &mut self,
+        row: &Row<'_>,
+        field: Field,
+        differs: &str,
+    ) -> Result<Option<Duration>, ReadError> {
+        let Some(time) = row.time(field)? else {
+            return Ok(None);
+        };
+        if *self.has_dates.get_or_insert(time.is_date) != time.is_date {
+            return Err(row.error(field, differs));
+        }
+        self.has_dates_without_zone |= time.zone.is_none();
+        self.has_dates_outside_utc |= time.zone.is_some_and(|seconds| seconds != 0);
+        if self.has_dates_without_zone && self.has_dates_outside_utc {
+            return Err(row.error(
+                field,
+                "differs from the dates before it; give all of them a zone, or none",
+            ));
+        }
+        self.earliest = Some(
+            self.earliest
+                .map_or(time.offset, |earliest| earliest.min(time.offset)),
+        );
+        self.latest = self.latest.max(time.offset);
+        Ok(Some(time.offset))
+    }
+
+    /// A row's arrival and duration, once all rows are read.
+    pub(super) fn settle(&self, times: &Times) -> (Duration, Duration) {
+        let is_epoch =
+            |earliest: &Duration| self.has_dates == Some(true) || *earliest > EARLIEST_TIMESTAMP;
+        let beginning = self.earliest.filter(is_epoch).unwrap_or_default();
+        let arrival = times.arrival.unwrap_or(beginning);
+        let until_end = times
+            .end
+            .unwrap_or(self.latest)
+            .saturating_sub(times.start.unwrap_or(arrival));
+        (arrival - beginning, times.duration.unwrap_or(until_end))
+    }
+
+    /// A spreadsheet that loses a date's format shows days since 1900, such as 45429.375.
+    pub(super) fn note_day_numbers<'a>(
+        &self,
+        mut rows: impl Iterator<Item = &'a Times>,
+        notes: &mut Notes,
+    ) {
+        let is_day_number = |time: Duration| (36_500..73_000).contains(&time.as_secs());
+        if self.has_dates == Some(false)
+            && rows.all(|times| times.arrival.is_some_and(is_day_number))
+        {
+            let reason =
+                "Read as seconds; if they are a spreadsheet's dates, end their headers with (days)";
+            notes.add(reason, "the times");
+        }
+    }
+}
