@@ -93,7 +93,9 @@ impl Agent {
 }
 
 /// The resources of one running task or executor, or some that the file only reports as used.
-#[derive(Debug, Clone, PartialEq, Eq)]
+///
+/// Two are equal if they hold the same for the same framework and role, whatever their ids.
+#[derive(Debug, Clone, Eq)]
 pub struct Usage {
     pub(super) id: String,
     pub(super) name: String,
@@ -102,6 +104,18 @@ pub struct Usage {
     pub(super) role: Role,
     pub(super) resources: Resources,
     pub(super) is_task: bool,
+}
+
+impl PartialEq for Usage {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.framework, &self.role, &self.resources, self.is_task)
+            == (
+                &other.framework,
+                &other.role,
+                &other.resources,
+                other.is_task,
+            )
+    }
 }
 
 impl Usage {

@@ -206,7 +206,7 @@ fn slurm_is_read_in_its_other_layouts() {
     }
     let trackable = "JobID|AllocTRES|Submit|Start|End\n\
         7_1|billing=8,cpu=8,gres/gpu:a100=4,gres/gpu=4,mem=1.5G,node=2|2031-02-03T08:00:00|2031-02-03T08:01:00|Unknown\n\
-        8||2031-02-03T08:00:00|None|2031-02-03T08:02:00\n\
+        8|cpu=2|2031-02-03T08:00:00|None|2031-02-03T08:02:00\n\
         9|cpu=1,mem=512M,node=1|2031-02-03T08:00:00|2031-02-03T08:00:00|2031-02-03T08:11:00";
     let expected = "tasks=2 gangs=1 total/cpus=9 total/gpus=4 total/mem=2048 last_end_seconds=660";
     assert!(assert_figures("--tasks -", trackable, expected).contains("never started: line 3"));
