@@ -1,6 +1,7 @@
 //! The agents, frameworks and roles of a run.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::error::{Result, StressError};
 use super::options::HOTSPOT_AGENTS;
@@ -134,6 +135,23 @@ impl<'a> Fleet<'a> {
             total,
             usage: Vec::new(),
         }
+    }
+
+    /// The sum of the agents' totals.
+    pub(super) fn total(&self) -> BTreeMap<String, f64> {
+        let mut sums: BTreeMap<String, i128> = BTreeMap::new();
+        for index in 0..self.agents {
+            let total = match &self.cluster {
+                Some(file) => file.agents()[index].total().quantities(),
+                None => self.generated_total(index).quantities(),
+            };
+            for (name, amount) in total.iter() {
+                *sums.entry(name.to_owned()).or_default() += i128::from(amount.millis());
+            }
+        }
+        sums.into_iter()
+            .map(|(name, thousandths)| (name, thousandths as f64 / 1e3))
+            .collect()
     }
 
     fn generated_total(&self, index: usize) -> Resources {

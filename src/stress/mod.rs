@@ -21,13 +21,18 @@ mod baseline;
 mod churn;
 mod error;
 mod fleet;
+mod goal;
 mod measure;
+mod names;
 mod options;
 mod output;
 mod run;
+mod search;
 mod session;
 mod testbed;
 mod trace;
+#[doc(hidden)]
+pub mod unstable;
 
 pub use error::StressError;
 pub use options::{Options, Workload};

@@ -5,11 +5,12 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::error::{Result, StressError};
+use super::unstable::Flags;
 use crate::cluster::{Cluster, TaskList};
 use crate::limits::MAX_THREADS;
 use crate::policy_file::PolicyFile;
 
-const MAX_AGENTS: usize = 2_000_000;
+pub(super) const MAX_AGENTS: usize = 2_000_000;
 const MAX_FRAMEWORKS: usize = 100_000;
 const MAX_REPEATS: usize = 1000;
 const RATES: std::ops::RangeInclusive<f64> = 100.0..=1e9;
@@ -135,6 +136,8 @@ pub struct Options {
     pub speedup: Option<f64>,
     /// Submits all tasks at the start.
     pub all_at_once: bool,
+    #[doc(hidden)]
+    pub unstable: Flags,
 }
 
 fn require(holds: bool, cause: impl fmt::Display) -> Result<()> {
@@ -178,7 +181,12 @@ impl Options {
     /// A flag that asks for a measurement is refused where it cannot be had.
     fn check_workload(&self) -> Result<()> {
         use Workload::*;
-        let flags: [(_, _, &[Workload]); 5] = [
+        let flags: [(_, _, &[Workload]); _] = [
+            (
+                "--smallest-for",
+                self.unstable.smallest_for.is_some(),
+                &[Trace],
+            ),
             ("--rate", self.rate.is_some(), &[Churn, Hotspot, Latency]),
             (
                 "--one-queue",
@@ -197,6 +205,11 @@ impl Options {
             );
             require(!given || takers.contains(&workload), cause)?;
         }
+        require(
+            self.unstable.smallest_for.is_none()
+                || self.agents.len() <= 1 && self.threads.len() <= 1,
+            "--smallest-for chooses the sizes itself, so --agents and --threads take one number each",
+        )?;
         let makes_its_agents = matches!(workload, Reserved | Constrained | Mixed);
         require(
             !makes_its_agents || self.cluster.is_none(),

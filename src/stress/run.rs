@@ -3,19 +3,37 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use super::error::{Result, StressError};
 use super::fleet::Fleet;
 use super::measure::calls::MILLISECOND;
 use super::measure::host;
 use super::measure::meter::Meter;
+use super::names;
 use super::options::{Options, Workload};
-use super::output::outcome::{FORMAT_VERSION, Outcome, Tasks};
+use super::output::outcome::{FORMAT_VERSION, Files, Outcome, PolicyRecord, QuotaRecord};
+use super::output::tasks::Tasks;
 use super::output::units::ratio;
+use crate::policy_file::PolicyFile;
+use crate::{Allocator, Config, Quantities};
 
 const CHURN_DURATION: Duration = Duration::from_secs(3);
+
+/// One value from each list of the options.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub(super) policy_name: Option<&'a str>,
+    pub(super) policy: &'a PolicyFile,
+    pub(super) agents: Option<usize>,
+    pub(super) threads: Option<usize>,
+    pub(super) seed: u64,
+}
 
 /// One run of a workload.
 pub(crate) struct Run<'a> {
     pub(super) options: &'a Options,
+    pub(super) setting: Setting<'a>,
+    /// The allocator's settings, before the policy file is laid over them.
+    pub(super) config: Config,
     pub(super) fleet: Fleet<'a>,
     pub(super) threads: usize,
     pub(super) clients: usize,
@@ -34,12 +52,12 @@ impl<'a> Run<'a> {
     pub(super) fn new(
         options: &'a Options,
         fleet: Fleet<'a>,
-        threads: Option<usize>,
+        setting: Setting<'a>,
         watch: &'a mut dyn FnMut(f64) -> bool,
     ) -> Self {
         // The caller whose latency is measured needs a core to itself.
         let spare = usize::from(options.workload == Workload::Latency);
-        let threads = threads.unwrap_or((host::cores() - spare).max(1));
+        let threads = setting.threads.unwrap_or((host::cores() - spare).max(1));
         let clients = match options.workload {
             Workload::Add | Workload::Trace => 1,
             Workload::Latency => options.clients.unwrap_or(1),
@@ -59,6 +77,8 @@ impl<'a> Run<'a> {
         };
         Self {
             options,
+            setting,
+            config: Config::default().seed(setting.seed).threads(threads),
             fleet,
             threads,
             clients,
@@ -105,32 +125,51 @@ impl<'a> Run<'a> {
         self.goes_on_after(self.meter.rounds)
     }
 
-    fn count_roles(&self) -> usize {
-        let specs: Vec<_> = (0..self.fleet.frameworks)
-            .map(|index| self.fleet.framework(index))
-            .collect();
-        let roles: BTreeSet<_> = specs.iter().flat_map(|spec| spec.roles()).collect();
-        roles.len()
+    fn roles(&self) -> BTreeSet<String> {
+        if let Some(tasks) = &self.tasks {
+            return tasks.roles.iter().map(|each| each.role.clone()).collect();
+        }
+        let specs = (0..self.fleet.frameworks).map(|index| self.fleet.framework(index));
+        specs
+            .flat_map(|spec| spec.roles().to_vec())
+            .map(|role| role.to_string())
+            .collect()
     }
 
-    pub(super) fn into_outcome(self, plain_loop_gain: Option<f64>) -> Outcome {
-        let groups = self.tasks.as_ref().map(|tasks| tasks.roles.len());
-        let roles = groups.unwrap_or_else(|| self.count_roles());
+    pub(super) fn into_outcome(mut self, plain_loop_gain: Option<f64>) -> Result<Outcome> {
+        let (flags, groups) = (
+            &self.options.unstable,
+            self.tasks.as_ref().map(|tasks| tasks.roles.len()),
+        );
+        let (roles, cluster_total, policy) = (
+            self.roles(),
+            self.fleet.total(),
+            record(self.setting.policy)?,
+        );
+        self.notes
+            .extend(names::notes(&policy, &roles, &cluster_total));
         let meter = self.meter;
         let [scan_ms, plan_ms, commit_ms] = meter
             .phases
             .each_ref()
             .map(|phase| phase.percentiles(MILLISECOND));
-        let pick = |flag, yes: &str, no: &str| if flag { yes } else { no }.to_owned();
-        Outcome {
+        Ok(Outcome {
             format_version: FORMAT_VERSION,
             workload: self.options.workload.to_string(),
             agents: self.fleet.agents,
             frameworks: groups.unwrap_or(self.fleet.frameworks),
-            roles,
+            roles: roles.len(),
             threads: self.threads,
             clients: self.clients,
-            seed: self.options.seed,
+            seed: self.setting.seed,
+            placement: None,
+            files: Files {
+                cluster: flags.cluster_file.clone(),
+                tasks: flags.tasks_file.clone(),
+                policy: self.setting.policy_name.map(str::to_owned),
+            },
+            policy,
+            cluster_total,
             rate: self.options.rate,
             interrupted: self.interrupted,
             timed_seconds: meter.timed.as_secs_f64(),
@@ -152,8 +191,13 @@ impl<'a> Run<'a> {
             peak_rss_bytes: host::peak_rss_bytes(),
             cpu: host::cpu(),
             cores: host::cores(),
-            profile: pick(cfg!(debug_assertions), "debug", "release"),
-            malloc: pick(cfg!(feature = "system-malloc"), "system", "mimalloc"),
+            profile: if cfg!(debug_assertions) {
+                "debug"
+            } else {
+                "release"
+            }
+            .to_owned(),
+            malloc: flags.malloc.unwrap_or("unknown").to_owned(),
             violations: meter.violations.count,
             violation_examples: meter.violations.examples,
             figures: meter.figures,
@@ -164,6 +208,29 @@ impl<'a> Run<'a> {
             tasks: self.tasks,
             shares: meter.timeline.shares,
             timeline: meter.timeline.points,
-        }
+        })
     }
+}
+
+/// Reads a policy's weights and quota back from an allocator that has nothing else.
+fn record(policy: &PolicyFile) -> Result<PolicyRecord> {
+    let config = policy.configure(Config::default()).threads(1);
+    let (allocator, _events) = Allocator::new(config).map_err(StressError::new)?;
+    policy.apply(&allocator).map_err(StressError::new)?;
+    let amounts = |of: &Quantities| {
+        of.iter()
+            .map(|(name, amount)| (name.to_owned(), amount.to_f64()))
+            .collect()
+    };
+    let quota = allocator.quotas().into_iter().map(|(role, quota)| {
+        let (guarantees, limits) = (amounts(quota.guarantees()), amounts(quota.limits()));
+        (role.to_string(), QuotaRecord { guarantees, limits })
+    });
+    let weights = allocator.weights().into_iter();
+    Ok(PolicyRecord {
+        weights: weights
+            .map(|(role, weight)| (role.to_string(), weight))
+            .collect(),
+        quota: quota.collect(),
+    })
 }

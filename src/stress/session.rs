@@ -1,4 +1,4 @@
-//! From options to results: sweeps, repeats, and the end of each run.
+//! From options to results: the sweep over their lists, repeats, and the search for a size.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +7,10 @@ use super::fleet::Fleet;
 use super::measure::calls::SAMPLE_EVERY;
 use super::measure::host;
 use super::options::{Options, Workload};
-use super::output::outcome::{Outcome, Repeat, Spread};
+use super::output::outcome::{Outcome, Repeat, Smallest, Spread};
 use super::output::results::Results;
-use super::run::Run;
-use super::{baseline, churn, trace};
+use super::run::{Run, Setting};
+use super::{baseline, churn, search, trace};
 
 /// Runs a workload at each size and number of threads, in turns if it is repeated.
 ///
@@ -21,29 +21,105 @@ use super::{baseline, churn, trace};
 /// If the options do not go together, or the allocator refuses the cluster or the policy.
 pub fn run(options: &Options, watch: &mut dyn FnMut(f64) -> bool) -> Result<Results> {
     options.check()?;
-    let sizes = sweep(&options.agents);
-    let points: Vec<_> = sizes
-        .flat_map(|agents| sweep(&options.threads).map(move |threads| (agents, threads)))
+    let (settings, mut runs, mut smallest) = (settings(options), Vec::new(), Vec::new());
+    let Some(goal) = options.unstable.smallest_for else {
+        return Ok(Results {
+            runs: run_in_turns(options, &settings, watch)?,
+            smallest,
+        });
+    };
+    let start = Fleet::new(options, options.agents.first().copied())?.agents;
+    let searches = settings.chunks(options.unstable.seeds.len().max(1));
+    // How many sizes the searches will try, if the goal is met at the start.
+    let (expected, mut tried) = ((searches.len() * (start.ilog2() as usize + 2)) as f64, 0.0);
+    for seeds in searches {
+        let first = runs.len();
+        let agents = search::smallest(goal, start, |agents| {
+            let sized = seeds.iter().map(|&seed| Setting {
+                agents: Some(agents),
+                ..seed
+            });
+            let watch = &mut |done: f64| watch(((tried + done) / expected).min(1.0));
+            let played = run_in_turns(options, &sized.collect::<Vec<_>>(), watch)?;
+            let is_whole = |run: &Outcome| {
+                run.tasks
+                    .clone()
+                    .filter(|tasks| !run.interrupted && tasks.unfinished == 0)
+            };
+            let tasks = played.iter().map(is_whole).collect();
+            runs.extend(played);
+            tried += 1.0;
+            Ok(tasks)
+        })?;
+        runs[first..].sort_by_key(|run| run.agents);
+        let (policy, placement) = (
+            runs[first].files.policy.clone(),
+            runs[first].placement.clone(),
+        );
+        smallest.push(Smallest {
+            goal: goal.to_string(),
+            policy,
+            placement,
+            agents,
+        });
+        if runs.iter().any(|run| run.interrupted) {
+            break;
+        }
+    }
+    Ok(Results { runs, smallest })
+}
+
+/// Every combination of the options' lists. Those that differ only in the seed are next to each other.
+fn settings(options: &Options) -> Vec<Setting<'_>> {
+    let flags = &options.unstable;
+    let mut policies: Vec<_> = flags
+        .policies
+        .iter()
+        .map(|(name, file)| (name.as_deref(), file))
         .collect();
-    let turns = points.len() * options.repeat.unwrap_or(1);
-    let mut repeats = vec![Vec::new(); points.len()];
+    policies.extend(policies.is_empty().then_some((None, &options.policy)));
+    let mut seeds = Vec::from_iter(flags.seeds.iter().copied());
+    seeds.extend(seeds.is_empty().then_some(options.seed));
+    let mut settings = Vec::new();
+    for agents in sweep(&options.agents) {
+        for &(policy_name, policy) in &policies {
+            for threads in sweep(&options.threads) {
+                settings.extend(seeds.iter().map(|&seed| Setting {
+                    policy_name,
+                    policy,
+                    agents,
+                    threads,
+                    seed,
+                }));
+            }
+        }
+    }
+    settings
+}
+
+/// Repeats take turns, so that a machine whose speed drifts affects all settings alike.
+fn run_in_turns(
+    options: &Options,
+    settings: &[Setting],
+    watch: &mut dyn FnMut(f64) -> bool,
+) -> Result<Vec<Outcome>> {
+    let turns = settings.len() * options.repeat.unwrap_or(1);
+    let mut repeats = vec![Vec::new(); settings.len()];
     for turn in 0..turns {
-        let (agents, threads) = points[turn % points.len()];
+        let (setting, so_far) = (
+            settings[turn % settings.len()],
+            &mut repeats[turn % settings.len()],
+        );
         let watch = &mut |done: f64| watch((turn as f64 + done) / turns as f64);
-        let outcome = complete(Run::new(
-            options,
-            Fleet::new(options, agents)?,
-            threads,
-            watch,
-        ))?;
-        let (interrupted, so_far) = (outcome.interrupted, &mut repeats[turn % points.len()]);
+        let fleet = Fleet::new(options, setting.agents)?;
+        let outcome = complete(Run::new(options, fleet, setting, watch))?;
+        let interrupted = outcome.interrupted;
         so_far.push(outcome);
         if interrupted {
             break;
         }
     }
-    let runs = repeats.into_iter().filter_map(median).collect();
-    Ok(Results { runs })
+    Ok(repeats.into_iter().filter_map(median).collect())
 }
 
 /// Ascending, because the peak of resident memory is the whole process's.
@@ -69,19 +145,13 @@ fn median(mut repeats: Vec<Outcome>) -> Option<Outcome> {
     let headline = |each: &Outcome| each.headline().map_or(0.0, |score| score.value);
     repeats.sort_by(|a, b| headline(a).total_cmp(&headline(b)));
     let middle = repeats[repeats.len() / 2].clone();
-    let spread = middle.scores().into_iter().map(|score| {
+    let spread = middle.scores().into_iter().filter_map(|score| {
         let same = repeats
             .iter()
             .flat_map(Outcome::scores)
             .filter(|each| each.name == score.name);
-        let mut values: Vec<f64> = same.map(|each| each.value).collect();
-        values.sort_by(f64::total_cmp);
-        let (min, median, max) = (
-            values[0],
-            values[values.len() / 2],
-            values[values.len() - 1],
-        );
-        (score.name, Spread { median, min, max })
+        let spread = Spread::of(same.map(|each| each.value).collect())?;
+        Some((score.name, spread))
     });
     let count = repeats.len();
     Some(Outcome {
@@ -116,10 +186,12 @@ fn complete(mut run: Run) -> Result<Outcome> {
         Workload::Failover => baseline::failover(&mut run)?,
         Workload::Trace => trace::run(&mut run)?,
     }
-    if run.options.rate.is_none() && run.options.workload != Workload::Latency {
+    if run.options.rate.is_none()
+        && !matches!(run.options.workload, Workload::Latency | Workload::Trace)
+    {
         run.notes.push(format!(
             "Call times come from one call in {SAMPLE_EVERY} of each kind."
         ));
     }
-    Ok(run.into_outcome(plain_loop_gain))
+    run.into_outcome(plain_loop_gain)
 }

@@ -14,8 +14,8 @@ use super::measure::meter::Meter;
 use super::options::Workload;
 use super::run::Run;
 use crate::{
-    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration,
-    RescindCause, Role,
+    Allocator, Batch, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration, RescindCause,
+    Role,
 };
 
 pub(super) struct Testbed {
@@ -32,11 +32,8 @@ pub(super) fn add_agent(allocator: &Allocator, new_agent: &NewAgent) -> Result<R
 
 impl Testbed {
     pub(super) fn empty(run: &Run) -> Result<Self> {
-        let config = Config::default()
-            .seed(run.options.seed)
-            .threads(run.threads);
-        let (allocator, events) =
-            Allocator::new(run.options.policy.configure(config)).map_err(StressError::new)?;
+        let config = run.setting.policy.configure(run.config.clone());
+        let (allocator, events) = Allocator::new(config).map_err(StressError::new)?;
         Ok(Self {
             allocator,
             events,
@@ -77,7 +74,7 @@ impl Testbed {
                 .and_then(|()| self.allocator.force_quotas(nested_quotas(&run.fleet))),
             _ => Ok(()),
         };
-        own.and_then(|()| run.options.policy.apply(&self.allocator))
+        own.and_then(|()| run.setting.policy.apply(&self.allocator))
             .map_err(StressError::new)
     }
 

@@ -3,6 +3,7 @@
 
 mod compare;
 mod policy_files;
+mod questions;
 mod report;
 mod traces;
 mod workloads;

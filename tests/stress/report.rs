@@ -63,3 +63,16 @@ fn a_report_that_cannot_be_written_is_refused_before_the_run_and_spares_the_inpu
     );
     assert_eq!(scratch.read("nodes.csv"), nodes);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_report_is_kept_when_the_summary_cannot_be_written() {
+    let scratch = Scratch::with(&[]);
+    let status = std::process::Command::new(env!("CARGO_BIN_EXE_apportion"))
+        .current_dir(scratch.0.path())
+        .args("stress --workload add --agents 5 --report out.html".split(' '))
+        .stdout(std::fs::File::create("/dev/full").unwrap())
+        .status();
+    assert_eq!(status.unwrap().code(), Some(2));
+    assert_mentions(&scratch.read("out.html"), &["</html>"]);
+}

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use crate::{Scratch, assert_mentions, number};
 
-const ONE_AGENT: &str = "hostname,cpus,mem\na,4,4096";
-const FILES: &str = "--cluster nodes.csv --tasks tasks.csv";
+pub(crate) const ONE_AGENT: &str = "hostname,cpus,mem\na,4,4096";
+pub(crate) const FILES: &str = "--cluster nodes.csv --tasks tasks.csv";
 
-fn files(nodes: &str, rows: &str, policy: &str) -> Scratch {
+pub(crate) fn files(nodes: &str, rows: &str, policy: &str) -> Scratch {
     let tasks = format!("name,team,cpus,mem,arrival,duration\n{rows}");
     Scratch::with(&[
         ("nodes.csv", nodes),
@@ -16,7 +16,7 @@ fn files(nodes: &str, rows: &str, policy: &str) -> Scratch {
     ])
 }
 
-fn play(scratch: &Scratch, flags: &str) -> Value {
+pub(crate) fn play(scratch: &Scratch, flags: &str) -> Value {
     let tasks = scratch.stress(format!("{FILES} {flags}").trim())["tasks"].clone();
     assert_eq!(
         number(&tasks, "finished") + number(&tasks, "unplaceable"),
@@ -142,4 +142,54 @@ fn weights_decide_who_gets_a_crowded_cluster() {
     let scratch = files(ONE_AGENT, &rows, "[weights]\ny = 3");
     let tasks = play(&scratch, "--group-by team --policy policy.toml --agents 8");
     assert_eq!(number(&tasks, "history/0/shares/y"), 0.75);
+}
+
+#[test]
+fn parts_of_gpus_show_as_asked_for_apart_from_what_is_held() {
+    let tasks = "name,cpus,mem,gpus,arrival,duration,count\nt,1,64,0.1,0,10,8";
+    let scratch = Scratch::with(&[
+        ("nodes.csv", "hostname,cpus,mem,gpus\na,8,4096,4"),
+        ("tasks.csv", tasks),
+    ]);
+    let tasks = play(&scratch, "");
+    assert_eq!(
+        (
+            number(&tasks, "utilisation/gpus/peak"),
+            number(&tasks, "asked/gpus/peak")
+        ),
+        (1.0, 0.1)
+    );
+    assert_mentions(
+        &scratch.run(&format!("stress {FILES}"), 0),
+        &["gpus, held", "gpus, asked for"],
+    );
+}
+
+#[test]
+fn tasks_that_need_only_gpus_run_on_agents_that_have_only_gpus() {
+    let nodes = include_str!("../fixtures/inputs/gpu-only-nodes.csv");
+    let jobs = include_str!("../fixtures/inputs/gpu-only-jobs.csv");
+    let tasks = play(
+        &Scratch::with(&[("nodes.csv", nodes), ("tasks.csv", jobs)]),
+        "",
+    );
+    assert_eq!(
+        (
+            number(&tasks, "finished"),
+            number(&tasks, "wait_seconds/max")
+        ),
+        (5.0, 0.0)
+    );
+}
+
+#[test]
+fn the_history_is_short_and_keeps_a_brief_peak() {
+    let steady = (0..3000).map(|second| format!("t,x,1,64,{second},0.5\n"));
+    let rows = steady.collect::<String>() + "spike,x,3,64,1234.1,0.01";
+    let tasks = play(&files(ONE_AGENT, &rows, ""), "");
+    let history = tasks["history"].as_array().unwrap();
+    let at_peak = history
+        .iter()
+        .filter(|moment| moment["used"]["cpus"] == 1.0);
+    assert_eq!((at_peak.count(), history.len() < 500), (1, true));
 }

@@ -297,6 +297,8 @@ fn a_watcher_can_end_a_run_and_keep_the_results_so_far() {
         (&result["interrupted"], &result["rounds"]),
         (&true.into(), &50.into())
     );
+    // Only the program that links a global allocator knows which it is.
+    assert_eq!(result["malloc"], "unknown");
 }
 
 /// The debug build's warning tells that the handler is in place.

@@ -15,7 +15,7 @@ Examples:
   apportion compare old.json new.json
   apportion compare old.json new.json --threshold 10";
 
-/// Show what changed between two results of stress --json
+/// Show what changed between two results of stress --json, and two traces role by role
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {

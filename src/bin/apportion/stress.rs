@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Write, stderr};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
@@ -9,8 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use apportion::cluster::{Cluster, TaskList};
+use apportion::cluster::{Columns, TaskOptions};
 use apportion::policy_file::PolicyFile;
+use apportion::stress::unstable::{self, Flags, Goal};
 use apportion::stress::{self, Options, Results, Workload};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -39,11 +41,14 @@ Examples:
   apportion stress
   apportion stress --cluster nodes.csv --duration 10s --report out.html
   apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --all-at-once
+  apportion stress --cluster nodes.csv --tasks pods.csv --smallest-for p95=5min
+  apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --policy none,urgent.toml --seed 1-5
   apportion stress --workload cycle --agents 1000,10000,100000 --threads 1,2
   apportion stress --workload latency --one-queue
   apportion stress --workload cycle --repeat 5 --json > new.json
 
-Ctrl-C ends a run with the results so far. The exit status is 1 if the auditor found a violation.";
+Ctrl-C ends a run with the results so far. The exit status is 1 if the auditor found a violation,
+or if --smallest-for found no size.";
 
 /// Load the allocator, time it, and audit what it does
 #[derive(clap::Args)]
@@ -64,9 +69,9 @@ pub(crate) struct Args {
     /// How many roles the frameworks share [default: one each]
     #[arg(long, value_name = "N")]
     roles: Option<usize>,
-    /// Weights, quota and the allocator's settings, in TOML
+    /// Weights, quota and the allocator's settings, in TOML; a list tries each, and may include "none"
     #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
+    policy: Vec<PathBuf>,
     /// The threads of a round; a list sweeps [default: one per core]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     threads: Vec<usize>,
@@ -79,9 +84,9 @@ pub(crate) struct Args {
     /// Stop after this long, such as 10s or 5min
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     duration: Option<Duration>,
-    /// Seeds the allocator and the clients
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// Seeds the allocator and the clients; a list, or a range such as 1-10, tries each [default: 0]
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = seeds)]
+    seed: Vec<RangeInclusive<u64>>,
     /// Make this many calls a second, and time each from when it was due
     #[arg(long, value_name = "N")]
     rate: Option<f64>,
@@ -119,12 +124,50 @@ pub(crate) struct Args {
         help_heading = "Traces"
     )]
     all_at_once: bool,
+    /// Search for the fewest agents that keep a wait within a time, as in p95=5min
+    #[arg(
+        long,
+        value_name = "PERCENTILE=TIME",
+        requires = "tasks",
+        help_heading = "Traces"
+    )]
+    smallest_for: Option<Goal>,
+    #[command(flatten)]
+    columns: Columns,
+}
+
+fn seeds(text: &str) -> anyhow::Result<RangeInclusive<u64>> {
+    const MOST: u64 = 1000;
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let (first, last): (u64, u64) = (first.parse()?, last.parse()?);
+    ensure!(
+        first <= last && last - first < MOST,
+        "a range goes upwards, over at most {MOST} seeds"
+    );
+    Ok(first..=last)
 }
 
 impl Args {
-    fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.cluster, &self.tasks, &self.policy]
+    /// The policies to try. A file whose name has a comma, or is `none`, is still that file.
+    fn policies(&self) -> Vec<Option<PathBuf>> {
+        let lists = self.policy.iter().flat_map(|path| match path.to_str() {
+            Some(list) if !path.exists() => list.split(',').map(PathBuf::from).collect(),
+            _ => vec![path.clone()],
+        });
+        let mut policies = Vec::new();
+        for policy in lists.map(|path| (path != Path::new("none") || path.exists()).then_some(path))
+        {
+            if !policies.contains(&policy) {
+                policies.push(policy);
+            }
+        }
+        policies
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        [self.cluster.clone(), self.tasks.clone()]
             .into_iter()
+            .chain(self.policies())
             .flatten()
     }
 
@@ -144,21 +187,41 @@ impl Args {
         Ok(())
     }
 
+    fn flags(&self) -> anyhow::Result<Flags> {
+        let name = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let policies = self.policies().into_iter().map(|path| {
+            let policy = path.as_deref().map(PolicyFile::read).transpose()?;
+            Ok((name(&path), policy.unwrap_or_default()))
+        });
+        Ok(Flags {
+            policies: policies.collect::<anyhow::Result<_>>()?,
+            seeds: self.seed.iter().cloned().flatten().collect(),
+            smallest_for: self.smallest_for,
+            cluster_file: name(&self.cluster),
+            tasks_file: name(&self.tasks),
+            group_by: self.group_by.clone(),
+            malloc: Some(if cfg!(feature = "system-malloc") {
+                "system"
+            } else {
+                "mimalloc"
+            }),
+        })
+    }
+
     fn options(&self) -> anyhow::Result<Options> {
-        let piped = self.inputs().filter(|path| *path == Path::new("-"));
+        let piped = self.inputs().filter(|path| path == Path::new("-"));
         ensure!(piped.count() <= 1, "only one file can be standard input");
         let mut options = Options::default();
         let implied = self.tasks.as_ref().map(|_| Workload::Trace);
         options.workload = self.workload.or(implied).unwrap_or_default();
-        options.cluster = self.cluster.as_deref().map(Cluster::read).transpose()?;
-        let read_tasks = |path| TaskList::read(path, self.group_by.as_deref());
-        options.tasks = self.tasks.as_deref().map(read_tasks).transpose()?;
-        options.policy = self
-            .policy
-            .as_deref()
-            .map(PolicyFile::read)
-            .transpose()?
-            .unwrap_or_default();
+        let how = TaskOptions {
+            group_by: self.group_by.as_deref(),
+            ..TaskOptions::default()
+        };
+        (options.cluster, options.tasks) =
+            self.columns
+                .read(self.cluster.as_deref(), self.tasks.as_deref(), how)?;
+        options.unstable = self.flags()?;
         options.agents.clone_from(&self.agents);
         options.threads.clone_from(&self.threads);
         options.frameworks = self.frameworks;
@@ -166,7 +229,6 @@ impl Args {
         options.clients = self.clients;
         options.rounds = self.rounds;
         options.duration = self.duration;
-        options.seed = self.seed;
         options.rate = self.rate;
         options.one_queue = self.one_queue;
         options.repeat = self.repeat;
@@ -212,13 +274,16 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
             .with_context(|| cannot_write(path))?;
     }
     let results = run_watched(&args.options()?)?;
+    // Neither output is lost because the other cannot be written.
+    let reported = args.report.as_ref().map_or(Ok(()), |path| {
+        fs::write(path, results.to_html()).with_context(|| cannot_write(path))
+    });
     if args.json {
         writeln!(Stdout, "{}", results.to_json())?;
     } else {
         write!(Stdout, "{results}")?;
     }
-    if let Some(path) = &args.report {
-        fs::write(path, results.to_html()).with_context(|| cannot_write(path))?;
-    }
-    Ok(ExitCode::from(u8::from(results.violations() > 0)))
+    reported?;
+    let failed = results.violations() > 0 || unstable::missed_goal(&results);
+    Ok(ExitCode::from(u8::from(failed)))
 }

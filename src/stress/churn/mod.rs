@@ -54,7 +54,7 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
     };
     let recent = (first.expect("a fleet has agents"), testbed.frameworks[0]);
     let mut clients: Vec<_> = (0..run.clients)
-        .map(|index| Client::new(&world, run.options.seed, index, recent))
+        .map(|index| Client::new(&world, run.setting.seed, index, recent))
         .collect();
     let mut round_runner = RoundRunner {
         testbed: &mut testbed,

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use hdrhistogram::Histogram;
 
 use crate::OfferError;
-use crate::stress::output::outcome::{Percentiles, Quantile};
+use crate::stress::output::outcome::Quantile;
+use crate::stress::output::percentiles::Percentiles;
 
 /// Two readings of the clock cost a good part of a decline. A prime, so that the samples do not
 /// fall on the same places in every chunk of offers.
@@ -44,6 +45,8 @@ impl Timings {
         Percentiles {
             samples: self.0.len(),
             p50: self.at(0.5, unit),
+            p90: self.at(0.9, unit),
+            p95: self.at(0.95, unit),
             p99: self.at(0.99, unit),
             max: self.at(1.0, unit),
         }

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::percentiles::Percentiles;
+use super::tasks::Tasks;
+
 pub(crate) const FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -17,6 +20,13 @@ pub(crate) struct Outcome {
     pub(crate) clients: usize,
     pub(crate) seed: u64,
     pub(crate) rate: Option<f64>,
+    pub(crate) placement: Option<String>,
+    #[serde(default)]
+    pub(crate) files: Files,
+    #[serde(default)]
+    pub(crate) policy: PolicyRecord,
+    #[serde(default)]
+    pub(crate) cluster_total: BTreeMap<String, f64>,
     pub(crate) interrupted: bool,
     pub(crate) timed_seconds: f64,
     pub(crate) rounds: u64,
@@ -56,6 +66,36 @@ pub(crate) struct Outcome {
     pub(crate) timeline: Vec<Point>,
 }
 
+/// The names of the files that a run was given.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Files {
+    pub(crate) cluster: Option<String>,
+    pub(crate) tasks: Option<String>,
+    pub(crate) policy: Option<String>,
+}
+
+/// The weights and quota of a run's policy file, by role.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PolicyRecord {
+    pub(crate) weights: BTreeMap<String, f64>,
+    pub(crate) quota: BTreeMap<String, QuotaRecord>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct QuotaRecord {
+    pub(crate) guarantees: BTreeMap<String, f64>,
+    pub(crate) limits: BTreeMap<String, f64>,
+}
+
+/// What a search for the smallest cluster found, under one policy and placement.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Smallest {
+    pub(crate) goal: String,
+    pub(crate) policy: Option<String>,
+    pub(crate) placement: Option<String>,
+    pub(crate) agents: Option<usize>,
+}
+
 /// The figures that direct calls and one queue are compared by.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Pace {
@@ -65,14 +105,6 @@ pub(crate) struct Pace {
     pub(crate) call_us: Percentiles,
     pub(crate) call_us_by_kind: BTreeMap<String, Percentiles>,
     pub(crate) call_curve: Vec<Quantile>,
-}
-
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Percentiles {
-    pub(crate) samples: u64,
-    pub(crate) p50: f64,
-    pub(crate) p99: f64,
-    pub(crate) max: f64,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -103,6 +135,18 @@ pub(crate) struct Spread {
     pub(crate) max: f64,
 }
 
+impl Spread {
+    /// The median of an even number of values is the higher of the middle two.
+    pub(crate) fn of(mut values: Vec<f64>) -> Option<Self> {
+        values.sort_by(f64::total_cmp);
+        Some(Self {
+            min: *values.first()?,
+            max: *values.last()?,
+            median: values[values.len() / 2],
+        })
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Share {
     pub(crate) role: String,
@@ -118,66 +162,4 @@ pub(crate) struct Point {
     pub(crate) rss_bytes: Option<u64>,
     pub(crate) used: BTreeMap<String, f64>,
     pub(crate) offered: BTreeMap<String, f64>,
-}
-
-/// What became of a task list. Times are simulated.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Tasks {
-    pub(crate) total: usize,
-    pub(crate) finished: usize,
-    pub(crate) unplaceable: usize,
-    /// Above 0 only if the run was cut short.
-    pub(crate) unfinished: usize,
-    pub(crate) rounded_gpu_tasks: usize,
-    pub(crate) speedup: Option<f64>,
-    pub(crate) all_at_once: bool,
-    pub(crate) simulated_seconds: f64,
-    pub(crate) wait_seconds: Percentiles,
-    pub(crate) utilisation: BTreeMap<String, Load>,
-    pub(crate) fragmented: BTreeMap<String, Load>,
-    pub(crate) roles: Vec<RoleTasks>,
-    pub(crate) longest_waits: Vec<Wait>,
-    pub(crate) unplaceable_examples: Vec<Wait>,
-    pub(crate) history: Vec<Moment>,
-}
-
-/// A part of the cluster, from 0 to 1. The mean is over time.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Load {
-    pub(crate) mean: f64,
-    pub(crate) peak: f64,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct RoleTasks {
-    pub(crate) role: String,
-    pub(crate) total: usize,
-    pub(crate) finished: usize,
-    pub(crate) unplaceable: usize,
-    pub(crate) wait_seconds: Percentiles,
-    pub(crate) dominant_share: Load,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Wait {
-    pub(crate) task: String,
-    pub(crate) role: String,
-    pub(crate) resources: String,
-    pub(crate) seconds: f64,
-    pub(crate) reasons: Vec<Cause>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Cause {
-    pub(crate) kind: String,
-    pub(crate) agents: usize,
-    pub(crate) text: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Moment {
-    pub(crate) seconds: f64,
-    pub(crate) waiting: usize,
-    pub(crate) used: BTreeMap<String, f64>,
-    pub(crate) shares: BTreeMap<String, f64>,
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::outcome::{FORMAT_VERSION, Outcome};
+use super::outcome::{FORMAT_VERSION, Outcome, Smallest};
+use super::what_if::WhatIf;
 use crate::cluster::read_text;
 use crate::stress::error::{Result, StressError};
 
@@ -15,6 +16,7 @@ use crate::stress::error::{Result, StressError};
 pub struct Results {
     /// Never empty.
     pub(crate) runs: Vec<Outcome>,
+    pub(crate) smallest: Vec<Smallest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -22,6 +24,11 @@ struct Sweep {
     format_version: u64,
     workload: String,
     violations: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    smallest_for: Vec<Smallest>,
+    /// Worked out from the runs, for readers of the JSON.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    what_ifs: Vec<serde_json::Value>,
     runs: Vec<Outcome>,
 }
 
@@ -46,11 +53,15 @@ impl Results {
     /// One JSON object. That of a sweep lists each run under `runs`.
     pub fn to_json(&self) -> String {
         let json = match &self.runs[..] {
-            [only] => serde_json::to_string_pretty(only),
+            [only] if self.smallest.is_empty() => serde_json::to_string_pretty(only),
             runs => serde_json::to_string_pretty(&Sweep {
                 format_version: FORMAT_VERSION,
                 workload: runs[0].workload.clone(),
                 violations: self.violations(),
+                smallest_for: self.smallest.clone(),
+                what_ifs: (WhatIf::all(runs).iter().filter(|_| runs[0].tasks.is_some()))
+                    .map(WhatIf::to_json)
+                    .collect(),
                 runs: runs.to_vec(),
             }),
         };
@@ -88,13 +99,15 @@ impl FromStr for Results {
                 header.format_version
             )));
         }
-        let runs = match header.runs {
-            Some(_) => serde_json::from_str(text).map(|sweep: Sweep| sweep.runs),
-            None => serde_json::from_str(text).map(|only| vec![only]),
+        let read = match header.runs {
+            Some(_) => {
+                serde_json::from_str(text).map(|sweep: Sweep| (sweep.runs, sweep.smallest_for))
+            }
+            None => serde_json::from_str(text).map(|only| (vec![only], Vec::new())),
         };
-        match runs.map_err(|error| refuse(&error))? {
-            runs if runs.is_empty() => Err(refuse(&"it lists no runs")),
-            runs => Ok(Self { runs }),
+        match read.map_err(|error| refuse(&error))? {
+            (runs, _) if runs.is_empty() => Err(refuse(&"it lists no runs")),
+            (runs, smallest) => Ok(Self { runs, smallest }),
         }
     }
 }

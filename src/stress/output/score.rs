@@ -1,6 +1,7 @@
 //! The figures that repeats are summarised by, and results compared by.
 
-use super::outcome::{Outcome, Percentiles};
+use super::outcome::Outcome;
+use super::percentiles::Percentiles;
 
 const RATE: &str = "offers_per_second";
 
@@ -53,6 +54,12 @@ impl Outcome {
             (
                 "tasks.wait_seconds.p50",
                 tasks.map(|tasks| tasks.wait_seconds.p50),
+            ),
+            (
+                "tasks.wait_seconds.p95",
+                tasks
+                    .filter(|tasks| tasks.wait_seconds_of_all.is_some())
+                    .map(|tasks| tasks.wait_seconds.p95),
             ),
             (
                 "tasks.wait_seconds.p99",

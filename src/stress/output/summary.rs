@@ -2,13 +2,11 @@
 
 use std::fmt;
 
-use super::outcome::{Outcome, Pace, Percentiles, Tasks, Wait};
+use super::outcome::{Outcome, Pace};
+use super::percentiles::Percentiles;
 use super::results::Results;
-use super::units::{bytes, count, number, percent, ratio, seconds};
+use super::units::{bytes, count, counted, number, percent, ratio, seconds};
 use crate::table::{Table, printable};
-
-/// The most roles that a table lists. The JSON has them all.
-const ROLES_SHOWN: usize = 20;
 
 fn pair(name: &str, value: String) -> Vec<String> {
     vec![name.to_owned(), value]
@@ -22,23 +20,40 @@ fn times(name: &str, of: Percentiles, unit: f64) -> Option<Vec<String>> {
 
 impl Outcome {
     pub(crate) fn title(&self) -> String {
-        let some = |number: usize, what: &str| {
-            format!(
-                "{} {what}{}",
-                count(number as u64),
-                if number == 1 { "" } else { "s" }
-            )
-        };
         format!(
             "{}: {}, {} in {}, {}, {}, seed {}",
             self.workload,
-            some(self.agents, "agent"),
-            some(self.frameworks, "framework"),
-            some(self.roles, "role"),
-            some(self.threads, "thread"),
-            some(self.clients, "client"),
+            counted(self.agents, "agent"),
+            counted(self.frameworks, "framework"),
+            counted(self.roles, "role"),
+            counted(self.threads, "thread"),
+            counted(self.clients, "client"),
             self.seed
         )
+    }
+
+    pub(crate) fn total_in_words(&self) -> String {
+        let amounts = self
+            .cluster_total
+            .iter()
+            .map(|(name, &amount)| format!("{name} {}", number(amount)));
+        amounts.collect::<Vec<_>>().join("; ")
+    }
+
+    /// The files, the placement and the cluster's totals.
+    pub(crate) fn inputs(&self) -> String {
+        let total = Some(self.total_in_words()).filter(|total| !total.is_empty());
+        let named = [
+            ("Cluster", &self.files.cluster),
+            ("In all", &total),
+            ("Tasks", &self.files.tasks),
+            ("Policy", &self.files.policy),
+            ("Placement", &self.placement),
+        ];
+        let given = named
+            .into_iter()
+            .filter_map(|(what, name)| Some(format!("{what}: {}.", name.as_ref()?)));
+        given.collect::<Vec<_>>().join(" ")
     }
 
     pub(crate) fn host(&self) -> String {
@@ -75,9 +90,9 @@ impl Outcome {
         flagged.chain(self.notes.iter().cloned()).collect()
     }
 
+    /// How fast the allocator was.
     pub(crate) fn tables(&self) -> Vec<Table> {
-        let mut tables: Vec<Table> = self.tasks.iter().flat_map(task_tables).collect();
-        tables.extend([self.work(), self.timings()]);
+        let mut tables = vec![self.work(), self.timings()];
         tables.extend(
             self.one_queue
                 .as_ref()
@@ -188,112 +203,23 @@ impl Outcome {
     }
 }
 
-fn task_tables(tasks: &Tasks) -> Vec<Table> {
-    let whole = |number: usize| count(number as u64);
-    let mut counts = vec![
-        pair("In the list", whole(tasks.total)),
-        pair("  finished", whole(tasks.finished)),
-        pair("  unplaceable", whole(tasks.unplaceable)),
-    ];
-    counts.extend((tasks.unfinished > 0).then(|| {
-        pair(
-            "  unfinished when the run was cut short",
-            whole(tasks.unfinished),
-        )
-    }));
-    counts.push(pair("Simulated time", seconds(tasks.simulated_seconds)));
-    let roles = tasks.roles.iter().take(ROLES_SHOWN).map(|role| {
-        let (waits, share) = (role.wait_seconds, role.dominant_share);
-        let cells = [
-            role.role.clone(),
-            whole(role.total),
-            whole(role.unplaceable),
-        ]
-        .into_iter();
-        cells
-            .chain([waits.p50, waits.p99, waits.max].map(seconds))
-            .chain([share.mean, share.peak].map(percent))
-            .collect()
-    });
-    let title = match tasks.roles.len() {
-        ..=ROLES_SHOWN => "Roles".to_owned(),
-        all => format!("The {ROLES_SHOWN} largest of {all} roles"),
-    };
-    let resources = tasks.utilisation.iter().map(|(name, used)| {
-        let fragmented = tasks.fragmented.get(name).copied().unwrap_or_default();
-        [name.clone()]
-            .into_iter()
-            .chain([used.mean, used.peak, fragmented.mean, fragmented.peak].map(percent))
-            .collect()
-    });
-    vec![
-        Table::new(&["Tasks", ""], counts),
-        Table::new(
-            &[
-                &title,
-                "tasks",
-                "unplaceable",
-                "median wait",
-                "p99 wait",
-                "longest wait",
-                "mean share",
-                "peak share",
-            ],
-            roles,
-        ),
-        Table::new(
-            &[
-                "Resources",
-                "mean use",
-                "peak use",
-                "mean fragmented",
-                "peak fragmented",
-            ],
-            resources,
-        ),
-        waits("Longest waits", &tasks.longest_waits),
-        waits("Unplaceable, for example", &tasks.unplaceable_examples),
-    ]
-}
-
-fn waits(title: &str, waits: &[Wait]) -> Table {
-    let rows = waits.iter().flat_map(|wait| {
-        let mut task = vec![
-            wait.task.clone(),
-            wait.role.clone(),
-            wait.resources.clone(),
-            seconds(wait.seconds),
-        ];
-        let reasons = wait
-            .reasons
-            .iter()
-            .map(|cause| format!("{}: {}", count(cause.agents as u64), cause.text));
-        let unknown = wait
-            .reasons
-            .is_empty()
-            .then(|| "not asked during this wait".to_owned());
-        reasons.chain(unknown).map(move |reason| {
-            let mut row = std::mem::replace(&mut task, vec![String::new(); 4]);
-            row.push(reason);
-            row
-        })
-    });
-    Table::new(
-        &[title, "role", "needs", "waited", "agents, by reason"],
-        rows,
-    )
-}
-
 impl Results {
     /// One row for each run of a sweep.
     pub(crate) fn sweep_table(&self) -> Option<Table> {
-        let headline = self.runs[0].headline().filter(|_| self.runs.len() > 1)?;
+        let first = &self.runs[0];
+        let is_timed =
+            first.tasks.is_none() || self.runs.iter().any(|run| run.threads != first.threads);
+        let headline = first
+            .headline()
+            .filter(|_| is_timed && self.runs.len() > 1)?;
+        let setting = |run: &Outcome| (run.files.policy.clone(), run.placement.clone(), run.seed);
+        let has_settings = self.runs.iter().any(|run| setting(run) != setting(first));
         let value = |run: &Outcome| run.headline().map_or(0.0, |score| score.value);
         let rows = self.runs.iter().map(|run| {
             let fewest_threads = self
                 .runs
                 .iter()
-                .find(|other| other.agents == run.agents)
+                .find(|other| other.agents == run.agents && setting(other) == setting(run))
                 .unwrap_or(run);
             let (own, base) = (value(run), value(fewest_threads));
             let gain = if headline.more_is_better {
@@ -304,7 +230,15 @@ impl Results {
             let times =
                 |gain: Option<f64>| gain.map_or(String::new(), |gain| format!("{gain:.2}x"));
             vec![
-                count(run.agents as u64),
+                match has_settings {
+                    true => format!(
+                        "{}, {}, seed {}",
+                        count(run.agents as u64),
+                        run.traits()[..2].join(", "),
+                        run.seed
+                    ),
+                    false => count(run.agents as u64),
+                },
                 run.threads.to_string(),
                 number(own),
                 times((run.threads != fewest_threads.threads).then_some(gain)),
@@ -329,29 +263,64 @@ impl Results {
     }
 }
 
-impl fmt::Display for Results {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, run) in self.runs.iter().enumerate() {
-            let gap = if index > 0 { "\n" } else { "" };
-            writeln!(
-                f,
-                "{gap}{}\n{}\n",
-                printable(&run.title()),
-                printable(&run.host())
-            )?;
-            run.tables()
+impl Outcome {
+    /// The auditor's verdict, and its findings.
+    pub(crate) fn findings(&self) -> impl Iterator<Item = String> {
+        [self.verdict()]
+            .into_iter()
+            .chain(self.violation_examples.iter().cloned())
+    }
+
+    /// Among several runs of a trace, each leaves out the allocator's speed.
+    fn write(&self, f: &mut fmt::Formatter<'_>, with_speed: bool) -> fmt::Result {
+        for line in [self.title(), self.inputs(), self.host()] {
+            writeln!(f, "{}", printable(&line))?;
+        }
+        writeln!(f)?;
+        if let Some(tasks) = &self.tasks {
+            tasks
+                .tables()
                 .iter()
                 .try_for_each(|table| writeln!(f, "{table}"))?;
-            let lines = run
-                .caveats()
-                .into_iter()
-                .chain([run.verdict()])
-                .chain(run.violation_examples.iter().cloned());
-            lines
-                .into_iter()
-                .try_for_each(|line| writeln!(f, "{}", printable(&line)))?;
+            for (title, waits) in tasks.explained() {
+                writeln!(f, "{title}")?;
+                for wait in waits {
+                    writeln!(f, "  {}", printable(&wait.heading()))?;
+                    wait.sentences()
+                        .try_for_each(|line| writeln!(f, "    {}", printable(&line)))?;
+                }
+                writeln!(f)?;
+            }
+        }
+        if with_speed {
+            self.tables()
+                .iter()
+                .try_for_each(|table| writeln!(f, "{table}"))?;
+        }
+        let mut lines = self.caveats().into_iter().chain(self.findings());
+        lines.try_for_each(|line| writeln!(f, "{}", printable(&line)))
+    }
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let answers = self.answers();
+        for (index, run) in self.shown_in_full(answers.as_ref()).enumerate() {
+            f.write_str(if index > 0 { "\n" } else { "" })?;
+            run.write(f, answers.is_none())?;
         }
         self.sweep_table()
-            .map_or(Ok(()), |table| write!(f, "\n{table}"))
+            .map_or(Ok(()), |table| write!(f, "\n{table}"))?;
+        let Some(answers) = answers else {
+            return Ok(());
+        };
+        answers
+            .tables
+            .iter()
+            .try_for_each(|table| write!(f, "\n{table}"))?;
+        answers
+            .sentences
+            .iter()
+            .try_for_each(|line| writeln!(f, "\n{}", printable(line)))
     }
 }

@@ -10,6 +10,12 @@ pub(crate) fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// A count with its noun, such as "1 agent" or "1,200 agents".
+pub(crate) fn counted(number: usize, noun: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", count(number as u64))
+}
+
 /// Three significant digits, or all those before the point.
 pub(crate) fn number(value: f64) -> String {
     if value >= 99.95 {
@@ -26,7 +32,16 @@ pub(crate) fn number(value: f64) -> String {
         .to_owned()
 }
 
+/// Infinity is the wait of a task that never started.
 pub(crate) fn seconds(seconds: f64) -> String {
+    if !seconds.is_finite() {
+        return if seconds.is_nan() {
+            "not recorded"
+        } else {
+            "never"
+        }
+        .to_owned();
+    }
     let (size, unit) = time_unit(seconds);
     format!("{} {unit}", number(seconds / size))
 }

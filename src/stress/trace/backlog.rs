@@ -1,166 +1,132 @@
-//! The tasks that have yet to arrive, and those that wait.
+//! The jobs that wait, indexed by what they need.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{GPU_MODEL, Task, TaskList};
-use crate::stress::options::Options;
-use crate::{AgentInfo, Offer, Resources, Role};
+use super::amounts::Amounts;
+use super::fit_tree::FitTree;
+use super::jobs::Jobs;
+use super::space::accepts;
 
-#[derive(Clone, Copy)]
-pub(super) struct Entry<'a> {
-    pub(super) task: &'a Task,
-    pub(super) arrival: Duration,
-    pub(super) group: usize,
-    /// Tasks of one group that need the same are of one kind. Lists have far fewer kinds than tasks.
-    pub(super) kind: usize,
+/// Some sets of kinds. Each set has a tree for each list of GPU models among its kinds.
+struct Index<'a> {
+    sets: Vec<Vec<(&'a [String], FitTree)>>,
+    /// Each kind's set, its tree there, and its place in that.
+    places: Vec<(usize, usize, usize)>,
 }
 
-impl Entry<'_> {
-    pub(super) fn fits(&self, free: &Resources, agent: &AgentInfo) -> bool {
-        let wanted = self.task.gpu_models();
-        let has_model = || {
-            let model = agent.attributes().first(GPU_MODEL).map(ToString::to_string);
-            model.is_some_and(|model| wanted.iter().any(|each| each.eq_ignore_ascii_case(&model)))
+impl<'a> Index<'a> {
+    fn new(jobs: &Jobs<'a>, sets: usize, set_of: impl Fn(usize) -> usize) -> Self {
+        let mut members: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (number, kind) in jobs.kinds.iter().enumerate() {
+            let key = (set_of(number), kind.gpu_models);
+            members.entry(key).or_default().push((number, kind.needs));
+        }
+        let mut index = Self {
+            sets: (0..sets).map(|_| Vec::new()).collect(),
+            places: vec![(0, 0, 0); jobs.kinds.len()],
         };
-        free.contains(self.task.resources()) && (wanted.is_empty() || has_model())
+        for ((set, models), kinds) in members {
+            let tree = FitTree::new(kinds);
+            for (place, kind) in tree.kinds().enumerate() {
+                index.places[kind] = (set, index.sets[set].len(), place);
+            }
+            index.sets[set].push((models, tree));
+        }
+        index
+    }
+
+    fn set_oldest(&mut self, kind: usize, job: Option<usize>) {
+        let (set, tree, place) = self.places[kind];
+        self.sets[set][tree].1.set_oldest(place, job);
+    }
+
+    fn oldest_within(&self, set: usize, room: &Amounts, model: Option<&str>) -> Option<usize> {
+        let trees = self.sets[set]
+            .iter()
+            .filter(|(wanted, _)| accepts(wanted, model));
+        trees.filter_map(|(_, tree)| tree.oldest_within(room)).min()
     }
 }
 
-/// A task's number is its place in the order of arrival.
 pub(super) struct Backlog<'a> {
-    entries: Vec<Entry<'a>>,
-    roles: Vec<&'a Role>,
-    arrived: usize,
-    waiting: usize,
-    /// The waiting tasks of each kind, oldest first.
-    queues: Vec<VecDeque<usize>>,
-    /// For each group, the oldest waiting task of each kind.
-    fronts: Vec<BTreeSet<usize>>,
+    jobs: &'a Jobs<'a>,
+    /// Each waiting job after its kind, so that a kind's oldest is quick to find.
+    waiting: BTreeSet<(usize, usize)>,
+    waiting_by_group: Vec<usize>,
+    by_group: Index<'a>,
+    /// One set of all kinds.
+    overall: Index<'a>,
+    /// The kinds that have begun to wait since the reader last emptied this.
+    pub(super) new_kinds: Vec<usize>,
 }
 
 impl<'a> Backlog<'a> {
-    pub(super) fn new(list: &'a TaskList, options: &Options) -> Self {
-        let mut groups: BTreeMap<&Role, usize> =
-            list.tasks().iter().map(|task| (task.group(), 0)).collect();
-        groups
-            .values_mut()
-            .zip(0..)
-            .for_each(|(group, index)| *group = index);
-        let mut kinds = HashMap::new();
-        let entry = |task: &'a Task| {
-            let (group, next) = (groups[task.group()], kinds.len());
-            let arrival = match (options.all_at_once, options.speedup) {
-                (true, _) => Duration::ZERO,
-                (_, None) => task.arrival(),
-                (_, Some(speedup)) => {
-                    Duration::try_from_secs_f64(task.arrival().as_secs_f64() / speedup)
-                        .unwrap_or(Duration::MAX)
-                }
-            };
-            let kind = *kinds
-                .entry((group, task.resources().quantities(), task.gpu_models()))
-                .or_insert(next);
-            Entry {
-                task,
-                arrival,
-                group,
-                kind,
-            }
-        };
-        let mut entries: Vec<Entry> = list.tasks().iter().map(entry).collect();
-        entries.sort_by_key(|entry| entry.task.arrival());
+    pub(super) fn new(jobs: &'a Jobs<'a>) -> Self {
         Self {
-            entries,
-            arrived: 0,
-            waiting: 0,
-            queues: vec![VecDeque::new(); kinds.len()],
-            fronts: vec![BTreeSet::new(); groups.len()],
-            roles: groups.into_keys().collect(),
+            jobs,
+            waiting: BTreeSet::new(),
+            waiting_by_group: vec![0; jobs.roles.len()],
+            by_group: Index::new(jobs, jobs.roles.len(), |kind| jobs.kinds[kind].group),
+            overall: Index::new(jobs, 1, |_| 0),
+            new_kinds: Vec::new(),
         }
-    }
-
-    pub(super) fn roles(&self) -> impl ExactSizeIterator<Item = &'a Role> {
-        self.roles.iter().copied()
-    }
-
-    pub(super) fn entries(&self) -> &[Entry<'a>] {
-        &self.entries
-    }
-
-    pub(super) fn entry(&self, task: usize) -> Entry<'a> {
-        self.entries[task]
-    }
-
-    /// How long it would take to run the tasks one by one, once the last has arrived.
-    pub(super) fn longest_schedule(&self) -> Duration {
-        let last = self
-            .entries
-            .last()
-            .map_or(Duration::ZERO, |entry| entry.arrival);
-        self.entries
-            .iter()
-            .map(|entry| entry.task.duration())
-            .fold(last, Duration::saturating_add)
-    }
-
-    pub(super) fn next_arrival(&self) -> Option<Duration> {
-        self.entries.get(self.arrived).map(|entry| entry.arrival)
-    }
-
-    pub(super) fn arrive_by(&mut self, time: Duration) -> Option<usize> {
-        self.next_arrival().filter(|&arrival| arrival <= time)?;
-        self.arrived += 1;
-        Some(self.arrived - 1)
     }
 
     /// Says whether it is the only one of its kind that waits.
-    pub(super) fn enqueue(&mut self, task: usize) -> bool {
-        let Entry { group, kind, .. } = self.entries[task];
-        self.waiting += 1;
-        self.queues[kind].push_back(task);
-        self.queues[kind].len() == 1 && self.fronts[group].insert(task)
+    pub(super) fn add(&mut self, job: usize) -> bool {
+        let kind = self.jobs.all[job].kind;
+        let is_new = self.oldest_of(kind).is_none();
+        self.new_kinds.extend(is_new.then_some(kind));
+        self.waiting.insert((kind, job));
+        self.waiting_by_group[self.jobs.kinds[kind].group] += 1;
+        self.reindex(kind);
+        is_new
     }
 
-    pub(super) fn waiting(&self) -> usize {
-        self.waiting
+    pub(super) fn remove(&mut self, job: usize) {
+        let kind = self.jobs.all[job].kind;
+        self.waiting.remove(&(kind, job));
+        self.waiting_by_group[self.jobs.kinds[kind].group] -= 1;
+        self.reindex(kind);
     }
 
-    pub(super) fn all_waiting(&self) -> impl Iterator<Item = Entry<'a>> {
-        self.queues.iter().flatten().map(|&task| self.entries[task])
+    fn reindex(&mut self, kind: usize) {
+        let oldest = self.oldest_of(kind);
+        self.by_group.set_oldest(kind, oldest);
+        self.overall.set_oldest(kind, oldest);
     }
 
-    /// One waiting task of each kind.
-    pub(super) fn kinds_waiting(&self) -> impl Iterator<Item = Entry<'a>> {
-        self.fronts.iter().flatten().map(|&task| self.entries[task])
+    pub(super) fn oldest_of(&self, kind: usize) -> Option<usize> {
+        let mut of_kind = self.waiting.range((kind, 0)..(kind + 1, 0));
+        of_kind.next().map(|&(_, job)| job)
     }
 
-    pub(super) fn is_waiting(&self, kind: usize) -> bool {
-        !self.queues[kind].is_empty()
+    pub(super) fn len(&self) -> usize {
+        self.waiting.len()
     }
 
-    pub(super) fn oldest(&self, group: usize) -> Option<Entry<'a>> {
-        self.fronts[group].first().map(|&task| self.entries[task])
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
     }
 
-    /// Fills an offer with the oldest tasks that fit. A task that does not fit holds up no other.
-    pub(super) fn take_what_fits(&mut self, group: usize, offer: &Offer) -> Vec<usize> {
-        let (fronts, mut left, mut taken) = (
-            &mut self.fronts[group],
-            offer.resources().clone(),
-            Vec::new(),
-        );
-        while let Some(&task) = (fronts.range(taken.last().copied().unwrap_or(0)..))
-            .find(|&&task| self.entries[task].fits(&left, offer.agent_info()))
-        {
-            let queue = &mut self.queues[self.entries[task].kind];
-            queue.pop_front();
-            fronts.remove(&task);
-            fronts.extend(queue.front());
-            left -= self.entries[task].task.resources();
-            taken.push(task);
+    pub(super) fn has_group(&self, group: usize) -> bool {
+        self.waiting_by_group[group] > 0
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = usize> {
+        self.waiting.iter().map(|&(_, job)| job)
+    }
+
+    /// The oldest job of one group, or of any, of which a copy fits on an agent with this GPU model.
+    pub(super) fn oldest_within(
+        &self,
+        group: Option<usize>,
+        room: &Amounts,
+        model: Option<&str>,
+    ) -> Option<usize> {
+        match group {
+            Some(group) => self.by_group.oldest_within(group, room, model),
+            None => self.overall.oldest_within(0, room, model),
         }
-        self.waiting -= taken.len();
-        taken
     }
 }

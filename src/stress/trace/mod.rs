@@ -1,43 +1,38 @@
 //! Plays a task list in simulated time. Each group of tasks is a framework in a role of its own.
+//!
+//! `play` is the loop, and `simulation` its state. The frameworks are those of `open_offers`.
+//! Afterwards `summary` sums up the log of runs, and `why` explains the longest waits from it.
 
+mod amounts;
 mod backlog;
-mod floor;
-mod record;
+mod fit_tree;
+mod fragments;
+mod jobs;
+mod open_offers;
+mod play;
+mod simulation;
+mod space;
+mod summary;
+mod usage;
+mod why;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
-
-use super::audit::Fact;
 use super::error::{Result, StressError};
-use super::measure::calls::Call;
-use super::measure::meter::Meter;
+use super::fleet::known;
 use super::options::Options;
+use super::output::tasks::Tasks;
+use super::output::units::{count, percent};
 use super::run::Run;
 use super::testbed::Testbed;
-use crate::cluster::TaskList;
-use crate::{AgentId, FrameworkId, HoldId, Offer, Operation, Refusal, Task};
-use backlog::Backlog;
-use floor::Floor;
-use record::Record;
+use crate::Quantities;
+use crate::cluster::{Task, TaskList};
+use jobs::Jobs;
+use open_offers::OpenOffers;
+use simulation::Simulation;
 
-/// A task that is running: when it ends, its number, and where it is.
-type Running = Reverse<(Duration, usize, AgentId, HoldId)>;
-
-struct Player<'a> {
-    testbed: Testbed,
-    groups: HashMap<FrameworkId, usize>,
-    backlog: Backlog<'a>,
-    floor: Floor,
-    record: Record,
-    running: BinaryHeap<Running>,
-    /// What the calls have done since the last audit.
-    facts: Vec<(AgentId, Fact)>,
-    origin: Instant,
-    time: Duration,
-}
+/// A trace that never uses this much of any resource, and seldom waits, says little of its cluster.
+const LIGHT_LOAD: f64 = 0.5;
 
 pub(super) fn run(run: &mut Run) -> Result<()> {
     let options = run.options;
@@ -45,234 +40,89 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
         .tasks
         .as_ref()
         .expect("the options have been checked");
-    let mut testbed = Testbed::populated(run, |_, _| ())?;
-    let backlog = Backlog::new(list, options);
-    for (index, role) in backlog.roles().enumerate() {
-        let spec = run
-            .fleet
-            .describe(&format!("group-{index}"), vec![role.clone()]);
-        testbed.add_framework(spec.with_suppressed([role.clone()]))?;
-    }
-    let (origin, floor) = (Instant::now(), Floor::new(&testbed.allocator));
+    let (jobs, origin) = (Jobs::new(arrivals(list, options)), Instant::now());
     // Twice, to leave room for the filters that outlast the last task.
     if origin
-        .checked_add(backlog.longest_schedule().saturating_mul(2))
+        .checked_add(jobs.longest_schedule().saturating_mul(2))
         .is_none()
     {
         return Err(StressError::new(
             "the tasks' times add up to more than the clock can count",
         ));
     }
-    let mut player = Player {
-        record: Record::new(&backlog, &floor),
-        groups: testbed.frameworks.iter().copied().zip(0..).collect(),
-        testbed,
-        backlog,
-        floor,
-        running: BinaryHeap::new(),
-        facts: Vec::new(),
-        origin,
-        time: Duration::ZERO,
-    };
-    player.play(run);
-    run.tasks = Some(player.record.into_tasks(options));
-    run.notes.extend(notes(list, options));
-    player.testbed.close(&mut run.meter);
+    let mut simulation = Simulation::new(testbed(&jobs, run)?, &jobs, origin);
+    play::play(&mut simulation, &mut OpenOffers::default(), run);
+    let tasks = summary::tasks(&simulation, options);
+    run.notes
+        .extend(list.notes().iter().cloned().chain(notes(&tasks, options)));
+    run.tasks = Some(tasks);
+    simulation.testbed.close(&mut run.meter);
     Ok(())
 }
 
-fn notes(list: &TaskList, options: &Options) -> impl Iterator<Item = String> {
-    let uniform = options.cluster.is_none().then(|| {
-        "Without --cluster, every agent has 24 CPUs, 4 GiB of memory and no GPU.".to_owned()
-    });
-    let rounded = Some(list.rounded_gpu_tasks()).filter(|&tasks| tasks > 0);
-    let rounded = rounded
-        .map(|tasks| format!("A part of a GPU counts as a whole one; tasks rounded up: {tasks}."));
-    list.notes().iter().cloned().chain(rounded).chain(uniform)
+/// The tasks with their arrival times as the options squeeze them, earliest first.
+fn arrivals<'a>(list: &'a TaskList, options: &Options) -> Vec<(&'a Task, Duration)> {
+    let arrival = |task: &Task| match (options.all_at_once, options.speedup) {
+        (true, _) => Duration::ZERO,
+        (_, None) => task.arrival(),
+        (_, Some(speedup)) => Duration::try_from_secs_f64(task.arrival().as_secs_f64() / speedup)
+            .unwrap_or(Duration::MAX),
+    };
+    let mut arrivals: Vec<_> = list
+        .tasks()
+        .iter()
+        .map(|task| (task, arrival(task)))
+        .collect();
+    arrivals.sort_by_key(|(task, _)| task.arrival());
+    arrivals
 }
 
-impl Player<'_> {
-    fn play(&mut self, run: &mut Run) {
-        while let Some(next) = self.next_event() {
-            self.ask_why(next);
-            self.record.pass_time(next, &self.backlog, &mut self.floor);
-            self.time = next;
-            self.timed(&mut run.meter, Self::end_and_submit);
-            while self.round(&mut run.meter) {
-                if !self.may_go_on(run) {
-                    return;
-                }
-            }
-            if let Some(metrics) = run
-                .meter
-                .timeline
-                .metrics_if_due(|| self.testbed.allocator.metrics(self.now()))
-            {
-                run.meter.plot(&metrics);
-            }
-            if self.next_event().is_some() && !self.may_go_on(run) {
-                return;
-            }
-        }
-        let explain = |group: usize| {
-            record::causes(
-                &self.testbed.allocator,
-                self.testbed.frameworks[group],
-                self.origin + self.time,
-            )
-        };
-        self.record.give_up(&self.backlog, explain);
+/// The cluster, with a suppressed framework for each group.
+fn testbed(jobs: &Jobs, run: &mut Run) -> Result<Testbed> {
+    // Mesos offers nothing with less than one of these, so a task that needs less could wait for ever.
+    let usual: [Quantities; 2] = ["cpus:0.01", "mem:32"].map(known);
+    let mut needs = jobs.kinds.iter().map(|kind| kind.resources.quantities());
+    if needs.any(|needs| !usual.iter().any(|minimum| needs.covers(minimum))) {
+        let anything = amounts::NAMES.map(|name| known(&format!("{name}:0.001")));
+        run.config = run.config.clone().min_allocatable(anything);
     }
-
-    fn may_go_on(&self, run: &mut Run) -> bool {
-        let spent = run.time_spent();
-        run.report_progress(spent.max(self.record.part_done())) && spent < 1.0
+    let mut testbed = Testbed::populated(run, |_, _| ())?;
+    for (group, &role) in jobs.roles.iter().enumerate() {
+        let spec = run
+            .fleet
+            .describe(&format!("group-{group}"), vec![role.clone()]);
+        testbed.add_framework(spec.with_suppressed([role.clone()]))?;
     }
+    Ok(testbed)
+}
 
-    fn now(&self) -> Instant {
-        self.origin + self.time
+fn notes(tasks: &Tasks, options: &Options) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some((name, used)) = tasks.busiest_resource()
+        && used.peak < LIGHT_LOAD
+        && tasks.wait_seconds.p95 == 0.0
+        && tasks.unfinished == 0
+        && tasks.finished > tasks.unplaceable
+    {
+        notes.push(format!(
+            "The trace barely loads this cluster: at its peak it uses {} of the {name}. \
+             Fewer --agents, --speedup or --all-at-once would load it, and --smallest-for finds the size that it needs.",
+            percent(used.peak)
+        ));
     }
-
-    fn next_event(&self) -> Option<Duration> {
-        let end = self.running.peek().map(|Reverse((end, ..))| *end);
-        end.into_iter().chain(self.backlog.next_arrival()).min()
+    if tasks.rounded_gpu_tasks > 0 {
+        let rounded = count(tasks.rounded_gpu_tasks as u64);
+        notes.push(format!(
+            "A part of a GPU counts as a whole one; tasks rounded up: {rounded}."
+        ));
     }
-
-    fn ask_why(&mut self, until: Duration) {
-        if let Some(group) = self.record.group_to_explain(&self.backlog, until) {
-            let causes = record::causes(
-                &self.testbed.allocator,
-                self.testbed.frameworks[group],
-                self.now(),
-            );
-            self.record.explained(group, causes);
-        }
+    if options.repeat.is_some() && options.unstable.seeds.len() <= 1 {
+        notes.push("--repeat keeps the seed, so every repeat has the same waits. --seed 1-10 shows their spread.".to_owned());
     }
-
-    /// Makes calls on the run's clock, and audits them off it.
-    fn timed(&mut self, meter: &mut Meter, calls: impl FnOnce(&mut Self, &mut Meter)) {
-        let began = Instant::now();
-        calls(self, meter);
-        meter.timed += began.elapsed();
-        for (agent, fact) in self.facts.drain(..) {
-            self.testbed.auditor.record(agent, fact);
-        }
-    }
-
-    fn end_and_submit(&mut self, meter: &mut Meter) {
-        while let Some(&Reverse((end, task, agent, hold))) = self.running.peek()
-            && end <= self.time
-        {
-            self.running.pop();
-            let released = meter
-                .calls
-                .time(Call::Release, || self.testbed.allocator.release(hold));
-            self.facts.push((
-                agent,
-                released.map_or(Fact::Missed(hold), |_| Fact::Released(hold)),
-            ));
-            let entry = self.backlog.entry(task);
-            self.floor.give_back(agent, entry.task.resources());
-            self.record.finished(entry);
-        }
-        while let Some(task) = self.backlog.arrive_by(self.time) {
-            let entry = self.backlog.entry(task);
-            if !self.floor.could_ever_run(entry) {
-                self.record.fits_nowhere(entry, self.floor.agents());
-            } else if self.backlog.enqueue(task) {
-                // What the framework has declined may suit this new kind of task.
-                let (allocator, framework) = (
-                    &self.testbed.allocator,
-                    self.testbed.frameworks[entry.group],
-                );
-                let revived = meter
-                    .calls
-                    .time(Call::Revive, || allocator.revive(framework, &[]));
-                revived.expect("the framework is registered");
-            }
-        }
-    }
-
-    /// Says whether it made any offer.
-    fn round(&mut self, meter: &mut Meter) -> bool {
-        if self.backlog.waiting() == 0 {
-            return false;
-        }
-        let (batch, took) = self.testbed.round(self.now(), meter);
-        meter.timed += took;
-        self.testbed.book(&batch, meter.timed, meter);
-        self.timed(meter, |player, meter| {
-            batch.offers().for_each(|offer| player.answer(offer, meter))
-        });
-        !batch.is_empty()
-    }
-
-    fn answer(&mut self, offer: &Offer, meter: &mut Meter) {
-        let (framework, group) = (offer.framework(), self.groups[&offer.framework()]);
-        let tasks = self.backlog.take_what_fits(group, offer);
-        // What is left suits no waiting task. The filter gives way once more is free.
-        let wants_more = self.backlog.oldest(group).is_some();
-        let refusal = if wants_more {
-            Refusal::lasting(Duration::MAX)
-        } else {
-            Refusal::NONE
-        };
-        if tasks.is_empty() {
-            let (allocator, now) = (&self.testbed.allocator, self.now());
-            let declined = meter.calls.time(Call::Decline, || {
-                allocator.decline(framework, offer.id(), refusal, now)
-            });
-            meter.calls.declined += 1;
-            let fact = declined.map_or(Fact::Refused(offer.id()), |_| Fact::Answered(offer.id()));
-            return self.facts.push((offer.agent(), fact));
-        }
-        self.launch(offer, &tasks, refusal, meter);
-        if !wants_more {
-            let suppressed = meter.calls.time(Call::Suppress, || {
-                self.testbed.allocator.suppress(framework, &[])
-            });
-            suppressed.expect("the framework is registered");
-        }
-    }
-
-    fn launch(&mut self, offer: &Offer, tasks: &[usize], refusal: Refusal, meter: &mut Meter) {
-        let launch = |&task: &usize| {
-            Operation::launch(Task::new(self.backlog.entry(task).task.resources().clone()))
-        };
-        let (launches, agent, now): (Vec<_>, _, _) = (
-            tasks.iter().map(launch).collect(),
-            offer.agent(),
-            self.now(),
+    if options.cluster.is_none() {
+        notes.push(
+            "Without --cluster, every agent has 24 CPUs, 4 GiB of memory and no GPU.".to_owned(),
         );
-        let accept = || {
-            self.testbed
-                .allocator
-                .accept(offer.framework(), &[offer.id()], &launches, refusal, now)
-        };
-        let accepted = meter.calls.time(Call::Accept, accept);
-        meter.calls.accepted += 1;
-        let holds: Vec<HoldId> = accepted
-            .iter()
-            .flat_map(|accepted| accepted.holds())
-            .collect();
-        if holds.len() < tasks.len() {
-            return meter.violations.add(format_args!(
-                "tasks that fit their offer failed: {accepted:?}"
-            ));
-        }
-        self.facts.push((agent, Fact::Answered(offer.id())));
-        for (&task, hold) in tasks.iter().zip(holds) {
-            let entry = self.backlog.entry(task);
-            self.facts
-                .push((agent, Fact::Held(hold, entry.task.resources().clone())));
-            self.floor.take(agent, entry.task.resources());
-            self.record.started(entry);
-            self.running.push(Reverse((
-                self.time + entry.task.duration(),
-                task,
-                agent,
-                hold,
-            )));
-        }
     }
+    notes
 }

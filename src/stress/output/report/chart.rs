@@ -1,7 +1,9 @@
 //! Charts as inline SVG.
 
+use std::collections::BTreeMap;
+
 use super::html::escape;
-use crate::stress::output::units::number;
+use crate::stress::output::units::{number, seconds};
 
 const WIDTH: f64 = 540.0;
 const HEIGHT: f64 = 250.0;
@@ -48,6 +50,22 @@ pub(super) fn log(label: impl Into<String>) -> Axis {
     }
 }
 
+/// One series of percentages for each name.
+pub(super) fn percentages<'a>(
+    samples: impl Iterator<Item = (f64, &'a BTreeMap<String, f64>)>,
+) -> Vec<Series> {
+    let mut series: BTreeMap<String, Vec<_>> = BTreeMap::new();
+    for (x, parts) in samples {
+        for (name, part) in parts {
+            series
+                .entry(name.clone())
+                .or_default()
+                .push((x, part * 100.0));
+        }
+    }
+    series.into_iter().collect()
+}
+
 fn short(value: f64) -> String {
     match value {
         1e6.. => format!("{}M", number(value / 1e6)),
@@ -64,7 +82,7 @@ struct Ruler {
 
 impl Ruler {
     fn new(scale: Scale, values: impl Iterator<Item = f64> + Clone) -> Self {
-        let positive = values.filter(|&value| value > 0.0);
+        let positive = values.filter(|&value| value > 0.0 && value.is_finite());
         let most = positive.clone().reduce(f64::max).unwrap_or(1.0);
         let steps =
             |from: f64, to: f64| (from as i32..=(to as i32).max(from as i32 + 1)).map(f64::from);
@@ -209,6 +227,15 @@ pub(super) fn bars(title: &str, label: &str, bars: &[(String, f64)]) -> String {
             excess => "…".chars().chain(name.chars().skip(excess + 1)).collect(),
         };
         svg += &text(NAMES - 6.0, top + pitch / 2.0 + 4.0, "end", &shown);
+        if !value.is_finite() {
+            svg += &text(
+                NAMES + 6.0,
+                top + pitch / 2.0 + 4.0,
+                "start",
+                &seconds(*value),
+            );
+            continue;
+        }
         let (y, height, colour, tip) = (top + pitch * 0.15, pitch * 0.7, COLOURS[0], escape(name));
         svg += &format!(
             r#"<rect x="{NAMES}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}"><title>{tip}</title></rect>"#

@@ -3,80 +3,127 @@
 mod chart;
 mod html;
 mod plots;
+mod trace_plots;
 
+use super::answers::Answers;
 use super::outcome::Outcome;
 use super::results::Results;
-use super::units::{bytes, count, number, seconds};
-use html::{element, escape, group, table};
+use super::tasks::{Tasks, Wait, WaitsOfAll};
+use super::units::{bytes, count, number, percent, seconds};
+use html::{element, escape, group, paragraphs, table};
 
-fn cards(run: &Outcome) -> String {
-    let (pace, mut cards) = (&run.pace, Vec::new());
-    if let Some(tasks) = &run.tasks {
-        cards.push((count(tasks.finished as u64), "tasks finished"));
-        cards.push((count(tasks.unplaceable as u64), "unplaceable"));
-        cards.push((seconds(tasks.wait_seconds.p99), "wait, p99"));
-    }
-    cards.extend((run.offers > 0).then(|| (number(pace.offers_per_second), "offers a second")));
-    cards.extend(
-        (pace.round_ms.samples > 0).then(|| (seconds(pace.round_ms.p50 / 1e3), "round, median")),
-    );
-    if run.tasks.is_none() {
-        cards.extend(
-            (pace.call_us.samples > 0).then(|| (seconds(pace.call_us.p99 / 1e6), "call, p99")),
-        );
-        cards.extend(
-            run.one_queue
-                .as_ref()
-                .map(|queued| (seconds(queued.call_us.p99 / 1e6), "one queue, p99")),
-        );
-        cards.extend(run.peak_rss_bytes.map(|rss| (bytes(rss), "peak memory")));
-    }
-    let card =
-        |class, (value, label): (String, &str)| group(class, [element("b", &value), escape(label)]);
-    let violations = card(
-        if run.violations > 0 { "bad" } else { "" },
-        (count(run.violations), "violations"),
-    );
+/// The headline figures, each with its label.
+fn cards(run: &Outcome, figures: Vec<(String, String)>) -> String {
+    let card = |class, (value, label): (String, String)| {
+        group(class, [element("b", &value), escape(&label)])
+    };
+    let class = if run.violations > 0 { "bad" } else { "" };
+    let violations = card(class, (count(run.violations), "violations".to_owned()));
     group(
         "cards",
-        cards
+        figures
             .into_iter()
             .map(|each| card("", each))
             .chain([violations]),
     )
 }
 
-fn section(run: &Outcome) -> String {
-    let lines = run
-        .caveats()
-        .into_iter()
-        .chain([run.verdict()])
-        .chain(run.violation_examples.iter().cloned());
-    let parts = [
-        element("h2", &run.title()),
-        element("p", &run.host()),
-        cards(run),
-        group("charts", plots::of_run(run)),
-        group("tables", run.tables().iter().map(table)),
+fn speed_figures(run: &Outcome) -> Vec<(String, String)> {
+    let pace = &run.pace;
+    let figures = [
+        (
+            (run.offers > 0).then(|| number(pace.offers_per_second)),
+            "offers a second",
+        ),
+        (
+            (pace.round_ms.samples > 0).then(|| seconds(pace.round_ms.p50 / 1e3)),
+            "round, median",
+        ),
+        (
+            (pace.call_us.samples > 0).then(|| seconds(pace.call_us.p99 / 1e6)),
+            "call, p99",
+        ),
+        (
+            run.one_queue
+                .as_ref()
+                .map(|queued| seconds(queued.call_us.p99 / 1e6)),
+            "one queue, p99",
+        ),
+        (run.peak_rss_bytes.map(bytes), "peak memory"),
     ];
-    parts
+    figures
         .into_iter()
-        .chain(lines.map(|line| element("p", &line)))
+        .filter_map(|(value, label)| Some((value?, label.to_owned())))
         .collect()
+}
+
+fn task_figures(tasks: &Tasks) -> Vec<(String, String)> {
+    let mut figures = vec![
+        (count(tasks.finished as u64), "tasks finished".to_owned()),
+        (count(tasks.unplaceable as u64), "unplaceable".to_owned()),
+        (
+            seconds(tasks.waits().seconds()[WaitsOfAll::P95]),
+            "wait, p95".to_owned(),
+        ),
+    ];
+    figures.extend(tasks.busiest_resource().map(|(name, held)| {
+        let asked = tasks.asked.get(name).unwrap_or(held);
+        (percent(asked.peak), format!("peak use of {name}"))
+    }));
+    figures
+}
+
+fn explained((title, waits): (&str, &[Wait])) -> String {
+    let items = waits
+        .iter()
+        .map(|wait| element("h4", &wait.heading()) + &paragraphs(wait.sentences()));
+    group("explained", [element("h3", title)].into_iter().chain(items))
+}
+
+fn speed(run: &Outcome) -> String {
+    element("p", &run.host())
+        + &group("charts", plots::of_run(run))
+        + &group("tables", run.tables().iter().map(table))
+}
+
+/// A trace leads with its tasks, and keeps the allocator's speed folded away.
+fn section(run: &Outcome) -> String {
+    let notes = paragraphs(run.caveats().into_iter().chain(run.findings()));
+    let body = match &run.tasks {
+        None => vec![cards(run, speed_figures(run)), speed(run), notes],
+        Some(tasks) => vec![
+            cards(run, task_figures(tasks)),
+            notes,
+            group("tables", tasks.tables().iter().map(table)),
+            tasks.explained().map(explained).collect(),
+            group("charts", trace_plots::of_tasks(tasks)),
+            format!(
+                "<details><summary>The allocator's speed</summary>{}</details>",
+                speed(run)
+            ),
+        ],
+    };
+    element("h2", &run.title()) + &element("p", &run.inputs()) + &body.concat()
+}
+
+fn answers(answers: &Answers) -> String {
+    let charts = trace_plots::of_what_ifs(&answers.what_ifs, &answers.featured);
+    group("answers", [paragraphs(answers.sentences.iter().cloned())])
+        + &group("charts", charts)
+        + &group("tables whole", answers.tables.iter().map(table))
 }
 
 impl Results {
     /// One self-contained page with the figures and their charts.
     pub fn to_html(&self) -> String {
-        let scaling = self.sweep_table().map(|sweep| {
+        let together = self.answers();
+        let mut body = together.as_ref().map(answers).unwrap_or_default();
+        body.extend(self.sweep_table().map(|sweep| {
             element("h2", "Scaling")
                 + &group("charts", plots::of_sweep(&self.runs))
                 + &group("tables", [table(&sweep)])
-        });
-        let body: String = scaling
-            .into_iter()
-            .chain(self.runs.iter().map(section))
-            .collect();
+        }));
+        body.extend(self.shown_in_full(together.as_ref()).map(section));
         format!(
             r#"<!doctype html>
 <html lang="en">

@@ -1,28 +1,13 @@
-//! Which charts a result gets.
+//! The charts of the allocator's speed, in one run and over a sweep.
 
 use std::collections::BTreeMap;
 
-use super::chart::{Axis, Scale, Series, bars, linear, lines, log};
-use crate::stress::output::outcome::{Moment, Outcome, Pace, Point, Tasks};
-use crate::stress::output::units::{MEBIBYTE, count, time_unit};
+use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
+use crate::stress::output::outcome::{Outcome, Pace, Point};
+use crate::stress::output::units::{MEBIBYTE, count};
 
 const SHARE: &str = "dominant share (% of the cluster)";
 const UTILISATION: &str = "% of the cluster";
-const MOST_BARS: usize = 20;
-
-/// One series of percentages for each name.
-fn by_name<'a>(samples: impl Iterator<Item = (f64, &'a BTreeMap<String, f64>)>) -> Vec<Series> {
-    let mut series: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for (x, parts) in samples {
-        for (name, part) in parts {
-            series
-                .entry(name.clone())
-                .or_default()
-                .push((x, part * 100.0));
-        }
-    }
-    series.into_iter().collect()
-}
 
 pub(super) fn of_run(run: &Outcome) -> Vec<String> {
     let time = || linear("time measured (s)");
@@ -37,8 +22,7 @@ pub(super) fn of_run(run: &Outcome) -> Vec<String> {
             &[(String::new(), points.collect())],
         )
     };
-    let mut charts = run.tasks.as_ref().map(of_tasks).unwrap_or_default();
-    charts.extend([
+    let mut charts = Vec::from([
         over_time("Throughput", "offers a second", |point| {
             Some(point.offers_per_second)
         }),
@@ -68,7 +52,11 @@ pub(super) fn of_run(run: &Outcome) -> Vec<String> {
         } else {
             "Utilisation by offers"
         };
-        charts.push(lines(title, (time(), linear(UTILISATION)), &by_name(parts)));
+        charts.push(lines(
+            title,
+            (time(), linear(UTILISATION)),
+            &percentages(parts),
+        ));
         let shares: Vec<_> = run
             .shares
             .iter()
@@ -107,66 +95,6 @@ fn latency(run: &Outcome) -> String {
         (percentile, log("latency (µs)")),
         &series,
     )
-}
-
-fn of_tasks(tasks: &Tasks) -> Vec<String> {
-    // After a rush of arrivals, a few long tasks would squeeze it all against the left edge.
-    let middle = tasks.history.get(tasks.history.len() / 2);
-    let is_rush = middle
-        .is_some_and(|middle| (1.0..tasks.simulated_seconds / 50.0).contains(&middle.seconds));
-    let (size, unit) = time_unit(if is_rush {
-        1.0
-    } else {
-        tasks.simulated_seconds
-    });
-    let time = || match is_rush {
-        true => log(format!("simulated time ({unit}, logarithmic)")),
-        false => linear(format!("simulated time ({unit})")),
-    };
-    let axes = |label| (time(), linear(label));
-    // Each moment lasts until the next, so it is drawn as a step.
-    let ends = tasks
-        .history
-        .iter()
-        .skip(1)
-        .map(|next| next.seconds)
-        .chain([tasks.simulated_seconds]);
-    let steps = tasks
-        .history
-        .iter()
-        .zip(ends)
-        .flat_map(|(moment, end)| [(moment.seconds / size, moment), (end / size, moment)]);
-    let named = |of: fn(&Moment) -> &BTreeMap<String, f64>| {
-        by_name(steps.clone().map(|(x, moment)| (x, of(moment))))
-    };
-    let waiting = steps
-        .clone()
-        .map(|(x, moment)| (x, moment.waiting as f64))
-        .collect();
-    let roles = tasks.roles.iter().take(MOST_BARS);
-    let (size, unit) = time_unit(
-        roles
-            .clone()
-            .map(|role| role.wait_seconds.p99)
-            .fold(0.0, f64::max),
-    );
-    let waits: Vec<_> = roles
-        .map(|role| (role.role.clone(), role.wait_seconds.p99 / size))
-        .collect();
-    vec![
-        lines(
-            "Utilisation",
-            axes(UTILISATION),
-            &named(|moment| &moment.used),
-        ),
-        lines(
-            "Shares per role",
-            axes(SHARE),
-            &named(|moment| &moment.shares),
-        ),
-        lines("Waiting tasks", axes("tasks"), &[(String::new(), waiting)]),
-        bars("Waits per role", &format!("p99 wait ({unit})"), &waits),
-    ]
 }
 
 pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<String> {

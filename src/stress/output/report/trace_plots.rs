@@ -1,0 +1,165 @@
+//! The charts of a trace, and of several side by side.
+
+use std::collections::BTreeMap;
+
+use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
+use crate::stress::output::tasks::{Moment, Tasks, WaitsOfAll};
+use crate::stress::output::units::time_unit;
+use crate::stress::output::what_if::{WhatIf, roles};
+
+const MOST_BARS: usize = 20;
+const MOST_ROLE_CHARTS: usize = 4;
+
+/// Bars of waits in a unit that suits them. A wait that never ends gets a word in place of a bar.
+fn wait_bars(title: &str, waits: Vec<(String, f64)>) -> String {
+    let finite = waits
+        .iter()
+        .map(|(_, wait)| *wait)
+        .filter(|wait| wait.is_finite());
+    let (size, unit) = time_unit(finite.fold(0.0, f64::max));
+    let scaled: Vec<_> = waits
+        .into_iter()
+        .map(|(name, wait)| (name, wait / size))
+        .collect();
+    bars(title, &format!("p95 wait ({unit})"), &scaled)
+}
+
+pub(super) fn of_tasks(tasks: &Tasks) -> Vec<String> {
+    // After a rush of arrivals, a few long tasks would squeeze it all against the left edge.
+    let middle = tasks.history.get(tasks.history.len() / 2);
+    let is_rush = middle
+        .is_some_and(|middle| (1.0..tasks.simulated_seconds / 50.0).contains(&middle.seconds));
+    let (size, unit) = time_unit(if is_rush {
+        1.0
+    } else {
+        tasks.simulated_seconds
+    });
+    let axes = |label| match is_rush {
+        true => (
+            log(format!("simulated time ({unit}, logarithmic)")),
+            linear(label),
+        ),
+        false => (linear(format!("simulated time ({unit})")), linear(label)),
+    };
+    // Each moment lasts until the next, so it is drawn as a step.
+    let ends = tasks.history.iter().skip(1).map(|next| next.seconds);
+    let steps = (tasks
+        .history
+        .iter()
+        .zip(ends.chain([tasks.simulated_seconds])))
+    .flat_map(|(moment, end)| [(moment.seconds / size, moment), (end / size, moment)]);
+    let named = |of: fn(&Moment) -> &BTreeMap<String, f64>| {
+        percentages(steps.clone().map(|(x, moment)| (x, of(moment))))
+    };
+    let series = |name: &str, of: fn(&Moment) -> f64| -> Series {
+        (
+            name.to_owned(),
+            steps.clone().map(|(x, moment)| (x, of(moment))).collect(),
+        )
+    };
+    let mut used = named(|moment| &moment.used);
+    let gpus = tasks.asked.get("gpus").zip(tasks.utilisation.get("gpus"));
+    if gpus.is_some_and(|(asked, held)| asked.mean < held.mean) {
+        used.push(series("gpus asked for", |moment| moment.gpus_asked * 100.0));
+    }
+    let roles = tasks.roles.iter().take(MOST_BARS);
+    let waits = roles.map(|role| (role.role.clone(), role.waits().seconds()[WaitsOfAll::P95]));
+    vec![
+        lines("Utilisation", axes("% of the cluster"), &used),
+        wait_bars("Waits per role", waits.collect()),
+        lines(
+            "Waiting tasks",
+            axes("tasks"),
+            &[series("", |moment| moment.waiting as f64)],
+        ),
+        lines(
+            "Shares per role",
+            axes("dominant share (% of the cluster)"),
+            &named(|moment| &moment.shares),
+        ),
+    ]
+}
+
+pub(super) fn of_what_ifs(all: &[WhatIf], featured: &[WhatIf]) -> Vec<String> {
+    if all
+        .iter()
+        .any(|each| each.runs[0].agents != all[0].runs[0].agents)
+    {
+        return by_size(all);
+    }
+    let chart = |role: &str| {
+        let waits = featured.iter().take(MOST_BARS).filter_map(|what_if| {
+            let wait = what_if.of_role(role, |own| own.waits().seconds()[WaitsOfAll::P95])?;
+            Some((what_if.label.clone(), wait.median))
+        });
+        wait_bars(&format!("Waits of {role}"), waits.collect())
+    };
+    roles(featured)
+        .into_iter()
+        .take(MOST_ROLE_CHARTS)
+        .map(chart)
+        .collect()
+}
+
+/// Waits, unplaceable tasks and use against the number of agents, with a line for each policy
+/// and placement.
+fn by_size(all: &[WhatIf]) -> Vec<String> {
+    let series = |name: &str, of: &dyn Fn(&Tasks) -> Option<f64>| -> Vec<Series> {
+        let mut series: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        for what_if in all {
+            let size = &what_if.runs[0].traits()[2];
+            let parts = what_if.label.split(", ").filter(|part| part != size);
+            let label: Vec<_> = [name]
+                .into_iter()
+                .chain(parts)
+                .filter(|part| !part.is_empty())
+                .collect();
+            let value = what_if
+                .spread(of)
+                .map(|spread| spread.median)
+                .filter(|value| value.is_finite());
+            let point = value.map(|value| (what_if.runs[0].agents as f64, value));
+            series.entry(label.join(", ")).or_default().extend(point);
+        }
+        series
+            .into_iter()
+            .filter(|(_, points)| !points.is_empty())
+            .collect()
+    };
+    let sizes = || all.iter().map(|each| each.runs[0].agents);
+    let is_wide = sizes().max() > sizes().min().map(|least| least * 20);
+    let agents = || Axis {
+        label: "agents".to_owned(),
+        scale: if is_wide { Scale::Log } else { Scale::Whole },
+    };
+    let p95 = |tasks: &Tasks| tasks.waits().seconds()[WaitsOfAll::P95];
+    let waits = all
+        .iter()
+        .flat_map(WhatIf::tasks)
+        .map(p95)
+        .filter(|wait| wait.is_finite());
+    let (size, unit) = time_unit(waits.fold(0.0, f64::max));
+    let used = ["cpus", "mem", "gpus"]
+        .map(|name| series(name, &|tasks| Some(tasks.asked.get(name)?.mean * 100.0)));
+    let tasks = Axis {
+        label: "tasks".to_owned(),
+        scale: Scale::Whole,
+    };
+    vec![
+        lines(
+            "Waits by size",
+            (agents(), linear(format!("p95 wait ({unit})"))),
+            &series("", &|tasks| Some(p95(tasks) / size)),
+        ),
+        lines(
+            "Mean use by size",
+            (agents(), linear("% of the cluster")),
+            &used.concat(),
+        ),
+        lines(
+            "Unplaceable tasks by size",
+            (agents(), tasks),
+            &series("", &|tasks| Some(tasks.unplaceable as f64)),
+        ),
+    ]
+}

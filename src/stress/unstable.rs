@@ -1,0 +1,34 @@
+//! What the binary needs beyond the released interface. It may change in any release.
+
+use std::collections::BTreeSet;
+
+pub use super::goal::Goal;
+use super::output::results::Results;
+use crate::policy_file::PolicyFile;
+
+/// The flags of `apportion stress` that `Options` has no field for.
+#[derive(Debug, Clone, Default)]
+pub struct Flags {
+    /// Policies to try in place of that of the options, each with the name of its file.
+    pub policies: Vec<(Option<String>, PolicyFile)>,
+    /// Seeds to try in place of that of the options.
+    pub seeds: BTreeSet<u64>,
+    /// Searches for the smallest cluster that meets this goal.
+    pub smallest_for: Option<Goal>,
+    /// The name of the cluster file, for the record.
+    pub cluster_file: Option<String>,
+    /// The name of the task list, for the record.
+    pub tasks_file: Option<String>,
+    /// The column that gave the tasks' roles, for the record.
+    pub group_by: Option<String>,
+    /// The global allocator, which only the program that chose it knows.
+    pub malloc: Option<&'static str>,
+}
+
+/// Whether a search for the smallest cluster found none.
+pub fn missed_goal(results: &Results) -> bool {
+    results
+        .smallest
+        .iter()
+        .any(|search| search.agents.is_none())
+}
