@@ -51,6 +51,8 @@
 mod agent;
 #[cfg(feature = "cli")]
 pub mod cluster;
+#[cfg(feature = "cli")]
+mod framework_text;
 pub mod limits;
 #[cfg(feature = "master")]
 pub mod master;

@@ -5,10 +5,11 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, RecordedBag};
+use super::compare::mismatch;
 use super::error::Fault;
-use super::ops::Bag;
-use super::table::{self, printable};
+use super::values::Bag;
 use crate::Resources;
+use crate::table::printable;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -78,5 +79,5 @@ fn settle<T: PartialEq + Display + Serialize>(
 
 fn differs(expected: impl Display, actual: impl Display) -> Fault {
     let row = vec![expected.to_string(), actual.to_string()];
-    table::mismatch("the result differs", &["expected", "actual"], vec![row])
+    mismatch("the result differs", &["expected", "actual"], vec![row])
 }

@@ -5,11 +5,13 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+use super::constraints::Groups;
 use super::error::Fault;
-use super::ops::{self, Bag, any_case};
+use super::values::{self, Bag};
+use crate::framework_text::FrameworkText;
 use crate::{
-    AgentCapability, AgentInfo, AgentOrder, AgentSpec, Config, Constraint, Domain, FrameworkSpec,
-    ParseError, Quantities, Subject, Usage,
+    AgentCapability, AgentInfo, AgentOrder, AgentSpec, Config, Domain, FrameworkCapability,
+    FrameworkSpec, ParseError, Quantities, Usage,
 };
 
 #[derive(Debug, Deserialize)]
@@ -40,7 +42,7 @@ impl Settings {
             .max_unacknowledged(None)
             .excluded_from_fair_sharing(&self.excluded_names);
         if let Some(seconds) = self.allocation_interval {
-            config = config.allocation_interval(ops::duration("allocation_interval", seconds)?);
+            config = config.allocation_interval(values::duration("allocation_interval", seconds)?);
         }
         if let Some(alternatives) = &self.min_allocatable_resources {
             config = config.min_allocatable(quantities(alternatives)?);
@@ -143,7 +145,7 @@ pub(super) struct FrameworkDescription {
     #[serde(default)]
     min_allocatable_resources: BTreeMap<String, Vec<String>>,
     #[serde(default)]
-    constraints: BTreeMap<String, Vec<Vec<TestFields>>>,
+    constraints: BTreeMap<String, Groups>,
     /// This and `used` belong to `add_framework` alone.
     pub(super) active: Option<bool>,
     pub(super) used: Option<Vec<FrameworkTask>>,
@@ -160,78 +162,23 @@ pub(super) struct FrameworkTask {
 
 impl FrameworkDescription {
     pub(super) fn spec(&self) -> Result<FrameworkSpec, Fault> {
-        let mut spec = FrameworkSpec::new(&self.id, ops::roles(&self.roles)?)
-            .with_suppressed(ops::roles(&self.suppressed)?)
-            .with_active(self.active.unwrap_or(true));
-        if let Some(names) = &self.capabilities {
-            spec = spec.with_capabilities(capabilities(names)?);
-        }
+        let mut text = FrameworkText {
+            name: &self.id,
+            roles: &self.roles,
+            capabilities: match &self.capabilities {
+                Some(names) => capabilities(names)?,
+                None => vec![FrameworkCapability::MultiRole],
+            },
+            suppressed: &self.suppressed,
+            ..FrameworkText::default()
+        };
         for (role, alternatives) in &self.min_allocatable_resources {
-            spec = spec.with_min_allocatable(role.parse()?, quantities(alternatives)?);
+            text.minimums.push((role, quantities(alternatives)?));
         }
         for (role, groups) in &self.constraints {
-            let groups: Result<Vec<_>, Fault> = groups
-                .iter()
-                .map(|group| group.iter().map(TestFields::constraint).collect())
-                .collect();
-            spec = spec.with_constraints(role.parse()?, groups?);
+            text.constraints.push((role, groups.text()?));
         }
-        Ok(spec)
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct TestFields {
-    attribute: Option<String>,
-    field: Option<String>,
-    #[serde(deserialize_with = "any_case")]
-    test: Test,
-    value: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Test {
-    Exists,
-    NotExists,
-    Equals,
-    NotEquals,
-    Matches,
-    NotMatches,
-}
-
-impl TestFields {
-    fn subject(&self) -> Result<Subject, Fault> {
-        let field = self.field.as_deref().map(str::to_ascii_lowercase);
-        match (&self.attribute, field.as_deref()) {
-            (Some(name), None) => Ok(Subject::Attribute(name.clone())),
-            (None, Some("hostname")) => Ok(Subject::Hostname),
-            (None, Some("region")) => Ok(Subject::Region),
-            (None, Some("zone")) => Ok(Subject::Zone),
-            _ => Err(Fault::malformed(
-                "a test needs either an `attribute`, or a `field` of hostname, region or zone",
-            )),
-        }
-    }
-
-    fn constraint(&self) -> Result<Constraint, Fault> {
-        use Test::{Equals, Exists, Matches, NotEquals, NotExists, NotMatches};
-        let subject = self.subject()?;
-        let constraint = match (self.test, &self.value) {
-            (Exists | NotExists, None) => Constraint::exists(subject),
-            (Equals | NotEquals, Some(text)) => Constraint::equals(subject, text),
-            (Matches | NotMatches, Some(pattern)) => Constraint::matches(subject, pattern)?,
-            _ => {
-                let cause =
-                    "every test but exists and not_exists has a `value`, and those have none";
-                return Err(Fault::malformed(cause));
-            }
-        };
-        Ok(match self.test {
-            Exists | Equals | Matches => constraint,
-            NotExists | NotEquals | NotMatches => constraint.negated(),
-        })
+        Ok(text.into_spec()?.with_active(self.active.unwrap_or(true)))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use super::table::printable;
+use super::refusals::Ground;
+use crate::table::printable;
 
 /// Why a scenario stopped. The message names the line and the cause.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -20,12 +21,14 @@ impl ReplayError {
     }
 }
 
+/// Why a line failed, before its number is known.
 #[derive(Debug)]
 pub(super) enum Fault {
     /// The line is not in the format. `"refused": true` does not excuse that.
     Malformed(String),
     /// The library refuses the call or one of its values, or a name stands for nothing.
-    Refused(String),
+    Refused(Ground, String),
+    /// It did other than it expects.
     Mismatch(String),
 }
 
@@ -34,14 +37,37 @@ impl Fault {
         Self::Malformed(brief(cause))
     }
 
+    /// A value that cannot be used.
     pub(super) fn refused(cause: impl Display) -> Self {
-        Self::Refused(brief(cause))
+        Self::Refused(Ground::Invalid, brief(cause))
+    }
+
+    pub(super) fn unknown(kind: &str, name: &str) -> Self {
+        Self::Refused(
+            Ground::UnknownName,
+            brief(format_args!("there is no {kind} {name:?}")),
+        )
+    }
+
+    pub(super) fn unknown_label(label: &str) -> Self {
+        Self::Refused(
+            Ground::UnknownName,
+            brief(format_args!("no offer so far is labelled {label:?}")),
+        )
+    }
+
+    /// An error of the library, with the offer or operation that it is about.
+    pub(super) fn about(subject: &str, error: impl std::error::Error + 'static) -> Self {
+        Self::Refused(
+            Ground::of(&error),
+            brief(format_args!("{subject}: {error}")),
+        )
     }
 
     pub(super) fn at(self, line: usize) -> ReplayError {
         let (cause, is_mismatch) = match self {
             Self::Malformed(cause) => (cause, false),
-            Self::Refused(cause) => (format!("refused: {cause}"), false),
+            Self::Refused(ground, cause) => (format!("refused: {cause} ({ground})"), false),
             Self::Mismatch(cause) => (cause, true),
         };
         ReplayError {
@@ -53,9 +79,9 @@ impl Fault {
 }
 
 /// Every error of the library is a refusal.
-impl<E: std::error::Error> From<E> for Fault {
+impl<E: std::error::Error + 'static> From<E> for Fault {
     fn from(error: E) -> Self {
-        Self::refused(error)
+        Self::Refused(Ground::of(&error), brief(error))
     }
 }
 

@@ -5,10 +5,11 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use super::answer::Answer;
+use super::compare::{Expected, compare};
 use super::error::Fault;
-use super::ops::any_case;
-use super::table::{self, Expected, printable};
+use super::values::any_case;
 use crate::Finding;
+use crate::table::{indented, printable};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,6 +57,15 @@ impl Expected for FindingFields {
             && (self.example.is_none() || self.example == actual.example)
             && (self.role.is_none() || self.role == actual.role)
     }
+
+    fn open_fields(&self) -> usize {
+        let open = [
+            self.agents.is_none(),
+            self.example.is_none(),
+            self.role.is_none(),
+        ];
+        open.into_iter().map(usize::from).sum()
+    }
 }
 
 impl Question {
@@ -72,7 +82,7 @@ impl Question {
             ..Answer::default()
         };
         match &self.expect {
-            Some(expected) => table::compare(expected, &actual)?,
+            Some(expected) => _ = compare(expected, &actual)?,
             None => answer.fill_in("expect", &actual)?,
         }
         Ok(answer)
@@ -93,6 +103,6 @@ impl Question {
         });
         let header = ["reason", "agents", "example", "role", "why"];
         let heading = printable(&format!("explain {} on {place}", self.framework));
-        format!("{heading}:\n{}", table::columns(&header, rows.collect()))
+        format!("{heading}:\n{}", indented(&header, rows.collect()))
     }
 }

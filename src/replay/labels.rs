@@ -50,6 +50,6 @@ impl<Id: Copy> Labels<Id> {
 
     pub(super) fn get(&self, label: &str) -> Result<(FrameworkId, Id), Fault> {
         let found = self.bound.get(label).copied();
-        found.ok_or_else(|| Fault::refused(format_args!("no offer so far is labelled {label:?}")))
+        found.ok_or_else(|| Fault::unknown_label(label))
     }
 }

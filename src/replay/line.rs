@@ -6,6 +6,8 @@ use super::answer::Answer;
 use super::error::Fault;
 use super::json;
 use super::ops::Op;
+use super::refusals::Ground;
+use super::values::any_case;
 
 const FORMAT_VERSION: u64 = 1;
 /// A recorded round is one line, with about 100 bytes for each offer.
@@ -17,7 +19,15 @@ pub(super) struct Step {
     /// Where in the file's text a recording adds its fields.
     pub(super) closing_brace: usize,
     pub(super) op: Op,
-    expects_refusal: bool,
+    refused: Refused,
+}
+
+/// Whether a line expects to be refused.
+#[derive(Debug, Clone, Copy)]
+enum Refused {
+    No,
+    OnAnyGround,
+    On(Ground),
 }
 
 /// Whether this is words, and not a damaged op.
@@ -34,10 +44,14 @@ impl Step {
         };
         name.make_ascii_lowercase();
         fields.remove("note");
-        let expects_refusal = match fields.remove("refused") {
-            None => false,
-            Some(Value::Bool(refused)) => refused,
-            Some(_) => return Err(Fault::malformed("`refused` must be true or false")),
+        let refused = match fields.remove("refused") {
+            None | Some(Value::Bool(false)) => Refused::No,
+            Some(Value::Bool(true)) => Refused::OnAnyGround,
+            Some(reason) => Refused::On(any_case(reason).map_err(|error| {
+                Fault::malformed(format_args!(
+                    "`refused` must be true, false or a reason: {error}"
+                ))
+            })?),
         };
         if name == "config" {
             check_version(fields.remove("version"))?;
@@ -53,18 +67,32 @@ impl Step {
             number,
             closing_brace: offset + line.len() - 1,
             op: read_op(name, fields)?,
-            expects_refusal,
+            refused,
         })
     }
 
     /// Holds what the line did against its `refused`.
     pub(super) fn judge(&self, outcome: Result<Answer, Fault>) -> Result<Answer, Fault> {
-        match outcome {
-            Err(Fault::Refused(_)) if self.expects_refusal => Ok(Answer::default()),
-            Ok(_) if self.expects_refusal => Err(Fault::Mismatch(
+        match (outcome, self.refused) {
+            (outcome, Refused::No) => outcome,
+            (Ok(_), _) => Err(Fault::Mismatch(
                 "expected to be refused, but it succeeded".into(),
             )),
-            outcome => outcome,
+            // This is as likely a typing mistake as the refusal that the line is about.
+            (Err(Fault::Refused(Ground::UnknownName, cause)), Refused::OnAnyGround) => Ok(Answer {
+                printed: format!(
+                    "line {} is refused only because {cause}; if that is meant, write \"refused\":\"unknown_name\"\n",
+                    self.number
+                ),
+                ..Answer::default()
+            }),
+            (Err(Fault::Refused(ground, cause)), Refused::On(expected)) if ground != expected => {
+                Err(Fault::Mismatch(format!(
+                    "expected to be refused as {expected}, but it was refused as {ground}: {cause}"
+                )))
+            }
+            (Err(Fault::Refused(..)), _) => Ok(Answer::default()),
+            (failure, _) => failure,
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Scenario files: calls to an allocator, one JSON object per line, with the offers that they should
 //! lead to. The format is described in `docs/scenarios.md`.
 //!
+//! Parsing checks the form of every line. Replaying then makes each line's call on one allocator, with
+//! a clock that only the file moves, and holds the outcome against what the line expects.
+//!
 //! ```
 //! use apportion::replay::Scenario;
 //!
@@ -16,6 +19,8 @@
 
 mod algebra;
 mod answer;
+mod compare;
+mod constraints;
 mod descriptions;
 mod error;
 mod explain;
@@ -23,9 +28,11 @@ mod json;
 mod labels;
 mod line;
 mod ops;
+mod refusals;
 mod rounds;
 mod session;
-mod table;
+mod tasks;
+mod values;
 
 use std::fs;
 use std::io::{self, Write};
@@ -38,6 +45,7 @@ use answer::Answer;
 use error::Fault;
 use line::Step;
 use ops::Op;
+use rounds::Rounds;
 use session::Session;
 
 /// A scenario whose lines are all well-formed.
@@ -117,8 +125,14 @@ impl Scenario {
             (Op::Contains(case), _) => case.contains(),
             (op, Some(session)) => session.apply(op),
             (Op::Config(settings), session) => {
-                let ops = self.steps.iter().map(|step| &step.op);
-                *session = Some(Session::new(settings.config()?.threads(threads), ops)?);
+                let rounds = self.steps.iter().filter_map(|step| match &step.op {
+                    Op::Allocate(expectation) => Some(expectation),
+                    _ => None,
+                });
+                *session = Some(Session::new(
+                    settings.config()?.threads(threads),
+                    Rounds::new(rounds),
+                )?);
                 Ok(Answer::default())
             }
             (_, None) => Err(Fault::malformed(

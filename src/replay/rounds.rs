@@ -1,15 +1,14 @@
 //! The `allocate` op: a round's offers, held against the line's or written down for it.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::answer::{Answer, RecordedBag};
+use super::compare::{Expected, compare};
 use super::error::Fault;
 use super::labels::Labels;
-use super::ops::Op;
-use super::table::{self, Expected};
+use crate::table::indented;
 use crate::{Allocator, Batch, Event, FrameworkId, InverseOfferId, OfferId};
 
 #[derive(Debug, Deserialize)]
@@ -61,6 +60,7 @@ impl Serialize for Seconds {
     }
 }
 
+/// An offer or an inverse offer, which later lines name by a label.
 trait Labelled: Expected {
     fn label(&self) -> Option<&String>;
     fn set_label(&mut self, label: String);
@@ -126,6 +126,7 @@ impl Labelled for InverseFields {
 /// What a round made of one kind, with the handles that answer each.
 type Made<Fields, Id> = Vec<(Fields, (FrameworkId, Id))>;
 
+/// The labels of all that rounds have made so far.
 #[derive(Debug)]
 pub(super) struct Rounds {
     pub(super) offers: Labels<OfferId>,
@@ -133,11 +134,8 @@ pub(super) struct Rounds {
 }
 
 impl Rounds {
-    pub(super) fn new<'a>(ops: impl Iterator<Item = &'a Op> + Clone) -> Self {
-        let rounds = ops.filter_map(|op| match op {
-            Op::Allocate(expectation) => Some(expectation),
-            _ => None,
-        });
+    /// `rounds` are all the `allocate` lines of the file.
+    pub(super) fn new<'a>(rounds: impl Iterator<Item = &'a Expectation> + Clone) -> Self {
         let offers = rounds.clone().flat_map(|each| &each.expect).flatten();
         let inverse = rounds.flat_map(|each| &each.expect_inverse).flatten();
         Self {
@@ -220,18 +218,20 @@ fn check_and_label<T: Labelled, Id: Copy>(
     mut made: Made<T, Id>,
     labels: &mut Labels<Id>,
 ) -> Result<Vec<T>, Fault> {
-    if let Some(expected) = expected {
-        table::compare(expected, made.iter().map(|(fields, _)| fields))?;
-    }
-    let given: BTreeMap<_, _> = (expected.into_iter().flatten())
-        .filter_map(|each| Some((each.key(), each.label()?)))
-        .collect();
     made.sort_by(|(left, _), (right, _)| left.key().cmp(&right.key()));
-    let labelled = made.into_iter().map(|(mut fields, handle)| {
-        let label = labels.bind(given.get(&fields.key()).copied(), handle)?;
-        fields.set_label(label);
-        Ok(fields)
-    });
+    let mut given = vec![None; made.len()];
+    if let Some(expected) = expected {
+        let met = compare(expected, made.iter().map(|(fields, _)| fields))?;
+        given = met.into_iter().map(|each| each.label().cloned()).collect();
+    }
+    let labelled = made
+        .into_iter()
+        .zip(given)
+        .map(|((mut fields, handle), given)| {
+            let label = labels.bind(given.as_ref(), handle)?;
+            fields.set_label(label);
+            Ok(fields)
+        });
     labelled.collect()
 }
 
@@ -242,5 +242,5 @@ fn listing<T: Labelled>(items: &[T], [first, last]: [&str; 2]) -> String {
         row.push(item.content().to_string());
         row
     });
-    table::columns(&[&[first], T::KEY, &[last]].concat(), rows.collect())
+    indented(&[&[first], T::KEY, &[last]].concat(), rows.collect())
 }

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod files;
+mod operators;
 mod ops;
 mod record;
 mod recordings;

@@ -1,20 +1,19 @@
 //! One allocator, its clock, and the calls that a scenario's ops make on it.
 
-use std::collections::{HashMap, HashSet};
+mod answers;
+
 use std::time::{Duration, Instant};
 
 use super::answer::Answer;
 use super::descriptions::{AgentUpdate, FrameworkDescription, FrameworkTask, NewAgent};
 use super::error::Fault;
 use super::explain::Question;
-use super::ops::{
-    self, Acceptance, InverseReply, NewQuota, Op, OperationFields, OperationKind, Reply, Window,
-};
+use super::ops::{NewQuota, Op, Window};
 use super::rounds::{Expectation, Rounds};
-use crate::{
-    AgentId, Allocator, Config, Events, FrameworkId, Hold, HoldId, InverseAnswer, Operation, Quota,
-    Report, Task, Unavailability,
-};
+use super::tasks::Tasks;
+use super::values;
+use crate::framework_text::roles;
+use crate::{AgentId, Allocator, Config, Events, FrameworkId, Hold, Quota, Report, Unavailability};
 
 const MAX_CLOCK: Duration = Duration::from_secs(10_000 * 365 * 24 * 3600);
 
@@ -24,25 +23,19 @@ pub(super) struct Session {
     began: Instant,
     clock: Duration,
     rounds: Rounds,
-    /// The last task of each name, running or not.
-    tasks: HashMap<String, HoldId>,
-    running: HashSet<HoldId>,
+    tasks: Tasks,
 }
 
 impl Session {
-    pub(super) fn new<'a>(
-        config: Config,
-        ops: impl Iterator<Item = &'a Op> + Clone,
-    ) -> Result<Self, Fault> {
+    pub(super) fn new(config: Config, rounds: Rounds) -> Result<Self, Fault> {
         let (allocator, events) = Allocator::new(config)?;
         Ok(Self {
             allocator,
             events,
             began: Instant::now(),
             clock: Duration::ZERO,
-            rounds: Rounds::new(ops),
-            tasks: HashMap::new(),
-            running: HashSet::new(),
+            rounds,
+            tasks: Tasks::default(),
         })
     }
 
@@ -66,7 +59,9 @@ impl Session {
             Op::UpdateAgent(update) => self.update_agent(update)?,
             Op::DeactivateAgent { id } => _ = allocator.deactivate_agent(self.agent(id)?)?,
             Op::ActivateAgent { id } => _ = allocator.activate_agent(self.agent(id)?)?,
-            Op::RemoveAgent { id } => self.end(allocator.remove_agent(self.agent(id)?)?.ended()),
+            Op::RemoveAgent { id } => self
+                .tasks
+                .end(allocator.remove_agent(self.agent(id)?)?.ended()),
             Op::AddFramework(description) => self.add_framework(description)?,
             Op::UpdateFramework(description) => self.update_framework(description)?,
             Op::DeactivateFramework { id } => {
@@ -74,22 +69,30 @@ impl Session {
             }
             Op::ActivateFramework { id } => allocator.activate_framework(self.framework(id)?)?,
             Op::RemoveFramework { id } => {
-                self.end(&allocator.remove_framework(self.framework(id)?)?);
+                self.tasks
+                    .end(&allocator.remove_framework(self.framework(id)?)?);
             }
             Op::Suppress(line) => {
-                allocator.suppress(self.framework(&line.framework)?, &ops::roles(&line.roles)?)?;
+                allocator.suppress(self.framework(&line.framework)?, &roles(&line.roles)?)?;
             }
             Op::Revive(line) => {
-                allocator.revive(self.framework(&line.framework)?, &ops::roles(&line.roles)?)?;
+                allocator.revive(self.framework(&line.framework)?, &roles(&line.roles)?)?;
             }
             Op::SetWeight { role, weight } => allocator.set_weights([(role.parse()?, *weight)])?,
             Op::SetQuota(quota) => self.set_quota(quota)?,
+            Op::SetWhitelist { hostnames } => {
+                let hostnames: Option<Vec<&str>> = hostnames
+                    .as_ref()
+                    .map(|all| all.iter().map(String::as_str).collect());
+                allocator.set_whitelist(hostnames.as_deref());
+            }
+            Op::Operate(line) => self.operate(line)?,
             Op::Decline {
                 offer,
                 refuse_seconds,
             } => self.decline(offer, *refuse_seconds)?,
             Op::Accept(acceptance) => self.accept(acceptance)?,
-            Op::Finish { task } => self.finish(task)?,
+            Op::Finish { task } => _ = allocator.release(self.tasks.finish(task)?),
             Op::Advance { seconds } => self.advance(*seconds)?,
             Op::SetUnavailability(window) => self.set_unavailability(window)?,
             Op::AnswerInverse(reply) => self.answer_inverse(reply)?,
@@ -104,7 +107,7 @@ impl Session {
 
     fn agent(&self, name: &str) -> Result<AgentId, Fault> {
         let found = self.allocator.find_agent(name);
-        found.ok_or_else(|| unknown("agent", name))
+        found.ok_or_else(|| Fault::unknown("agent", name))
     }
 
     fn framework(&self, name: &str) -> Result<FrameworkId, Fault> {
@@ -113,7 +116,7 @@ impl Session {
             framework.is_some_and(|framework| framework.spec().is_some())
         };
         let found = self.allocator.find_framework(name).filter(is_added);
-        found.ok_or_else(|| unknown("framework", name))
+        found.ok_or_else(|| Fault::unknown("framework", name))
     }
 
     fn allocate(&mut self, expectation: &Expectation) -> Result<Answer, Fault> {
@@ -131,7 +134,9 @@ impl Session {
     }
 
     fn advance(&mut self, seconds: f64) -> Result<(), Fault> {
-        let clock = self.clock.checked_add(ops::duration("seconds", seconds)?);
+        let clock = self
+            .clock
+            .checked_add(values::duration("seconds", seconds)?);
         self.clock = (clock.filter(|clock| *clock <= MAX_CLOCK))
             .ok_or_else(|| Fault::refused("the clock cannot pass 10,000 years"))?;
         Ok(())
@@ -139,17 +144,17 @@ impl Session {
 
     fn add_agent(&mut self, agent: &NewAgent) -> Result<(), Fault> {
         let names = agent.used.iter().map(|used| &used.task);
-        self.check_unused(names.clone())?;
+        self.tasks.check_unused(names.clone())?;
         let registration = self.allocator.add_agent(&agent.spec()?)?;
         for (name, &hold) in names.zip(registration.holds()) {
-            self.begin(name, hold);
+            self.tasks.begin(name, hold);
         }
         Ok(())
     }
 
     fn update_agent(&self, update: &AgentUpdate) -> Result<(), Fault> {
         let agent = self.allocator.agent(self.agent(&update.id)?);
-        let agent = agent.ok_or_else(|| unknown("agent", &update.id))?;
+        let agent = agent.ok_or_else(|| Fault::unknown("agent", &update.id))?;
         let info = update.info(agent.info())?;
         if let Some(total) = &update.resources {
             let epoch = agent.version().epoch();
@@ -162,7 +167,7 @@ impl Session {
     }
 
     fn set_unavailability(&self, line: &Window) -> Result<(), Fault> {
-        let duration = line.duration.map(|each| ops::duration("duration", each));
+        let duration = line.duration.map(|each| values::duration("duration", each));
         let window = match (line.start, duration.transpose()?) {
             (None, None) => None,
             (None, Some(_)) => return Err(Fault::malformed("a `duration` needs a `start`")),
@@ -221,102 +226,10 @@ impl Session {
         let quota = Quota::default()
             .with_guarantees(line.guarantees.parse()?)
             .with_limits(line.limits.parse()?);
-        Ok(self.allocator.force_quotas([(line.role.parse()?, quota)])?)
+        let change = [(line.role.parse()?, quota)];
+        Ok(match line.force {
+            Some(false) => self.allocator.set_quotas(change),
+            None | Some(true) => self.allocator.force_quotas(change),
+        }?)
     }
-
-    fn decline(&self, label: &str, seconds: Option<f64>) -> Result<(), Fault> {
-        let (framework, offer) = self.rounds.offers.get(label)?;
-        (self.allocator)
-            .decline(framework, offer, ops::refusal(seconds)?, self.now())
-            .map_err(|cause| about(label, cause))?;
-        Ok(())
-    }
-
-    fn answer_inverse(&self, reply: &InverseReply) -> Result<(), Fault> {
-        let (framework, offer) = self.rounds.inverse_offers.get(&reply.inverse_offer)?;
-        let answer = match reply.answer {
-            Reply::Accept => InverseAnswer::Accept,
-            Reply::Decline => InverseAnswer::Decline,
-        };
-        let refusal = ops::refusal(reply.refuse_seconds)?;
-        (self.allocator)
-            .answer_inverse_offer(framework, offer, answer, refusal, self.now())
-            .map_err(|cause| about(&reply.inverse_offer, cause))?;
-        Ok(())
-    }
-
-    fn accept(&mut self, line: &Acceptance) -> Result<(), Fault> {
-        let operations: Result<Vec<_>, _> = line.operations.iter().map(operation).collect();
-        let (operations, refusal) = (operations?, ops::refusal(line.refuse_seconds)?);
-        let (framework, offer) = self.rounds.offers.get(&line.offer)?;
-        self.check_unused(line.operations.iter().flat_map(|each| &each.task))?;
-        let accepted = (self.allocator)
-            .accept(framework, &[offer], &operations, refusal, self.now())
-            .map_err(|cause| about(&line.offer, cause))?;
-        let mut failure = None;
-        for (number, (fields, result)) in (1..).zip(line.operations.iter().zip(accepted.results()))
-        {
-            match (result, &fields.task) {
-                (Ok(applied), Some(name)) => self.begin(name, applied.holds()[0]),
-                (Ok(_), None) => {}
-                (Err(cause), _) => {
-                    failure.get_or_insert_with(|| about(&format!("operation {number}"), cause));
-                }
-            }
-        }
-        failure.map_or(Ok(()), Err)
-    }
-
-    fn check_unused<'a>(&self, mut names: impl Iterator<Item = &'a String>) -> Result<(), Fault> {
-        let mut seen = HashSet::new();
-        let is_running = |name| (self.tasks.get(name)).is_some_and(|it| self.running.contains(it));
-        match names.find(|name| is_running(*name) || !seen.insert(*name)) {
-            Some(name) => Err(Fault::refused(format_args!(
-                "two running tasks cannot both be named {name:?}"
-            ))),
-            None => Ok(()),
-        }
-    }
-
-    fn begin(&mut self, name: &str, hold: HoldId) {
-        self.tasks.insert(name.to_owned(), hold);
-        self.running.insert(hold);
-    }
-
-    fn end(&mut self, holds: &[Hold]) {
-        for hold in holds {
-            self.running.remove(&hold.id());
-        }
-    }
-
-    /// A task that has ended already is left at that, as it is by the allocator.
-    fn finish(&mut self, name: &str) -> Result<(), Fault> {
-        let hold = self.tasks.get(name).ok_or_else(|| unknown("task", name))?;
-        self.allocator.release(*hold);
-        self.running.remove(hold);
-        Ok(())
-    }
-}
-
-fn operation(fields: &OperationFields) -> Result<Operation, Fault> {
-    let resources = fields.resources.get();
-    Ok(match (fields.kind, &fields.task) {
-        (OperationKind::Launch, Some(name)) => Operation::launch(Task::new(resources?).named(name)),
-        (OperationKind::Reserve, None) => Operation::reserve(resources?),
-        (OperationKind::Unreserve, None) => Operation::unreserve(resources?),
-        (OperationKind::Create, None) => Operation::create(resources?),
-        (OperationKind::Destroy, None) => Operation::destroy(resources?),
-        _ => {
-            let cause = "a launch needs a `task`, and no other operation has one";
-            return Err(Fault::malformed(cause));
-        }
-    })
-}
-
-fn unknown(kind: &str, name: &str) -> Fault {
-    Fault::refused(format_args!("there is no {kind} {name:?}"))
-}
-
-fn about(subject: &str, cause: impl std::error::Error) -> Fault {
-    Fault::refused(format_args!("{subject}: {cause}"))
 }

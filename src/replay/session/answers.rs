@@ -1,0 +1,89 @@
+//! The ops that answer offers, and an operator's operations.
+
+use super::Session;
+use crate::replay::error::Fault;
+use crate::replay::ops::{
+    Acceptance, InverseReply, OperationFields, OperationKind, OperatorOperation, Reply,
+};
+use crate::replay::values::{self, Bag};
+use crate::{InverseAnswer, Operation, Task};
+
+impl Session {
+    pub(super) fn decline(&self, label: &str, seconds: Option<f64>) -> Result<(), Fault> {
+        let (framework, offer) = self.rounds.offers.get(label)?;
+        (self.allocator)
+            .decline(framework, offer, values::refusal(seconds)?, self.now())
+            .map_err(|cause| Fault::about(label, cause))?;
+        Ok(())
+    }
+
+    pub(super) fn answer_inverse(&self, reply: &InverseReply) -> Result<(), Fault> {
+        let (framework, offer) = self.rounds.inverse_offers.get(&reply.inverse_offer)?;
+        let answer = match reply.answer {
+            Reply::Accept => InverseAnswer::Accept,
+            Reply::Decline => InverseAnswer::Decline,
+        };
+        let refusal = values::refusal(reply.refuse_seconds)?;
+        (self.allocator)
+            .answer_inverse_offer(framework, offer, answer, refusal, self.now())
+            .map_err(|cause| Fault::about(&reply.inverse_offer, cause))?;
+        Ok(())
+    }
+
+    pub(super) fn accept(&mut self, line: &Acceptance) -> Result<(), Fault> {
+        let (operations, refusal) = (
+            operations(&line.operations)?,
+            values::refusal(line.refuse_seconds)?,
+        );
+        let (framework, offer) = self.rounds.offers.get(&line.offer)?;
+        self.tasks
+            .check_unused(line.operations.iter().flat_map(|each| &each.task))?;
+        let accepted = (self.allocator)
+            .accept(framework, &[offer], &operations, refusal, self.now())
+            .map_err(|cause| Fault::about(&line.offer, cause))?;
+        let mut failure = None;
+        for (number, (fields, result)) in (1..).zip(line.operations.iter().zip(accepted.results()))
+        {
+            match (result, &fields.task) {
+                (Ok(applied), Some(name)) => self.tasks.begin(name, applied.holds()[0]),
+                (Ok(_), None) => {}
+                (Err(cause), _) => {
+                    failure.get_or_insert_with(|| {
+                        Fault::about(&format!("operation {number}"), cause.clone())
+                    });
+                }
+            }
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    pub(super) fn operate(&self, line: &OperatorOperation) -> Result<(), Fault> {
+        if matches!(line.kind, OperationKind::Launch) {
+            return Err(Fault::malformed("an operator cannot launch"));
+        }
+        let operation = operation(line.kind, &line.resources, None)?;
+        self.allocator
+            .operate(self.agent(&line.agent)?, &operation, self.now())?;
+        Ok(())
+    }
+}
+
+fn operations(listed: &[OperationFields]) -> Result<Vec<Operation>, Fault> {
+    let read = |each: &OperationFields| operation(each.kind, &each.resources, each.task.as_deref());
+    listed.iter().map(read).collect()
+}
+
+fn operation(kind: OperationKind, resources: &Bag, task: Option<&str>) -> Result<Operation, Fault> {
+    let resources = resources.get();
+    Ok(match (kind, task) {
+        (OperationKind::Launch, Some(name)) => Operation::launch(Task::new(resources?).named(name)),
+        (OperationKind::Reserve, None) => Operation::reserve(resources?),
+        (OperationKind::Unreserve, None) => Operation::unreserve(resources?),
+        (OperationKind::Create, None) => Operation::create(resources?),
+        (OperationKind::Destroy, None) => Operation::destroy(resources?),
+        _ => {
+            let cause = "a launch needs a `task`, and no other operation has one";
+            return Err(Fault::malformed(cause));
+        }
+    })
+}
