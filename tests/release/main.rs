@@ -16,7 +16,15 @@ use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::Value;
 
 fn file(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests", "release", "files", name].iter().collect()
+    [
+        env!("CARGO_MANIFEST_DIR"),
+        "tests",
+        "release",
+        "files",
+        name,
+    ]
+    .iter()
+    .collect()
 }
 
 fn read(name: &str) -> String {
@@ -26,7 +34,11 @@ fn read(name: &str) -> String {
 /// The output of a command that must succeed.
 fn run(arguments: &str) -> String {
     let mut command = cargo_bin_cmd!("apportion");
-    let finished = command.current_dir(file("")).args(arguments.split(' ')).assert().success();
+    let finished = command
+        .current_dir(file(""))
+        .args(arguments.split(' '))
+        .assert()
+        .success();
     String::from_utf8(finished.get_output().stdout.clone()).unwrap()
 }
 
@@ -35,9 +47,15 @@ fn keys(value: &Value, path: &str, found: &mut BTreeSet<String>) {
     found.insert(path.to_owned());
     let kind = match value {
         Value::Object(members) => {
-            return members.iter().for_each(|(key, member)| keys(member, &format!("{path}.{key}"), found));
+            return members
+                .iter()
+                .for_each(|(key, member)| keys(member, &format!("{path}.{key}"), found));
         }
-        Value::Array(items) => return items.iter().for_each(|item| keys(item, &format!("{path}[]"), found)),
+        Value::Array(items) => {
+            return items
+                .iter()
+                .for_each(|item| keys(item, &format!("{path}[]"), found));
+        }
         Value::Null => return,
         Value::Bool(_) => "boolean",
         Value::Number(_) => "number",
@@ -59,7 +77,10 @@ fn lost_keys(released: &Value, current: &Value) -> Vec<String> {
 fn a_key_that_is_gone_or_has_another_type_is_noticed() {
     let released = serde_json::json!({"a": [{"b": 1, "c": 2}]});
     let current = serde_json::json!({"a": [{"b": "1"}], "new": 1});
-    assert_eq!(lost_keys(&released, &current), [".a[].b: number", ".a[].c", ".a[].c: number"]);
+    assert_eq!(
+        lost_keys(&released, &current),
+        [".a[].b: number", ".a[].c", ".a[].c: number"]
+    );
 }
 
 #[test]
@@ -70,13 +91,20 @@ fn its_flags_remain() {
             continue;
         }
         let help = run(&format!("{command} --help"));
-        let listed: Vec<_> = help.lines().filter_map(|line| line.split_whitespace().next()).collect();
+        let listed: Vec<_> = help
+            .lines()
+            .filter_map(|line| line.split_whitespace().next())
+            .collect();
         for flag in flags.split(' ') {
             assert!(listed.contains(&flag), "{command} {flag}");
         }
     }
-    for workload in "churn hotspot cycle quota hierarchy filters launch idle add failover".split(' ') {
-        run(&format!("stress --workload {workload} --agents 8 --frameworks 2 --rounds 1"));
+    for workload in
+        "churn hotspot cycle quota hierarchy filters launch idle add failover".split(' ')
+    {
+        run(&format!(
+            "stress --workload {workload} --agents 8 --frameworks 2 --rounds 1"
+        ));
     }
 }
 
@@ -88,7 +116,8 @@ fn its_json_keys_remain() {
     let is_nested = |key: &String| key[1..].contains(['.', '[', ':']);
     for line in read("commands.txt").lines() {
         let (name, command) = line.split_once(' ').unwrap();
-        let [released, current] = [read(name), run(command)].map(|text| serde_json::from_str(&text).unwrap());
+        let [released, current] =
+            [read(name), run(command)].map(|text| serde_json::from_str(&text).unwrap());
         let mut lost = lost_keys(&released, &current);
         lost.retain(|key| !(raced.contains(&name) && is_nested(key)));
         assert_eq!(lost, [""; 0], "{command}");
@@ -97,7 +126,10 @@ fn its_json_keys_remain() {
 
 #[test]
 fn its_results_open() {
-    for line in read("commands.txt").lines().filter(|line| line.contains(" stress ")) {
+    for line in read("commands.txt")
+        .lines()
+        .filter(|line| line.contains(" stress "))
+    {
         let (name, _) = line.split_once(' ').unwrap();
         let compared = run(&format!("compare {name} {name} --threshold 0"));
         assert!(compared.contains("agents"), "{name}: {compared}");

@@ -1,10 +1,16 @@
 //! The reference master's routes, and the keys of what they answer.
 
 #[path = "../../benches/master_load/http.rs"]
-#[allow(dead_code, reason = "the benchmark and the master's tests use the rest")]
+#[allow(
+    dead_code,
+    reason = "the benchmark and the master's tests use the rest"
+)]
 mod http;
 #[path = "../../benches/master_load/process.rs"]
-#[allow(dead_code, reason = "the benchmark and the master's tests use the rest")]
+#[allow(
+    dead_code,
+    reason = "the benchmark and the master's tests use the rest"
+)]
 mod process;
 
 use std::net::SocketAddr;
@@ -15,7 +21,10 @@ use crate::{file, lost_keys, read};
 use http::{Connection, JSON};
 
 fn body(address: SocketAddr, line: (&str, &str), body: &str) -> String {
-    let reply = Connection::open(address).unwrap().request(line, &[JSON], body).unwrap();
+    let reply = Connection::open(address)
+        .unwrap()
+        .request(line, &[JSON], body)
+        .unwrap();
     assert_eq!(reply.status, 200, "{line:?} {body}: {}", reply.body);
     reply.body
 }
@@ -24,13 +33,22 @@ fn body(address: SocketAddr, line: (&str, &str), body: &str) -> String {
 #[test]
 fn its_routes_and_their_keys_remain() {
     let cluster = file("../../fixtures/mesos-state.json");
-    let (_master, address) = process::Process::spawn(&["--cluster", cluster.to_str().unwrap()]).unwrap();
+    let (_master, address) =
+        process::Process::spawn(&["--cluster", cluster.to_str().unwrap()]).unwrap();
     let get = |path: &str| body(address, ("GET", path), "");
     for line in read("master.jsonl").lines() {
-        let (request, released) = serde_json::from_str::<Map<_, _>>(line).unwrap().into_iter().next().unwrap();
+        let (request, released) = serde_json::from_str::<Map<_, _>>(line)
+            .unwrap()
+            .into_iter()
+            .next()
+            .unwrap();
         let current = match request.split_once(' ').unwrap() {
             ("GET", path) => get(path),
-            (_, call) => body(address, ("POST", "/api/v1"), &json!({"type": call, "get_metrics": {}}).to_string()),
+            (_, call) => body(
+                address,
+                ("POST", "/api/v1"),
+                &json!({"type": call, "get_metrics": {}}).to_string(),
+            ),
         };
         let lost = lost_keys(&released, &serde_json::from_str(&current).unwrap());
         assert_eq!(lost, [""; 0], "{request}");
