@@ -1,223 +1,196 @@
-//! One framework of the load: it launches on some offers, and declines the rest without a filter.
+//! One framework of the load, with one call in flight.
+//!
+//! With open offers it launches on each tenth and declines the rest. With requests it suppresses
+//! its role, launches on every offer, and asks again for as many as it has launched.
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use hdrhistogram::Histogram;
-use serde::Deserialize;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 
-use crate::http::{Connection, JSON, PATIENCE, SCHEDULER};
-use crate::{Phase, Progress, RESOURCES};
+use crate::http::SCHEDULER;
+use crate::messages::{Call, Encoding, Event, Offer, TASK};
+use crate::progress::{Phase, Progress};
 
 const OFFERS_PER_LAUNCH: u64 = 10;
-const NO_FILTER: &str = r#""filters":{"refuse_seconds":0}"#;
-const TASK: &str = concat!(
-    r#""name":"load","command":{"value":"true"},"resources":["#,
-    r#"{"name":"cpus","type":"SCALAR","scalar":{"value":1}},"#,
-    r#"{"name":"mem","type":"SCALAR","scalar":{"value":128}}]"#,
-);
+const REQUESTS_AT_A_TIME: usize = 32;
 
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
-struct Event<'a> {
-    r#type: &'a str,
-    subscribed: Option<Subscribed<'a>>,
-    offers: Option<Offers<'a>>,
-    update: Option<Update<'a>>,
+/// A connection that costs little to use, so that most of the machine is left to the master.
+struct Connection {
+    socket: BufReader<TcpStream>,
+    line: String,
 }
 
-#[derive(Deserialize)]
-struct Wrapped<T> {
-    value: T,
-}
+impl Connection {
+    async fn open(address: SocketAddr, buffer_bytes: usize) -> Result<Self> {
+        let socket = TcpStream::connect(address).await?;
+        socket.set_nodelay(true)?;
+        Ok(Self {
+            socket: BufReader::with_capacity(buffer_bytes, socket),
+            line: String::new(),
+        })
+    }
 
-#[derive(Deserialize)]
-struct Subscribed<'a> {
-    #[serde(borrow)]
-    framework_id: Wrapped<&'a str>,
-}
+    async fn line(&mut self) -> Result<&str> {
+        self.line.clear();
+        let length = self.socket.read_line(&mut self.line).await?;
+        ensure!(length > 0, "the master has hung up");
+        Ok(self.line.trim_end())
+    }
 
-#[derive(Deserialize)]
-struct Offers<'a> {
-    #[serde(borrow)]
-    offers: Vec<Offer<'a>>,
-}
+    /// Posts a scheduler call, and returns the reply's stream id, if it has one.
+    async fn post(&mut self, headers: &str, body: &[u8]) -> Result<Option<String>> {
+        let mut request = Vec::with_capacity(256 + body.len());
+        write!(
+            request,
+            "POST {SCHEDULER} HTTP/1.1\r\nHost: localhost\r\n{headers}"
+        )?;
+        write!(request, "Content-Length: {}\r\n\r\n", body.len())?;
+        request.extend_from_slice(body);
+        self.socket.write_all(&request).await?;
 
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a"))]
-struct Offer<'a> {
-    id: Wrapped<&'a str>,
-    agent_id: Wrapped<&'a str>,
-    resources: Vec<Resource<'a>>,
-}
+        let is_success = self.line().await?.starts_with("HTTP/1.1 20");
+        let mut stream_id = None;
+        while let Some((name, value)) = self.line().await?.split_once(": ") {
+            if name == "mesos-stream-id" {
+                stream_id = Some(value.into());
+            }
+        }
+        ensure!(is_success, "a call was refused: {}", self.line().await?);
+        Ok(stream_id)
+    }
 
-#[derive(Deserialize)]
-struct Resource<'a> {
-    name: &'a str,
-    scalar: Option<Wrapped<f64>>,
-}
-
-#[derive(Deserialize)]
-struct Update<'a> {
-    #[serde(borrow)]
-    status: Status<'a>,
-}
-
-#[derive(Deserialize)]
-struct Status<'a> {
-    task_id: Wrapped<&'a str>,
-    agent_id: Wrapped<&'a str>,
-    state: &'a str,
-    uuid: Option<&'a str>,
-}
-
-impl Offer<'_> {
-    fn amount(&self, name: &str) -> f64 {
-        let named = self.resources.iter().filter(|each| each.name == name);
-        named
-            .filter_map(|each| Some(each.scalar.as_ref()?.value))
-            .sum()
+    /// Reads a record, which fills one chunk.
+    async fn record(&mut self, record: &mut Vec<u8>) -> Result<()> {
+        ensure!(self.line().await? != "0", "the stream has ended");
+        record.resize(self.line().await?.parse()?, 0);
+        self.socket.read_exact(record).await?;
+        ensure!(
+            self.line().await?.is_empty(),
+            "a chunk goes on after its record"
+        );
+        Ok(())
     }
 }
 
 pub(crate) struct Framework {
+    encoding: Encoding,
+    uses_requests: bool,
     stream: Connection,
     calls: Connection,
     id: String,
-    stream_id: String,
+    headers: String,
     offers_seen: u64,
-    /// In microseconds, of the calls made while measuring.
-    pub(crate) latency: Histogram<u64>,
 }
 
 impl Framework {
-    pub(crate) fn subscribe(address: SocketAddr, role: &str) -> Result<Self> {
-        let info = format!(r#"{{"user":"load","name":"load","role":"{role}"}}"#);
-        let call = format!(r#"{{"type":"SUBSCRIBE","subscribe":{{"framework_info":{info}}}}}"#);
-        let mut stream = Connection::open(address)?;
-        let reply = stream.request(("POST", SCHEDULER), &[JSON], &call)?;
-        let first = stream.record()?.context("the stream is empty")?;
-        let subscribed = serde_json::from_str::<Event<'_>>(&first)?.subscribed;
+    pub(crate) async fn subscribe(
+        address: SocketAddr,
+        role: &str,
+        encoding: Encoding,
+        uses_requests: bool,
+    ) -> Result<Self> {
+        let media_type = encoding.media_type();
+        let headers = format!("Content-Type: {media_type}\r\nAccept: {media_type}\r\n");
+        let (mut stream, mut record) = (Connection::open(address, 64 << 10).await?, Vec::new());
+        let call = encoding.subscribe(role, uses_requests);
+        let stream_id = stream
+            .post(&headers, &call)
+            .await?
+            .context("no stream id")?;
+        stream.record(&mut record).await?;
+        let Event::Subscribed(id) = encoding.read(&record)? else {
+            bail!("the first event is not SUBSCRIBED");
+        };
         Ok(Self {
-            id: subscribed.context(first.clone())?.framework_id.value.into(),
-            stream_id: reply
-                .header("mesos-stream-id")
-                .context("no stream id")?
-                .into(),
+            encoding,
+            uses_requests,
             stream,
-            calls: Connection::open(address)?,
+            calls: Connection::open(address, 1 << 10).await?,
+            id: id.into(),
+            headers: format!("{headers}Mesos-Stream-Id: {stream_id}\r\n"),
             offers_seen: 0,
-            latency: Histogram::new(3)?,
         })
     }
 
-    /// Answers events until the master is killed.
-    pub(crate) fn run(&mut self, progress: &Progress) -> Result<()> {
-        let mut is_suppressed = false;
+    /// Answers events until something fails.
+    pub(crate) async fn run(mut self, progress: &Progress) -> Result<()> {
+        let (mut record, mut is_suppressed) = (Vec::new(), self.uses_requests);
+        if self.uses_requests {
+            self.call(progress, Call::Request(REQUESTS_AT_A_TIME))
+                .await?;
+        }
         loop {
-            let record = match self.stream.record() {
-                _ if progress.phase() == Phase::Done => return Ok(()),
-                record => record?.context("the stream has ended")?,
-            };
-            let event: Event<'_> = serde_json::from_str(&record)?;
+            self.stream.record(&mut record).await?;
             if progress.phase() == Phase::Draining && !is_suppressed {
-                self.call(progress, "SUPPRESS", "")?;
+                self.call(progress, Call::Suppress).await?;
                 is_suppressed = true;
             }
-            match (event.offers, event.update) {
-                (Some(Offers { offers }), _) => self.answer(progress, &offers)?,
-                (_, Some(Update { status })) => self.acknowledge(progress, &status)?,
-                _ => ensure!(event.r#type == "HEARTBEAT", "unexpected: {record}"),
+            match self.encoding.read(&record)? {
+                Event::Offers(offers) => self.answer(progress, &offers).await?,
+                Event::Update(update) => {
+                    self.call(progress, Call::Acknowledge(&update)).await?;
+                    progress.finished.add(update.is_finished.into());
+                }
+                Event::Heartbeat => {}
+                Event::Subscribed(_) => bail!("a second SUBSCRIBED"),
             }
         }
     }
 
-    /// Reads offers, and answers none, until they hold at least `wanted` of cpus, mem and disk.
-    pub(crate) fn collect(&mut self, wanted: [f64; 3]) -> Result<[f64; 3]> {
-        let (mut sums, began) = ([0.0; 3], Instant::now());
-        while sums.iter().zip(wanted).any(|(sum, wanted)| *sum < wanted)
-            && began.elapsed() < PATIENCE
-        {
-            let record = self.stream.record()?.context("the stream has ended")?;
-            let event: Event<'_> = serde_json::from_str(&record)?;
-            for offer in event.offers.iter().flat_map(|all| &all.offers) {
-                for (sum, name) in sums.iter_mut().zip(RESOURCES) {
-                    *sum += offer.amount(name);
+    /// Reads offers, and answers none, until they add up to at least `wanted`.
+    pub(crate) async fn collect(&mut self, sums: &mut [f64; 3], wanted: [f64; 3]) -> Result<()> {
+        let mut record = Vec::new();
+        while sums.iter().zip(wanted).any(|(sum, wanted)| *sum < wanted) {
+            self.stream.record(&mut record).await?;
+            if let Event::Offers(offers) = self.encoding.read(&record)? {
+                for offer in offers {
+                    (sums.iter_mut().zip(offer.amounts)).for_each(|(sum, more)| *sum += more);
                 }
             }
         }
-        Ok(sums)
+        Ok(())
     }
 
-    fn answer(&mut self, progress: &Progress, offers: &[Offer<'_>]) -> Result<()> {
+    async fn answer(&mut self, progress: &Progress, offers: &[Offer<'_>]) -> Result<()> {
         let mut declined = Vec::new();
         for offer in offers {
             self.offers_seen += 1;
-            let id = format!(r#"{{"value":"{}"}}"#, offer.id.value);
-            let fits = offer.amount("cpus") >= 1.0 && offer.amount("mem") >= 128.0;
-            if fits
-                && self.offers_seen.is_multiple_of(OFFERS_PER_LAUNCH)
-                && progress.phase() < Phase::Draining
-            {
-                let (number, agent) = (self.offers_seen, offer.agent_id.value);
-                let task = format!(
-                    r#"{{"task_id":{{"value":"t{number}"}},"agent_id":{{"value":"{agent}"}},{TASK}}}"#
+            let is_wanted = if self.uses_requests {
+                ensure!(
+                    offer.amounts == [TASK[0], TASK[1], 0.0],
+                    "an offer is not as requested"
                 );
-                let launch = format!(r#"{{"type":"LAUNCH","launch":{{"task_infos":[{task}]}}}}"#);
-                progress.launched.add(1);
-                self.call(
-                    progress,
-                    "ACCEPT",
-                    &format!(r#""offer_ids":[{id}],"operations":[{launch}],{NO_FILTER}"#),
-                )?;
+                true
             } else {
-                declined.push(id);
+                (offer.amounts[0] >= TASK[0] && offer.amounts[1] >= TASK[1])
+                    && self.offers_seen.is_multiple_of(OFFERS_PER_LAUNCH)
+                    && progress.phase() < Phase::Draining
+            };
+            if is_wanted {
+                let task = &format!("t{}", self.offers_seen);
+                progress.launched.add(1);
+                self.call(progress, Call::Launch { offer, task }).await?;
+            } else {
+                declined.push(offer.id);
             }
         }
         if !declined.is_empty() {
-            let ids = declined.join(",");
-            self.call(
-                progress,
-                "DECLINE",
-                &format!(r#""offer_ids":[{ids}],{NO_FILTER}"#),
-            )?;
+            self.call(progress, Call::Decline(&declined)).await?;
+        }
+        if self.uses_requests && progress.phase() < Phase::Draining {
+            self.call(progress, Call::Request(offers.len())).await?;
         }
         progress.offers.add(offers.len());
         Ok(())
     }
 
-    fn acknowledge(&mut self, progress: &Progress, status: &Status<'_>) -> Result<()> {
-        let (task, agent) = (status.task_id.value, status.agent_id.value);
-        let (Some(uuid), "TASK_RUNNING" | "TASK_FINISHED") = (status.uuid, status.state) else {
-            bail!("task {task} is in the state {}", status.state);
-        };
-        let fields = format!(
-            r#""agent_id":{{"value":"{agent}"}},"task_id":{{"value":"{task}"}},"uuid":"{uuid}""#
-        );
-        self.call(progress, "ACKNOWLEDGE", &fields)?;
-        progress
-            .finished
-            .add(usize::from(status.state == "TASK_FINISHED"));
-        Ok(())
-    }
-
-    fn call(&mut self, progress: &Progress, kind: &str, fields: &str) -> Result<()> {
-        let (id, key) = (&self.id, kind.to_lowercase());
-        let body = format!(
-            r#"{{"framework_id":{{"value":"{id}"}},"type":"{kind}","{key}":{{{fields}}}}}"#
-        );
-        let (headers, began) = ([JSON, ("Mesos-Stream-Id", &self.stream_id)], Instant::now());
-        let reply = self.calls.request(("POST", SCHEDULER), &headers, &body)?;
-        ensure!(
-            reply.status == 202,
-            "{kind}: {} {}",
-            reply.status,
-            reply.body
-        );
-        if progress.phase() == Phase::Measuring {
-            self.latency.record(began.elapsed().as_micros() as u64)?;
-        }
-        Ok(())
+    async fn call(&mut self, progress: &Progress, call: Call<'_>) -> Result<()> {
+        let (body, began) = (self.encoding.write(&self.id, &call), Instant::now());
+        self.calls.post(&self.headers, &body).await?;
+        progress.note_call(began.elapsed())
     }
 }

@@ -22,6 +22,11 @@ impl Reply {
         let mut headers = self.headers.iter().filter_map(|line| line.split_once(": "));
         headers.find_map(|(key, value)| key.eq_ignore_ascii_case(name).then_some(value))
     }
+
+    fn length(&self) -> io::Result<u64> {
+        let length = self.header("content-length").unwrap_or("0");
+        length.parse().map_err(io::Error::other)
+    }
 }
 
 impl Connection {
@@ -30,23 +35,57 @@ impl Connection {
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(PATIENCE))?;
         socket.set_write_timeout(Some(PATIENCE))?;
-        Ok(Self(BufReader::new(socket)))
+        Ok(Self(BufReader::with_capacity(64 << 10, socket)))
     }
 
     pub(crate) fn request(
         &mut self,
-        (method, path): (&str, &str),
+        line: (&str, &str),
         headers: &[(&str, &str)],
         body: &str,
     ) -> io::Result<Reply> {
+        self.send(line, headers, body.as_bytes())?;
+        let mut reply = self.head()?;
+        reply.body = String::from_utf8(self.body(&reply)?).map_err(io::Error::other)?;
+        Ok(reply)
+    }
+
+    /// Returns the length of the body.
+    pub(crate) fn get_and_discard(&mut self, path: &str) -> io::Result<u64> {
+        self.send(("GET", path), &[], b"")?;
+        let reply = self.head()?;
+        let read = io::copy(&mut (&mut self.0).take(reply.length()?), &mut io::sink())?;
+        if reply.status != 200 || read != reply.length()? {
+            return Err(io::Error::other(format!(
+                "{path}: {}, after {read} bytes",
+                reply.status
+            )));
+        }
+        Ok(read)
+    }
+
+    pub(crate) fn send(
+        &mut self,
+        (method, path): (&str, &str),
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> io::Result<()> {
         let mut request = Vec::with_capacity(256 + body.len());
         write!(request, "{method} {path} HTTP/1.1\r\nHost: localhost\r\n")?;
         for (name, value) in headers {
             write!(request, "{name}: {value}\r\n")?;
         }
-        write!(request, "Content-Length: {}\r\n\r\n{body}", body.len())?;
-        self.0.get_mut().write_all(&request)?;
+        write!(request, "Content-Length: {}\r\n\r\n", body.len())?;
+        request.extend_from_slice(body);
+        self.write(&request)
+    }
 
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.get_mut().write_all(bytes)
+    }
+
+    /// Reads a reply up to its body.
+    pub(crate) fn head(&mut self) -> io::Result<Reply> {
         let status = self.line()?.get(9..12).and_then(|code| code.parse().ok());
         let mut reply = Reply {
             status: status.ok_or_else(|| io::Error::other("the reply has no status"))?,
@@ -56,28 +95,35 @@ impl Connection {
         while let Some(header) = Some(self.line()?).filter(|line| !line.is_empty()) {
             reply.headers.push(header);
         }
-        if let Some(length) = reply.header("content-length") {
-            reply.body = self.text(length.parse().map_err(io::Error::other)?)?;
-        }
         Ok(reply)
+    }
+
+    pub(crate) fn body(&mut self, of: &Reply) -> io::Result<Vec<u8>> {
+        self.bytes(of.length()? as usize)
     }
 
     /// The JSON of a stream's next record, or `None` at its end. It fails unless the record is in
     /// ASCII, on one line, and exactly fills its chunk.
     pub(crate) fn record(&mut self) -> io::Result<Option<String>> {
+        let as_text = |json: Vec<u8>| match String::from_utf8(json) {
+            Ok(json) if json.is_ascii() && !json.contains('\n') => Ok(json),
+            other => Err(io::Error::other(format!("a malformed record: {other:?}"))),
+        };
+        self.record_bytes()?.map(as_text).transpose()
+    }
+
+    /// As [`Self::record`], in any encoding.
+    pub(crate) fn record_bytes(&mut self) -> io::Result<Option<Vec<u8>>> {
         let size = usize::from_str_radix(&self.line()?, 16).map_err(io::Error::other)?;
-        let mut chunk = self.text(size)?;
-        self.line()?;
-        match chunk.split_once('\n') {
-            None if size == 0 => Ok(None),
-            Some((length, json))
-                if length.parse() == Ok(json.len()) && json.is_ascii() && !json.contains('\n') =>
-            {
-                chunk.drain(..=length.len());
-                Ok(Some(chunk))
-            }
-            _ => Err(io::Error::other(format!("a malformed chunk: {chunk:?}"))),
+        let length = self.line()?;
+        if size == 0 {
+            return Ok(None);
         }
+        let record = self.bytes(size.saturating_sub(length.len() + 1))?;
+        if length.parse() != Ok(record.len()) || !self.line()?.is_empty() {
+            return Err(io::Error::other("a record does not fill its chunk"));
+        }
+        Ok(Some(record))
     }
 
     fn line(&mut self) -> io::Result<String> {
@@ -89,9 +135,9 @@ impl Connection {
         Ok(line)
     }
 
-    fn text(&mut self, length: usize) -> io::Result<String> {
+    fn bytes(&mut self, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
         self.0.read_exact(&mut bytes)?;
-        String::from_utf8(bytes).map_err(io::Error::other)
+        Ok(bytes)
     }
 }

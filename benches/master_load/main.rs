@@ -1,34 +1,64 @@
 //! Load on the real master through HTTP on loopback, with `/state` polled meanwhile.
 //!
-//! `cargo bench --bench master_load` measures. With `-- --test` it makes a small, quick run.
-//! Either fails if a resource is lost. Each framework is a thread with one call in flight, so the
-//! load is as much as the machine can take, and the latencies are those of a saturated machine.
+//! `cargo bench --bench master_load` measures each of [`CASES`], and with `-- --test` makes a
+//! small, quick run of each. Either fails if a resource is lost. Each framework has one call in
+//! flight, so the load is as much as the machine can take, and the latencies are those of a
+//! saturated machine. All frameworks share one thread.
 
 mod framework;
+#[allow(dead_code, reason = "the master's tests use the rest")]
 mod http;
+mod messages;
+#[allow(dead_code, reason = "the master's tests use the rest")]
 mod process;
+mod progress;
+mod protobuf;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use clap::Parser;
 use hdrhistogram::Histogram;
+use tokio::task::{JoinSet, spawn_blocking};
 
 use framework::Framework;
 use http::{Connection, PATIENCE};
+use messages::{Encoding, RESOURCES};
 use process::Process;
+use progress::{Count, Phase, Progress};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const RESOURCES: [&str; 3] = ["cpus", "mem", "disk"];
+/// Each with its encoding, and whether its frameworks use REQUEST.
+const CASES: [(&str, Encoding, bool); 2] = [
+    ("offers/json", Encoding::Json, false),
+    ("offers/protobuf", Encoding::Protobuf, false),
+];
 const ROLES: usize = 20;
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
+#[derive(Parser)]
+struct Args {
+    /// Run only the cases whose names contain this
+    #[arg(default_value = "")]
+    filter: String,
+    /// The `apportion` to load, in place of the one that was just built
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_apportion"))]
+    binary: String,
+    /// Make a small, quick run
+    #[arg(long)]
+    test: bool,
+    /// `cargo bench` passes it. Without it the run is a small one
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy)]
 struct Size {
     agents: usize,
     frameworks: usize,
@@ -50,90 +80,69 @@ const QUICK: Size = Size {
     seconds: 1,
 };
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Phase {
-    WarmingUp,
-    Measuring,
-    Draining,
-    Done,
-}
-
-#[derive(Default)]
-struct Count(AtomicUsize);
-
-impl Count {
-    fn add(&self, more: usize) {
-        self.0.fetch_add(more, SeqCst);
-    }
-
-    fn get(&self) -> usize {
-        self.0.load(SeqCst)
-    }
-}
-
-#[derive(Default)]
-struct Progress {
-    phase: AtomicUsize,
-    /// Those that have been answered.
-    offers: Count,
-    launched: Count,
-    /// Updates that said so. One that is resent counts again.
-    finished: Count,
-}
-
-impl Progress {
-    fn phase(&self) -> Phase {
-        [
-            Phase::WarmingUp,
-            Phase::Measuring,
-            Phase::Draining,
-            Phase::Done,
-        ][self.phase.load(SeqCst)]
-    }
-
-    fn begin(&self, phase: Phase) {
-        self.phase.store(phase as usize, SeqCst);
-    }
-}
-
 fn main() -> Result<()> {
-    // `cargo test --benches` passes neither flag.
-    let has = |flag| std::env::args().any(|argument| argument == flag);
-    let size = if has("--bench") && !has("--test") {
+    let args = Args::parse();
+    let size = if args.bench && !args.test {
         FULL
     } else {
         QUICK
     };
-    let agents = size.agents.to_string();
-    let (master, address) = Process::spawn(&["--agents", &agents, "--task-duration", "1s"])?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    for (name, encoding, uses_requests) in CASES {
+        if name.contains(&args.filter) {
+            println!(
+                "\n{name}: {} agents, {} frameworks",
+                size.agents, size.frameworks
+            );
+            runtime.block_on(run(&args.binary, size, encoding, uses_requests))?;
+        }
+    }
+    Ok(())
+}
+
+async fn run(binary: &str, size: Size, encoding: Encoding, uses_requests: bool) -> Result<()> {
+    let flags = [
+        "--agents",
+        &size.agents.to_string(),
+        "--task-duration",
+        "1s",
+    ];
+    let (master, address) = Process::start(Process::command(binary, &flags))?;
     let before = metrics(address)?;
     let totals = RESOURCES.map(|name| before[&format!("master/{name}_total")]);
-    let subscribe = |number| Framework::subscribe(address, &format!("role-{}", number % ROLES));
-    let mut frameworks: Vec<_> = (0..size.frameworks).map(subscribe).collect::<Result<_>>()?;
-    println!("{} agents, {} frameworks", size.agents, size.frameworks);
 
-    let progress = &Progress::default();
-    thread::scope(|scope| {
-        let each = frameworks.iter_mut();
-        let threads: Vec<_> = each
-            .map(|framework| scope.spawn(|| framework.run(progress)))
-            .collect();
-        let outcome =
-            measure(address, &size, progress).and_then(|()| audit(address, progress, totals));
-        progress.begin(Phase::Done);
-        drop(master);
-        for thread in threads {
-            thread
-                .join()
-                .map_err(|_| anyhow!("a framework panicked"))??;
-        }
-        outcome
-    })?;
-    let mut latency = Histogram::new(3)?;
-    frameworks
-        .iter()
-        .try_for_each(|each| latency.add(&each.latency))?;
-    print_latency("calls", &latency);
+    let mut subscribed = Vec::new();
+    for number in 0..size.frameworks {
+        let role = format!("role-{}", number % ROLES);
+        subscribed.push(Framework::subscribe(address, &role, encoding, uses_requests).await?);
+    }
+    let (progress, mut frameworks) = (Arc::new(Progress::new()?), JoinSet::new());
+    for framework in subscribed {
+        let progress = Arc::clone(&progress);
+        frameworks.spawn(async move { framework.run(&progress).await });
+    }
+    let (shared, pid) = (Arc::clone(&progress), master.0.id());
+    let measuring = spawn_blocking(move || {
+        measure(address, pid, size, &shared).and_then(|()| drain(address, &shared))
+    });
+    tokio::select! {
+        outcome = measuring => outcome??,
+        Some(failed) = frameworks.join_next() => bail!("a framework ended: {:?}", failed?),
+    }
+
+    // Nobody tears down, since that would free whatever had leaked.
+    let (mut auditor, mut offered) = (
+        Framework::subscribe(address, "auditor", encoding, false).await?,
+        [0.0; 3],
+    );
+    let collected = tokio::time::timeout(PATIENCE, auditor.collect(&mut offered, totals)).await;
+    collected.unwrap_or(Ok(()))?;
+    ensure!(
+        offered == totals,
+        "the cluster had {totals:?}, but now offers {offered:?}"
+    );
     println!(
         "no resource was lost in {} launches",
         progress.launched.get()
@@ -141,28 +150,48 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn measure(address: SocketAddr, size: &Size, progress: &Progress) -> Result<()> {
+fn measure(address: SocketAddr, master: u32, size: Size, progress: &Progress) -> Result<()> {
     thread::sleep(size.warm_up);
     let (mut poller, mut latency) = (Connection::open(address)?, Histogram::new(3)?);
     let (offers, launches) = (progress.offers.get(), progress.launched.get());
+    let processes = [("master", master), ("generator", std::process::id())];
+    let used = processes.map(|(_, pid)| cpu_seconds(pid));
     let (began, mut bytes) = (Instant::now(), 0);
     progress.begin(Phase::Measuring);
     while began.elapsed() < POLL_EVERY * size.seconds {
         let asked = Instant::now();
-        let reply = poller.request(("GET", "/state"), &[], "")?;
-        ensure!(reply.status == 200, "/state: {}", reply.body);
+        bytes = poller.get_and_discard("/state")?;
         latency.record(asked.elapsed().as_micros() as u64)?;
-        bytes = reply.body.len();
         thread::sleep(POLL_EVERY.saturating_sub(asked.elapsed()));
     }
-    let rate = |now: &Count, then| (now.get() - then) as f64 / began.elapsed().as_secs_f64();
+    progress.begin(Phase::Draining);
+
+    let seconds = began.elapsed().as_secs_f64();
+    let rate = |now: &Count, then| (now.get() - then) as f64 / seconds;
+    let launch_rate = rate(&progress.launched, launches);
     println!("offers    {:>8.0} a second", rate(&progress.offers, offers));
-    println!(
-        "launches  {:>8.0} a second",
-        rate(&progress.launched, launches)
-    );
+    println!("launches  {launch_rate:>8.0} a second");
     print_latency(&format!("/state of {:.1} MB", bytes as f64 / 1e6), &latency);
+    print_latency("calls", &progress.latency.lock());
+    for ((name, pid), then) in processes.into_iter().zip(used) {
+        if let Some((then, now)) = then.zip(cpu_seconds(pid)) {
+            let cores = (now - then) / seconds;
+            let share = 100.0 * cores / thread::available_parallelism()?.get() as f64;
+            let micros = 1e6 * cores / launch_rate;
+            println!("{name}: {share:.0}% of the machine, {micros:.0} µs of CPU for each launch");
+        }
+    }
     Ok(())
+}
+
+/// The user and system time of a process, where Linux tells it.
+fn cpu_seconds(pid: u32) -> Option<f64> {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let ticks = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2);
+    ticks
+        .map(|ticks| Some(ticks.parse::<f64>().ok()? / TICKS_PER_SECOND))
+        .sum()
 }
 
 fn print_latency(what: &str, micros: &Histogram<u64>) {
@@ -176,9 +205,8 @@ fn metrics(address: SocketAddr) -> Result<HashMap<String, f64>> {
     serde_json::from_str(&reply.body).context("/metrics/snapshot")
 }
 
-/// Nobody tears down, since that would free whatever had leaked.
-fn audit(address: SocketAddr, progress: &Progress, totals: [f64; 3]) -> Result<()> {
-    progress.begin(Phase::Draining);
+/// Waits until every task has finished, and nothing is held.
+fn drain(address: SocketAddr, progress: &Progress) -> Result<()> {
     let began = Instant::now();
     loop {
         thread::sleep(Duration::from_millis(200));
@@ -188,17 +216,11 @@ fn audit(address: SocketAddr, progress: &Progress, totals: [f64; 3]) -> Result<(
         let finished = figures["master/tasks_finished"] as usize;
         if held == [0.0; 3] && finished == launched && progress.finished.get() >= launched {
             ensure!(launched > 0, "nothing was launched");
-            break;
+            return Ok(());
         }
         ensure!(
             began.elapsed() < PATIENCE,
             "{held:?} is still held, and {finished} of {launched} tasks finished"
         );
     }
-    let offered = Framework::subscribe(address, "auditor")?.collect(totals)?;
-    ensure!(
-        offered == totals,
-        "the cluster had {totals:?}, but now offers {offered:?}"
-    );
-    Ok(())
 }

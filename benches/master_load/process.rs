@@ -9,11 +9,19 @@ pub(crate) struct Process(pub(crate) Child);
 
 impl Process {
     pub(crate) fn spawn(arguments: &[&str]) -> io::Result<(Self, SocketAddr)> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_apportion"));
+        Self::start(Self::command(env!("CARGO_BIN_EXE_apportion"), arguments))
+    }
+
+    pub(crate) fn command(binary: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(binary);
+        command.args(["master", "--listen", "127.0.0.1:0"]);
+        command.args(arguments).env("APPORTION_LOG", "warn");
         command
-            .args(["master", "--listen", "127.0.0.1:0"])
-            .args(arguments);
-        command.env("APPORTION_LOG", "warn").stdout(Stdio::piped());
+    }
+
+    /// Runs a command that becomes a master, and waits until that says where it listens.
+    pub(crate) fn start(mut command: Command) -> io::Result<(Self, SocketAddr)> {
+        command.stdout(Stdio::piped());
         let (mut process, mut line) = (Self(command.spawn()?), String::new());
         if let Some(output) = process.0.stdout.take() {
             BufReader::new(output).read_line(&mut line)?;

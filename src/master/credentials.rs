@@ -1,4 +1,4 @@
-//! HTTP basic authentication.
+//! HTTP basic authentication, against principals and secrets that are read from a file.
 
 use std::fmt;
 use std::path::Path;
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::MasterError;
+use super::error::MasterError;
 use crate::cluster::read_text;
 
 #[derive(Deserialize)]

@@ -1,53 +1,35 @@
-//! A reference master: Mesos' v1 HTTP API, in JSON, over one [`Allocator`](crate::Allocator).
+//! A reference master: Mesos' v1 HTTP API, in JSON and protobuf, over an
+//! [`Allocator`](crate::Allocator) and simulated agents.
 //!
-//! Agents are simulated. No command is run, and nothing is stored. The master keeps only what the
-//! allocator does not know: subscriptions, the states of tasks, unacknowledged updates, and the
-//! maintenance schedule.
+//! It shows how to embed the library, and gives a framework's author a cluster to test against. It
+//! runs no command and stores nothing. It keeps only what the allocator does not know:
+//! subscriptions, the states of tasks, unacknowledged updates and the maintenance schedule.
+//!
+//! Its source has four parts, and each uses only those above it.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `wire` | Mesos' messages, their two encodings, and the queues in which they wait for a client |
+//! | `simulation` | The agents and what runs on them. It outlives the allocator |
+//! | `frameworks` | Subscriptions, their calls on the allocator, its events, and failover |
+//! | `http` | Connections, routes, the operator API and the views |
 
-mod accept;
-mod agents;
-mod churn;
-mod context;
 mod credentials;
-mod description;
-mod events;
-mod executors;
-mod framework;
-mod json;
+mod error;
+mod frameworks;
+mod http;
 mod limits;
-mod link;
-mod maintenance;
-mod membership;
-mod operations;
-mod operator;
-mod request;
-mod router;
-mod routes;
-mod scheduler;
-mod server;
 mod settings;
-mod status;
-mod subscription;
-mod tasks;
+mod shim;
+mod simulation;
 mod timer;
-mod views;
 mod wire;
 
-pub use agents::simulated_allocator;
 pub use credentials::Credentials;
-pub use server::Master;
+pub use error::MasterError;
+pub use http::server::Master;
 pub use settings::Settings;
-
-/// Why a master cannot start, or has stopped unasked.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct MasterError(String);
-
-impl MasterError {
-    fn new(cause: impl ToString) -> Self {
-        Self(cause.to_string())
-    }
-}
+pub use simulation::start::simulated_allocator;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]

@@ -1,8 +1,11 @@
 //! How a master and its simulated agents behave.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Credentials, MasterError};
+use super::credentials::Credentials;
+use super::error::MasterError;
+use crate::cluster::Cluster;
 
 const MAX_CHURN: f64 = 100_000.0;
 
@@ -14,6 +17,8 @@ pub struct Settings {
     pub(super) churn: f64,
     pub(super) authorize_delay: Duration,
     pub(super) credentials: Option<Credentials>,
+    /// The names that a cluster file gives its frameworks, by their ids.
+    pub(super) framework_names: HashMap<String, String>,
 }
 
 impl Default for Settings {
@@ -24,6 +29,7 @@ impl Default for Settings {
             churn: 0.0,
             authorize_delay: Duration::ZERO,
             credentials: None,
+            framework_names: HashMap::new(),
         }
     }
 }
@@ -55,10 +61,21 @@ impl Settings {
         self
     }
 
-    /// Makes every route but `/health` ask for one of these.
+    /// Makes every route but `/health` and `/version` ask for one of these.
     #[must_use]
     pub fn credentials(mut self, credentials: Credentials) -> Self {
         self.credentials = Some(credentials);
+        self
+    }
+
+    /// For the `apportion` command, and no part of the public interface: shows the frameworks of
+    /// `cluster` under their names until they subscribe.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_frameworks_of(mut self, cluster: &Cluster) -> Self {
+        let frameworks = cluster.frameworks().iter();
+        let names = frameworks.map(|each| (each.id().into(), each.name().into()));
+        self.framework_names = names.collect();
         self
     }
 

@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-use crate::harness::{Client, eventually};
+use crate::abuse::{stalled, unfinished_body};
+use crate::harness::{Client, eventually, spawn};
 use crate::http::PATIENCE;
-use crate::messages::{bag, launch, resources, task};
+use crate::messages::{bag, envelope, id, launch, reserved, resources, task, with};
 use crate::process::Process;
-
-fn spawn(arguments: &[&str]) -> (Process, Client) {
-    let (process, address) = Process::spawn(arguments).unwrap();
-    (process, Client(address))
-}
 
 fn inspect(text: String) -> Value {
     let mut command = cargo_bin_cmd!("apportion");
@@ -68,12 +64,16 @@ fn a_framework_subscribes_launches_sees_its_task_finish_and_tears_down() {
 fn sigterm_ends_the_streams_and_then_the_master() {
     let (mut process, master) = spawn(&["--agents", "0"]);
     let mut scheduler = master.subscribe(json!({}));
+    // Without a limit on stopping, this call would hold the master for the 30 s that its body has.
+    let _unfinished = stalled(master, 1, &unfinished_body());
     let mut shell = std::process::Command::new("sh");
     let kill = shell.args(["-c", &format!("kill -TERM {}", process.0.id())]);
     assert!(kill.status().unwrap().success());
+    let signalled = Instant::now();
     assert_eq!(scheduler.rest(), [""; 0]);
     eventually("it exits", || process.0.try_wait().unwrap().is_some());
     assert_eq!(process.0.wait().unwrap().code(), Some(0));
+    assert!(signalled.elapsed() < Duration::from_secs(20));
 }
 
 #[test]
@@ -174,4 +174,88 @@ fn under_churn_a_framework_meets_rescinds_estimates_and_agents_that_leave_and_re
             );
         }
     }
+}
+
+#[test]
+fn an_accept_may_reserve_three_hundred_times() {
+    let (_process, master) = spawn(&["--agents", "1"]);
+    let mut scheduler = master.subscribe(json!({"role": "db"}));
+    let reserve = |number: u32| {
+        let operation = envelope("RESERVE", json!({"resources": reserved("mem:1", "db")}));
+        with(operation, json!({"id": id(&number.to_string())}))
+    };
+    let offer = scheduler.offer();
+    scheduler.accept(&offer, &Vec::from_iter((0..300).map(reserve)));
+    assert_eq!(
+        master.get("/slaves")["slaves"][0]["reserved_resources"]["db"]["mem"],
+        300
+    );
+}
+
+#[test]
+fn a_nested_quota_from_the_policy_file_can_be_changed() {
+    let policy = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&policy, "[quota.\"eng/web\"]\nlimits = \"cpus:2\"\n").unwrap();
+    let (_process, master) = spawn(&["--policy", policy.path().to_str().unwrap()]);
+    let configs = json!([{"role": "eng/web", "limits": {"cpus": {"value": 3.0}}}]);
+    master.write("UPDATE_QUOTA", json!({"quota_configs": configs}), 200);
+    assert_eq!(master.read("GET_QUOTA")["status"]["configs"], configs);
+}
+
+#[test]
+fn the_log_is_plain_text_and_names_a_refused_request() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut command = Process::command(env!("CARGO_BIN_EXE_apportion"), &[]);
+    command
+        .env("APPORTION_LOG", "debug")
+        .stderr(log.reopen().unwrap());
+    let (_process, address) = Process::start(command).unwrap();
+    assert_eq!(
+        Client(address).request(("PUT", "/nowhere"), &[], "").status,
+        404
+    );
+    let text = fs::read_to_string(&log).unwrap();
+    assert!(
+        text.contains("PUT /nowhere") && !text.contains('\x1b'),
+        "{text}"
+    );
+}
+
+#[test]
+fn tasks_of_a_cluster_file_keep_their_ids_and_their_framework_its_name() {
+    let dump = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/mesos-state.json"
+    );
+    let (_process, master) = spawn(&["--cluster", dump]);
+    assert_eq!(master.get("/state")["frameworks"][0]["name"], "front");
+    let mut scheduler = master.subscribe(json!({"id": id("F0")}));
+    assert_eq!(scheduler.reconcile("t0")["state"], "TASK_RUNNING");
+    scheduler.call("KILL", json!({"task_id": id("t0")}));
+    scheduler.expect("t0", "TASK_KILLED");
+    assert_eq!(master.metric("master/cpus_used"), 0.6);
+}
+
+#[test]
+fn the_fault_domains_of_a_cluster_file_reach_offers() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let domain = json!({"fault_domain": {"region": {"name": "eu"}, "zone": {"name": "eu-1"}}});
+    let agent =
+        json!({"id": "a", "hostname": "a", "resources": {"cpus": 1, "mem": 64}, "domain": domain});
+    fs::write(&file, json!({"slaves": [agent]}).to_string()).unwrap();
+    let (_process, master) = spawn(&["--cluster", file.path().to_str().unwrap()]);
+    assert_eq!(master.subscribe(json!({})).offer()["domain"], domain);
+}
+
+#[test]
+fn a_column_of_the_cluster_file_can_be_given_its_unit() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "hostname,cpus,capacity\na,8,64\n").unwrap();
+    let (path, column) = (file.path().to_str().unwrap(), "mem=capacity:GiB");
+    let (_process, master) = spawn(&["--cluster", path, "--column", column]);
+    assert_eq!(master.metric("master/mem_total"), 65536.0);
+    assert_refused(
+        &["--listen", "127.0.0.1:0", "--column", column],
+        "--cluster",
+    );
 }

@@ -12,7 +12,9 @@ use tokio::sync::oneshot;
 
 use crate::http::{Connection, JSON, PATIENCE, Reply};
 use crate::messages::{bag, envelope};
+use crate::process::Process;
 
+pub(crate) const PROTOBUF: &str = "application/x-protobuf";
 pub(crate) const TOTAL: &str = "cpus:4;mem:1024;disk:100";
 
 /// Where a master listens.
@@ -23,6 +25,26 @@ impl Client {
     pub(crate) fn request(self, line: (&str, &str), headers: &[(&str, &str)], body: &str) -> Reply {
         let mut connection = Connection::open(self.0).unwrap();
         connection.request(line, headers, body).unwrap()
+    }
+
+    /// Posts protobuf, and returns the connection with the head of the reply read.
+    pub(crate) fn post_protobuf(
+        self,
+        path: &str,
+        more: &[(&str, &str)],
+        body: &[u8],
+    ) -> (Connection, Reply) {
+        let mut connection = Connection::open(self.0).unwrap();
+        let headers = [&[("Content-Type", PROTOBUF), ("Accept", PROTOBUF)], more].concat();
+        connection.send(("POST", path), &headers, body).unwrap();
+        let reply = connection.head().unwrap();
+        (connection, reply)
+    }
+
+    #[track_caller]
+    pub(crate) fn simulate(self, what: &str) {
+        let reply = self.request(("POST", &format!("/simulate/{what}")), &[], "");
+        assert_eq!(reply.status, 200, "{}", reply.body);
     }
 
     pub(crate) fn text(self, path: &str) -> String {
@@ -138,6 +160,12 @@ impl Drop for TestMaster {
             "the master failed"
         );
     }
+}
+
+/// The real binary.
+pub(crate) fn spawn(arguments: &[&str]) -> (Process, Client) {
+    let (process, address) = Process::spawn(arguments).unwrap();
+    (process, Client(address))
 }
 
 #[track_caller]

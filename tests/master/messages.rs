@@ -50,8 +50,7 @@ pub(crate) fn task(name: &str, offer: &Value, resources: &str) -> Value {
 }
 
 pub(crate) fn lasting(duration: &str, task: Value) -> Value {
-    let label = json!({"key": "apportion.duration", "value": duration});
-    with(task, json!({"labels": {"labels": [label]}}))
+    labelled(&[("apportion.duration", duration)], task)
 }
 
 pub(crate) fn launch(tasks: impl IntoIterator<Item = Value>) -> Value {
@@ -69,4 +68,27 @@ pub(crate) fn resources(field: &Value) -> Resources {
 pub(crate) fn verdict(status: &Value) -> (&str, &str) {
     let text = |key: &str| status[key].as_str().unwrap_or_default();
     (text("state"), text("reason"))
+}
+
+/// A task with these labels.
+pub(crate) fn labelled(labels: &[(&str, &str)], task: Value) -> Value {
+    let labels = labels
+        .iter()
+        .map(|(key, value)| json!({"key": key, "value": value}));
+    with(task, json!({"labels": {"labels": Vec::from_iter(labels)}}))
+}
+
+/// A custom executor, `e`.
+pub(crate) fn executor() -> Value {
+    json!({"executor_id": id("e"), "resources": bag("cpus:0.5;mem:32;disk:1"), "command": {"value": "run"}})
+}
+
+/// Launches `tasks` together, under the default executor.
+pub(crate) fn group(framework: &Value, tasks: impl IntoIterator<Item = Value>) -> Value {
+    let default = json!({"type": "DEFAULT", "framework_id": framework, "command": null});
+    let tasks = json!({"tasks": Vec::from_iter(tasks)});
+    envelope(
+        "LAUNCH_GROUP",
+        json!({"executor": with(executor(), default), "task_group": tasks}),
+    )
 }

@@ -85,7 +85,7 @@ fn a_call_that_is_malformed_or_invalid_changes_nothing() {
         master.write(kind, payload, 400);
     }
     master.write("UNKNOWN", Value::Null, 501);
-    let headers = [JSON, ("Accept", "application/x-protobuf")];
+    let headers = [JSON, ("Accept", "text/html")];
     assert_eq!(
         master
             .request(("POST", "/api/v1"), &headers, r#"{"type":"GET_HEALTH"}"#)
@@ -161,4 +161,56 @@ fn a_deactivated_agent_keeps_its_tasks_and_is_offered_again_when_reactivated() {
         resources(&scheduler.offer()["resources"]),
         bag("cpus:3;mem:1024;disk:100")
     );
+}
+
+#[test]
+fn a_call_of_mesos_that_is_not_served_gets_501_and_is_named() {
+    let master = TestMaster::with_one_agent();
+    for kind in ["GET_FLAGS", "DRAIN_AGENT", "SET_QUOTA"] {
+        let reply = master.operate(kind, json!({}));
+        assert_eq!(
+            (reply.status, reply.body.contains(kind)),
+            (501, true),
+            "{}",
+            reply.body
+        );
+    }
+}
+
+#[test]
+fn a_name_given_twice_in_a_quota_is_refused() {
+    let master = TestMaster::with_one_agent();
+    for configs in [
+        r#"{"role": "db", "limits": {"cpus": {"value": 1}, "cpus": {"value": 2}}}"#,
+        r#"{"role": "db", "guarantees": {"cpus": {"value": 1}, "cpus": {"value": 1}}}"#,
+        r#"{"role": "db", "limits": {"cpus": {"value": 1}}}, {"role": "db"}"#,
+    ] {
+        let call = format!(
+            r#"{{"type": "UPDATE_QUOTA", "update_quota": {{"quota_configs": [{configs}]}}}}"#
+        );
+        let reply = master.request(("POST", "/api/v1"), &[JSON], &call);
+        assert_eq!(
+            (reply.status, reply.body.contains("twice")),
+            (400, true),
+            "{}",
+            reply.body
+        );
+    }
+    assert_eq!(master.read("GET_QUOTA"), json!({"status": {}}));
+}
+
+#[test]
+fn an_operator_finds_the_master_and_tears_a_framework_down() {
+    let master = TestMaster::with_one_agent();
+    assert_eq!(
+        master.read("GET_MASTER")["master_info"]["port"],
+        master.0.port()
+    );
+    let mut scheduler = master.subscribe(json!({"failover_timeout": 600}));
+    scheduler.run("t", "cpus:1");
+    let call = json!({"framework_id": scheduler.id});
+    master.write("TEARDOWN", call.clone(), 200);
+    assert!(scheduler.rest().iter().all(|kind| kind == "OFFER"));
+    assert!(master.used().is_empty());
+    master.write("TEARDOWN", call, 400);
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{TestMaster, agents, eventually, settings};
 use crate::http::{JSON, SCHEDULER};
-use crate::messages::{bag, id, launch, task, with};
+use crate::messages::{bag, envelope, id, launch, reserved, task, volume, with};
 use crate::scheduler::{info, subscription};
 
 const POST: (&str, &str) = ("POST", SCHEDULER);
@@ -34,7 +34,7 @@ fn the_method_and_the_content_type_are_checked_before_the_body() {
     assert_eq!(master.request(("GET", "/nowhere"), &[], "").status, 404);
     assert_answer(&master, &[], "{", (400, "Content-Type"));
     for (kind, cause) in [
-        ("application/x-protobuf", "protobuf"),
+        ("text/plain", "protobuf"),
         ("application/json; charset=utf-8", "exactly"),
     ] {
         assert_answer(&master, &[("Content-Type", kind)], "{", (415, cause));
@@ -91,11 +91,11 @@ fn a_malformed_call_gets_400_and_its_cause_before_anything_else_is_judged() {
 }
 
 #[test]
-fn a_subscription_must_accept_json_and_carry_no_stream_id() {
+fn a_subscription_must_accept_an_encoding_and_carry_no_stream_id() {
     let master = TestMaster::with_one_agent();
     let payload = json!({"framework_info": info(json!({}))});
     let (call, stream) = (subscription(payload.clone()), ("Mesos-Stream-Id", "x"));
-    for accept in ["application/x-protobuf", "*/*, application/json;q=0"] {
+    for accept in ["text/html", "*/*, application/*;q=0"] {
         assert_answer(
             &master,
             &[JSON, stream, ("Accept", accept)],
@@ -232,4 +232,128 @@ fn text_beyond_ascii_comes_back_the_same_in_records_that_are_all_ascii() {
         master.get("/state")["frameworks"][0]["tasks"][0]["id"],
         "tâche \"🦀\""
     );
+}
+
+#[test]
+fn one_value_may_stand_for_a_list_and_base64_may_be_unpadded_or_wrapped() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler =
+        master.subscribe(json!({"roles": "web", "capabilities": {"type": "MULTI_ROLE"}}));
+    let offer = scheduler.offer();
+    let only = with(
+        task("t", &offer, ""),
+        json!({"resources": json!(bag("cpus:1"))[0]}),
+    );
+    let operation = envelope("LAUNCH", json!({"task_infos": only}));
+    scheduler.call(
+        "ACCEPT",
+        json!({"offer_ids": offer["id"], "operations": operation}),
+    );
+    scheduler.call("KILL", json!({"task_id": id("t")}));
+    let running = scheduler.status("t");
+    let (first, rest) = running["uuid"]
+        .as_str()
+        .unwrap()
+        .trim_end_matches('=')
+        .split_at(8);
+    scheduler.acknowledge(&with(
+        running.clone(),
+        json!({"uuid": format!("{first}\r\n{rest}")}),
+    ));
+    scheduler.expect("t", "TASK_KILLED");
+}
+
+#[test]
+fn an_integer_may_have_an_exponent_but_no_fraction() {
+    let master = TestMaster::with_one_agent();
+    let plan = |start: Value| {
+        let window = json!({"machine_ids": {"hostname": "a0"}, "unavailability": {"start": {"nanoseconds": start}}});
+        master
+            .operate(
+                "UPDATE_MAINTENANCE_SCHEDULE",
+                json!({"schedule": {"windows": window}}),
+            )
+            .status
+    };
+    assert_eq!(
+        [json!(1.5), json!(1e19), json!("2e3"), json!(1.8e18)].map(plan),
+        [400, 400, 200, 200]
+    );
+    let planned = master.agent("a0").unavailability().unwrap();
+    assert_eq!(planned.start_nanos(), 1_800_000_000_000_000_000);
+}
+
+#[test]
+fn an_empty_id_may_be_given_in_the_info_alone() {
+    let call = envelope(
+        "SUBSCRIBE",
+        json!({"framework_info": info(json!({"id": id("")}))}),
+    );
+    assert_eq!(
+        TestMaster::with_one_agent()
+            .request(POST, &[JSON], &call.to_string())
+            .status,
+        200
+    );
+}
+
+#[test]
+fn an_invalid_resource_in_one_operation_fails_only_that_operation() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({"role": "db"}));
+    let offer = scheduler.offer();
+    let negative = with(
+        json!(reserved("disk:1", "db"))[0].take(),
+        json!({"scalar": {"value": -1}}),
+    );
+    let grow = envelope(
+        "GROW_VOLUME",
+        json!({"volume": volume(10), "addition": negative}),
+    );
+    scheduler.accept(
+        &offer,
+        &[
+            with(grow, json!({"id": id("grow")})),
+            launch([task("t", &offer, "cpus:1")]),
+        ],
+    );
+    assert_eq!(
+        scheduler.next("UPDATE_OPERATION_STATUS")["status"]["state"],
+        "OPERATION_ERROR"
+    );
+    scheduler.expect("t", "TASK_RUNNING");
+}
+
+#[test]
+fn every_path_may_begin_with_master_and_end_with_a_slash() {
+    let master = TestMaster::with_one_agent();
+    let call = subscription(json!({"framework_info": info(json!({}))}));
+    let reads = [
+        "/health",
+        "/version",
+        "/state",
+        "/slaves",
+        "/frameworks",
+        "/tasks",
+        "/metrics",
+        "/metrics/snapshot",
+    ];
+    let posts = [
+        ("POST", SCHEDULER, &*call),
+        ("POST", "/api/v1", r#"{"type":"GET_HEALTH"}"#),
+    ];
+    for (method, path, body) in reads.map(|path| ("GET", path, "")).into_iter().chain(posts) {
+        for path in [
+            format!("/master{path}"),
+            format!("{path}/"),
+            format!("/master{path}/"),
+        ] {
+            assert_eq!(
+                master.request((method, &path), &[JSON], body).status,
+                200,
+                "{path}"
+            );
+        }
+    }
+    assert_eq!(master.request(("GET", "/masterful"), &[], "").status, 404);
 }

@@ -28,11 +28,15 @@ fn basic(pair: &str) -> String {
 }
 
 #[test]
-fn with_credentials_every_route_but_health_asks_for_them() {
+fn with_credentials_every_route_but_health_and_version_asks_for_them() {
     let master = with_credentials();
     assert_eq!(master.text("/health"), "");
+    assert!(master.get("/master/version")["version"].is_string());
     let paths = [
-        "/version",
+        "/",
+        "/slaves",
+        "/frameworks",
+        "/tasks",
         "/state",
         "/master/state",
         "/metrics",
@@ -41,7 +45,13 @@ fn with_credentials_every_route_but_health_asks_for_them() {
         "/nowhere",
     ];
     let lines = paths.map(|path| ("GET", path)).into_iter();
-    for line in lines.chain([("POST", SCHEDULER), ("POST", "/api/v1"), ("GET", "/api/v1")]) {
+    for line in lines.chain([
+        ("POST", SCHEDULER),
+        ("POST", "/api/v1"),
+        ("GET", "/api/v1"),
+        ("POST", "/simulate/failover"),
+        ("POST", "/simulate/agent-loss"),
+    ]) {
         let reply = master.request(line, &[], "");
         assert_eq!(reply.status, 401, "{line:?}");
         assert!(
@@ -90,6 +100,47 @@ fn a_framework_belongs_to_the_principal_that_subscribed_it() {
     );
     assert_eq!(scheduler.post("TEARDOWN", Value::Null, &[db]).status, 400);
     assert_eq!(scheduler.post("TEARDOWN", Value::Null, &[web]).status, 202);
+}
+
+#[test]
+fn a_failover_does_not_let_another_principal_take_a_framework_over() {
+    let (master, web, db) = (with_credentials(), basic("web:one"), basic("db:t:wo"));
+    let (web, db) = (("Authorization", &*web), ("Authorization", &*db));
+    let own = json!({"framework_info": info(json!({"id": id("f")}))});
+    let mut scheduler = master.subscribe_with(own.clone(), &[JSON, web]);
+    let offer = scheduler.offer();
+    let accept =
+        json!({"offer_ids": [offer["id"]], "operations": [launch([task("t", &offer, "cpus:1")])]});
+    assert_eq!(scheduler.post("ACCEPT", accept, &[web]).status, 202);
+    assert_eq!(
+        master
+            .request(("POST", "/simulate/failover"), &[db], "")
+            .status,
+        200
+    );
+    assert_eq!(
+        master.open_stream(own.clone(), &[JSON, db]).rest(),
+        ["ERROR"]
+    );
+    assert_eq!(
+        master.subscribe_with(own, &[JSON, web]).status("t")["state"],
+        "TASK_RUNNING"
+    );
+}
+
+#[test]
+fn a_web_page_cannot_make_the_simulation_fail() {
+    let master = TestMaster::with_one_agent();
+    for path in ["/simulate/failover", "/simulate/agent-loss?agent=a0"] {
+        assert_eq!(
+            master
+                .request(("POST", path), &[("Origin", "null")], "")
+                .status,
+            403
+        );
+        assert_eq!(master.request(("GET", path), &[], "").status, 405);
+    }
+    assert_eq!(master.allocator.agents().count(), 1);
 }
 
 #[test]

@@ -3,11 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::harness::{TestMaster, agents, eventually, settings};
-use crate::messages::{bag, capabilities, envelope, id, lasting, launch, task, verdict, with};
-
-fn executor() -> Value {
-    json!({"executor_id": id("e"), "resources": bag("cpus:0.5;mem:32;disk:1")})
-}
+use crate::messages::{
+    bag, capabilities, executor, group, id, labelled, lasting, launch, task, verdict, with,
+};
 
 #[test]
 fn an_update_is_sent_again_until_acknowledged_and_holds_back_the_next() {
@@ -46,11 +44,7 @@ fn each_invalid_task_fails_alone_with_its_cause() {
     let offer = scheduler.offer();
     let negative = json!([{"name": "cpus", "type": "SCALAR", "scalar": {"value": -1}}]);
     let cases = [
-        (
-            "large",
-            json!({"resources": bag("cpus:9")}),
-            "not available",
-        ),
+        ("large", json!({"resources": bag("cpus:9")}), "cpus"),
         ("empty", json!({"resources": null}), "resources"),
         ("negative", json!({"resources": negative}), "cpus"),
         ("taken", json!({}), "in use"),
@@ -188,19 +182,18 @@ fn a_group_launches_whole_or_not_at_all() {
     let master = TestMaster::with_one_agent();
     let mut scheduler = master.subscribe(json!({}));
     let offer = scheduler.offer();
-    let group = |names: [&str; 2], each| {
-        let tasks = names.map(|name| lasting("1ms", task(name, &offer, each)));
-        envelope(
-            "LAUNCH_GROUP",
-            json!({"executor": executor(), "task_group": {"tasks": tasks}}),
+    let whole = |names: [&str; 2], each| {
+        group(
+            &scheduler.id,
+            names.map(|name| lasting("1ms", task(name, &offer, each))),
         )
     };
     scheduler.accept(
         &offer,
         &[
-            group(["a", "b"], "cpus:2"),
-            group(["c", "c"], "cpus:1"),
-            group(["x", "y"], "cpus:1"),
+            whole(["a", "b"], "cpus:2"),
+            whole(["c", "c"], "cpus:1"),
+            whole(["x", "y"], "cpus:1"),
         ],
     );
     for name in ["a", "b", "c", "c"] {
@@ -215,4 +208,92 @@ fn a_group_launches_whole_or_not_at_all() {
     }
     scheduler.next("FAILURE");
     assert!(master.used().is_empty());
+}
+
+#[test]
+fn reconciling_gives_the_state_last_forwarded_and_the_executor() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    let (offer, custom) = (
+        scheduler.offer(),
+        json!({"command": null, "executor": executor()}),
+    );
+    scheduler.accept(
+        &offer,
+        &[launch([with(
+            lasting("1ms", task("t", &offer, "cpus:1")),
+            custom,
+        )])],
+    );
+    let running = scheduler.status("t");
+    eventually("the task has finished", || master.used().is_empty());
+    let status = scheduler.reconcile("t");
+    assert_eq!(verdict(&status), ("TASK_RUNNING", "REASON_RECONCILIATION"));
+    assert_eq!(
+        (&status["executor_id"], status.get("uuid")),
+        (&id("e"), None)
+    );
+
+    scheduler.acknowledge(&running);
+    let label = &scheduler.status("t")["labels"]["labels"][0];
+    assert_eq!(label["key"], "wallTime");
+    assert!(label["value"].as_str().unwrap().parse::<f64>().unwrap() >= 0.001);
+}
+
+#[test]
+fn labels_make_a_task_fail_and_label_its_statuses() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    let offer = scheduler.offer();
+    let labels = [
+        ("apportion.duration", "1ms"),
+        ("apportion.fail", "exit 3"),
+        ("apportion.status.step", "7"),
+    ];
+    scheduler.accept(
+        &offer,
+        &[launch([labelled(&labels, task("t", &offer, "cpus:1"))])],
+    );
+    scheduler.expect("t", "TASK_RUNNING");
+    let status = scheduler.status("t");
+    assert_eq!(
+        (&status["state"], &status["message"]),
+        (&json!("TASK_FAILED"), &json!("exit 3"))
+    );
+    assert_eq!(
+        status["labels"],
+        json!({"labels": [{"key": "step", "value": "7"}]})
+    );
+    assert!(master.used().is_empty());
+    assert_eq!(master.metric("master/tasks_failed"), 1.0);
+}
+
+#[test]
+fn a_kill_or_a_failure_ends_the_rest_of_its_group_and_no_other() {
+    let master = TestMaster::with_one_agent();
+    let mut scheduler = master.subscribe(json!({}));
+    let offer = scheduler.offer();
+    let plain = |name| task(name, &offer, "cpus:0.5");
+    let failing = labelled(
+        &[("apportion.duration", "1ms"), ("apportion.fail", "")],
+        plain("f"),
+    );
+    let groups = [
+        [plain("a"), plain("b")],
+        [failing, plain("g")],
+        [lasting("1ms", plain("x")), plain("y")],
+    ];
+    scheduler.accept(&offer, &groups.map(|tasks| group(&scheduler.id, tasks)));
+    scheduler.call("KILL", json!({"task_id": id("a")}));
+    for (name, end) in [
+        ("a", "KILLED"),
+        ("b", "KILLED"),
+        ("f", "FAILED"),
+        ("g", "KILLED"),
+        ("x", "FINISHED"),
+    ] {
+        scheduler.expect(name, "TASK_RUNNING");
+        scheduler.expect(name, &format!("TASK_{end}"));
+    }
+    assert_eq!(master.used(), bag("cpus:1;mem:32;disk:1"));
 }

@@ -4,8 +4,8 @@ use apportion::AgentSpec;
 use apportion::cluster::Cluster;
 use serde_json::json;
 
-use crate::harness::{TestMaster, settings};
-use crate::messages::{bag, reserved};
+use crate::harness::{TestMaster, agents, settings};
+use crate::messages::{bag, id, launch, reserved, task};
 
 #[test]
 fn the_version_is_one_that_clients_take_for_mesos() {
@@ -120,4 +120,76 @@ fn explain_names_who_holds_an_agent_and_refuses_unknown_names() {
             "{path}"
         );
     }
+}
+
+#[test]
+fn each_agent_has_a_pid_of_its_own() {
+    let master = TestMaster::start(settings(), &agents(2));
+    let pids = |all: &serde_json::Value| {
+        [0, 1].map(|place| all[place]["pid"].as_str().unwrap().to_owned())
+    };
+    let shown = pids(&master.get("/state")["slaves"]);
+    assert_ne!(shown[0], shown[1]);
+    assert_eq!(pids(&master.read("GET_AGENTS")["agents"]), shown);
+}
+
+#[test]
+fn the_parts_of_the_state_can_be_asked_for_alone_and_narrowed() {
+    let master = TestMaster::start(settings(), &agents(3));
+    let mut scheduler = master.subscribe(json!({}));
+    for name in ["a", "b", "c"] {
+        scheduler.run(name, "cpus:1");
+    }
+    scheduler.call("KILL", json!({"task_id": id("b")}));
+    let ids = |path: &str, key: &str| {
+        let all = master.get(path)[key].take();
+        let ids = all
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["id"].as_str().unwrap());
+        Vec::from_iter(ids).join(" ")
+    };
+    assert_eq!(ids("/slaves", "slaves"), "a0 a1 a2");
+    assert_eq!(ids("/slaves?slave_id=a1", "slaves"), "a1");
+    assert_eq!(ids("/master/frameworks/", "frameworks"), scheduler.name());
+    assert_eq!(ids("/frameworks?framework_id=nobody", "frameworks"), "");
+    assert_eq!(ids("/tasks", "tasks"), "c b a");
+    assert_eq!(ids("/tasks?order=asc&limit=-1", "tasks"), "a b c");
+    assert_eq!(ids("/tasks?order=asc&limit=1&offset=2", "tasks"), "c");
+    let statuses = &master.get("/tasks?task_id=b")["tasks"][0]["statuses"];
+    assert_eq!(
+        [&statuses[0]["state"], &statuses[1]["state"]],
+        ["TASK_RUNNING", "TASK_KILLED"]
+    );
+    assert_eq!(
+        master.request(("GET", "/tasks?limit=many"), &[], "").status,
+        400
+    );
+}
+
+#[test]
+fn the_page_shows_quota_reasons_offers_and_refusals_and_keeps_names_as_text() {
+    let master = TestMaster::start(settings(), &agents(150));
+    let quota = json!([{"role": "<i>", "limits": {"cpus": {"value": 777}}}]);
+    master.write("UPDATE_QUOTA", json!({"quota_configs": quota}), 200);
+    let mut scheduler = master.subscribe(json!({"name": "<script>", "role": "<i>"}));
+    let offers = Vec::from_iter((0..150).map(|_| scheduler.offer()));
+    scheduler.call("SUPPRESS", json!({}));
+    scheduler.accept(&offers[0], &[launch([task("..", &offers[0], "cpus:1")])]);
+    master.request(("GET", "/nowhere"), &[], "");
+
+    let page = master.text("/");
+    for shown in [
+        "&lt;script&gt;",
+        "&lt;i&gt;",
+        "cpus:777",
+        "suppressed",
+        "149, of which 100",
+        "GET /nowhere (404)",
+        "the id of a task",
+    ] {
+        assert!(page.contains(shown), "{shown} is not in {page}");
+    }
+    assert!(!page.contains("<script") && !page.contains("<i>"));
 }

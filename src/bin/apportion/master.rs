@@ -1,4 +1,4 @@
-//! `apportion master`.
+//! `apportion master`: reads the flags and files, starts logging, and serves until a signal.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use apportion::cluster::Cluster;
+use apportion::cluster::{Cluster, Columns};
 use apportion::master::{Credentials, Master, Settings, simulated_allocator};
 use apportion::policy_file::PolicyFile;
 use clap::builder::RangedU64ValueParser;
@@ -20,7 +20,7 @@ Examples:
   apportion master --cluster nodes.csv --policy policy.toml --task-duration 1m
   apportion master --listen 127.0.0.1:0 --churn 20 --authorize-delay 50ms";
 
-/// Serve Mesos' v1 HTTP API, in JSON, over simulated agents
+/// Serve Mesos' v1 HTTP API, in JSON and protobuf, over simulated agents
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -33,6 +33,8 @@ pub(crate) struct Args {
     /// Take the agents, and what runs on them, from a file that `inspect` reads
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
+    #[command(flatten)]
+    columns: Columns,
     /// Weights, quota and the allocator's settings, in TOML
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -62,18 +64,32 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(path) = &args.credentials {
         settings = settings.credentials(Credentials::read(path)?);
     }
-    let master = Master::bind(args.listen, settings)?;
+    anyhow::ensure!(
+        args.cluster.is_some() || args.columns.is_empty(),
+        "--column needs --cluster"
+    );
     start_logging()?;
     let policy = args.policy.as_deref().map(PolicyFile::read).transpose()?;
-    let cluster = args.cluster.as_deref().map(Cluster::read).transpose()?;
+    let read = |path| args.columns.read_cluster(path);
+    let cluster = args.cluster.as_deref().map(read).transpose()?;
     for note in cluster.iter().flat_map(Cluster::notes) {
         tracing::info!(?note, "read the cluster");
     }
+    if let Some(cluster) = &cluster {
+        settings = settings.with_frameworks_of(cluster);
+    }
+    let master = Master::bind(args.listen, settings)?;
     let (allocator, events) =
         simulated_allocator(cluster.as_ref(), args.agents, &policy.unwrap_or_default())?;
     drop(cluster);
 
-    tokio::runtime::Runtime::new()?.block_on(async {
+    // The usual soft limit of 1,024 is less than the master's own limit on connections.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
         // Before the address is out, so that whoever has read it can stop the master cleanly.
         let stop = stop_signal()?;
         writeln!(Stdout, "listening on http://{}", master.address())?;
@@ -82,7 +98,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         };
         tracing::error!(%error, "the master has failed");
         Ok(ExitCode::FAILURE)
-    })
+    });
+    // Dropping the runtime would wait for whatever a blocking thread still does for some client.
+    runtime.shutdown_background();
+    outcome
 }
 
 fn start_logging() -> anyhow::Result<()> {
@@ -94,6 +113,7 @@ fn start_logging() -> anyhow::Result<()> {
     };
     let logs = tracing_subscriber::fmt()
         .with_max_level(level)
+        .with_ansi(false)
         .with_target(false);
     logs.with_writer(io::stderr)
         .log_internal_errors(false)
