@@ -4,7 +4,7 @@ import http.client
 import json
 import sys
 
-host, port, name = sys.argv[1:]
+name, host, port = sys.argv[1:]
 
 
 def get(path):
