@@ -38,7 +38,14 @@ pub(super) fn memory(
     notes: &mut Notes,
 ) -> Result<Scalar, ReadError> {
     let Some(text) = row.text(Field::Mem).filter(|text| *text != "0?") else {
-        return trackable(row, "mem", Field::Mem);
+        let mem = trackable(row, "mem", Field::Mem)?;
+        if mem == Scalar::ZERO && (row.has(Field::Mem) || row.has(Field::Tres)) {
+            notes.add(
+                "Read as needing no memory, since it gives none",
+                row.place(),
+            );
+        }
+        return Ok(mem);
     };
     let (each, count) = match (text.strip_suffix('c'), text.strip_suffix('n')) {
         (Some(each), _) => (each, cpus.millis() / 1000),

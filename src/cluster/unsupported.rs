@@ -94,7 +94,12 @@ pub(super) fn check_bytes(bytes: &[u8]) -> Result<(), ReadError> {
 
 /// For text in which no reader found its format.
 pub(super) fn name_text(text: &str) -> Option<ReadError> {
-    text.lines().take(LINES_SEARCHED).find_map(|line| {
+    let mut lines = (1..=LINES_SEARCHED).zip(text.lines());
+    lines.find_map(|(number, line)| {
+        if line == "{" || line.starts_with("{\"") {
+            let cause = "JSON starts here; remove the text above it";
+            return Some(ReadError::at(format_args!("line {number}"), cause));
+        }
         let mut formats = TEXT.iter();
         let (_, name, command) =
             formats.find(|(words, ..)| words.iter().all(|word| line.contains(word)))?;

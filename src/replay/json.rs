@@ -64,7 +64,15 @@ impl<'de> Visitor<'de> for Reader {
         f.write_str("a JSON value")
     }
 
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_str: &str);
+
+    /// Some programs write every number with a point, and a count must still be read.
+    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
+        Ok(match number as i32 {
+            whole if f64::from(whole) == number => whole.into(),
+            _ => number.into(),
+        })
+    }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)

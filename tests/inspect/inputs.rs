@@ -187,6 +187,7 @@ fn a_format_that_is_not_read_is_named_with_the_way_out() {
             "kubectl",
             "-o json",
         ),
+        ("// saved today\n{\"slaves\":[]}", "line 2: JSON", "remove"),
         ("PK\x03\x04\0\0", "workbook", "CSV"),
     ] {
         assert_message("-", text, &[name, way_out]);
@@ -215,6 +216,11 @@ fn slurm_is_read_in_its_other_layouts() {
         "--tasks -",
         each_node,
         "total/mem=8192 last_end_seconds=600",
+    );
+    let notes = assert_figures("--tasks -", each_node.replace("4Gn", ""), "total/mem=0");
+    assert!(
+        notes.contains("no memory, since it gives none: line 2"),
+        "{notes}"
     );
     let sinfo = "HOSTNAMES|PARTITION|CPUS|GRES\na|x|8|gpu:a100:4(S:0,1),mps:400\na|y|8|gpu:a100:4\nb|x|8|(null)";
     assert_figures("-", sinfo, "agents=2 total/gpus=4 gpu_models/a100/agents=1");

@@ -95,3 +95,9 @@ fn every_file_is_run_and_the_worst_status_counts() {
     assert!(mixed.out.ends_with("1 of 2 passed\n"));
     run(&[&broken, &wrong], "").assert_failed(2, &wrong);
 }
+
+#[test]
+fn a_whole_number_may_have_a_point() {
+    let line = r#"{"op":"explain","framework":"f1","expect":[{"reason":"x","agents":1.0}]}"#;
+    crate::after_start(line).assert_failed(1, "agents 1");
+}
