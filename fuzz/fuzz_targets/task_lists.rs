@@ -1,17 +1,10 @@
-//! A task list that parses has tasks that can be launched.
+//! Any text as a task list.
 #![no_main]
 
 use apportion::cluster::TaskList;
+use apportion_fuzz::check_tasks;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(list) = TaskList::parse(text, Some("qos")).or_else(|_| TaskList::parse(text, None))
-    else {
-        return;
-    };
-    assert!(!list.tasks().is_empty() && list.rounded_gpu_tasks() <= list.tasks().len());
-    for task in list.tasks() {
-        assert!(!task.resources().is_empty());
-        assert_eq!(task.resources().scalar("gpus").millis() % 1000, 0);
-    }
-    assert!(!list.summary().to_string().contains('\u{1b}'));
+    let list = TaskList::parse(text, Some("qos")).or_else(|_| TaskList::parse(text, None));
+    list.iter().for_each(check_tasks);
 });
