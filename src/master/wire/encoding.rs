@@ -1,6 +1,6 @@
 //! Between messages and the bytes of a body, in JSON or protobuf.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -63,32 +63,19 @@ pub(super) fn from_json<M: Object>(value: serde_json::Value) -> serde_json::Resu
 
 /// Compact JSON, all in ASCII: some clients count characters where they should count bytes.
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(512);
-    let mut to = serde_json::Serializer::with_formatter(&mut bytes, Ascii);
-    value
-        .serialize(&mut to)
-        .expect("every key of ours is a string");
-    bytes
-}
-
-struct Ascii;
-
-impl serde_json::ser::Formatter for Ascii {
-    #[inline]
-    fn write_string_fragment<W: ?Sized + Write>(
-        &mut self,
-        to: &mut W,
-        text: &str,
-    ) -> io::Result<()> {
-        if text.is_ascii() {
-            return to.write_all(text.as_bytes());
-        }
-        text.encode_utf16()
-            .try_for_each(|unit| match u8::try_from(unit) {
-                Ok(byte) if byte.is_ascii() => to.write_all(&[byte]),
-                _ => write!(to, "\\u{unit:04x}"),
-            })
+    let text = serde_json::to_string(value).expect("every key of ours is a string");
+    if text.is_ascii() {
+        return text.into_bytes();
     }
+    // Anything beyond ASCII is inside a string, where it can be escaped.
+    let mut bytes = Vec::with_capacity(text.len());
+    for unit in text.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => bytes.push(byte),
+            _ => write!(bytes, "\\u{unit:04x}").expect("a vector takes every write"),
+        }
+    }
+    bytes
 }
 
 fn decode_json<M: Object>(body: &[u8]) -> Result<M, String> {

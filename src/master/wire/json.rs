@@ -7,6 +7,7 @@
 //! A field's [`Kind`] knows one value. The modules [`required`], [`optional`] and [`repeated`]
 //! know how many there are.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
 
@@ -214,6 +215,11 @@ impl<M: Object> Object for Box<M> {
     }
 }
 
+/// A key or an enum's name, which is copied out of the body only if it has escapes.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
 /// A message that is being read.
 struct Filling<M>(M);
 
@@ -226,8 +232,8 @@ impl<'de, M: Object> Visitor<'de> for Filling<M> {
 
     fn visit_map<Map: MapAccess<'de>>(mut self, mut map: Map) -> Result<M, Map::Error> {
         let mut seen = 0;
-        while let Some(key) = map.next_key::<String>()? {
-            let Some(place) = M::FIELDS.iter().position(|field| field.name == key) else {
+        while let Some(key) = map.next_key::<Text<'_>>()? {
+            let Some(place) = M::FIELDS.iter().position(|field| field.name == key.0) else {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             };
@@ -283,7 +289,7 @@ impl<E: Enumeration> Kind for Named<E> {
     type Value = i32;
 
     fn read<'de, D: Deserializer<'de>>(from: D) -> Result<Option<i32>, D::Error> {
-        let given = String::deserialize(from)?;
+        let Text(given) = Text::deserialize(from)?;
         let known = E::NAMES.iter().find(|(_, name)| *name == given);
         Ok(known.map(|(number, _)| *number))
     }
