@@ -51,8 +51,10 @@
 mod agent;
 #[cfg(feature = "cli")]
 pub mod cluster;
+mod framework;
 #[cfg(feature = "cli")]
 mod framework_text;
+mod index;
 pub mod limits;
 #[cfg(feature = "master")]
 pub mod master;
@@ -71,16 +73,16 @@ mod sync;
 mod table;
 
 pub use agent::{
-    Accepted, AgentCapability, AgentError, AgentId, AgentInfo, AgentSpec, AgentVersion, Applied,
-    Domain, DropCause, DroppedOperation, Epoch, Executor, FrameworkId, HoldId, HoldKind,
-    InverseAnswer, InverseOffer, InverseOfferId, InverseRescind, InverseStatus, OfferError,
-    OfferId, Operation, OperationError, ParseError, Refusal, Report, Rescind, RescindCause,
-    SentOperation, Task, Unavailability, Usage,
+    Accepted, Action, AgentCapability, AgentError, AgentId, AgentInfo, AgentSpec, AgentVersion,
+    Applied, Domain, DropCause, DroppedOperation, Epoch, Eviction, Executor, FrameworkId, HoldId,
+    HoldKind, InverseAnswer, InverseOffer, InverseOfferId, InverseRescind, InverseStatus,
+    LaunchError, OfferError, OfferId, Operation, OperationError, ParseError, Refusal, Report,
+    RequestId, Rescind, RescindCause, SentOperation, Task, Unavailability, Usage,
 };
-pub use policy::{
-    AgentOrder, Constraint, FrameworkCapability, FrameworkError, FrameworkSpec, Halt, PolicyError,
-    Quota, Reason, Subject,
+pub use framework::{
+    Constraint, FrameworkCapability, FrameworkError, FrameworkSpec, Request, Subject,
 };
+pub use policy::{AgentOrder, Halt, Placement, PolicyError, Quota, Reason};
 #[cfg(feature = "serde")]
 pub use resources::ReservationForm;
 pub use resources::{
@@ -90,8 +92,8 @@ pub use resources::{
 };
 pub use runtime::{
     AgentSnapshot, Allocator, Batch, Claim, Closed, Config, ConfigError, Counters, Driver, Event,
-    Events, ExplainError, Explanation, Finding, FrameworkSnapshot, Hold, IntoEvents, Metrics,
-    Offer, Percentiles, Registration, RoleMetrics, Round,
+    Events, ExplainError, Explanation, Figure, Finding, FrameworkSnapshot, Hold, IntoEvents,
+    Metrics, Offer, Percentiles, Policy, Registration, RequestSnapshot, RoleMetrics, Round,
 };
 
 #[cfg(doctest)]

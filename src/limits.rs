@@ -24,5 +24,17 @@ pub const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 /// Bytes that the distinct patterns of one framework may take together once compiled. Each counts
 /// as at least 4 KiB.
 pub const MAX_FRAMEWORK_PATTERN_BYTES: usize = 16 << 20;
+/// Roles that one framework's subscriptions add to the role tree, ancestors included.
+pub const MAX_ROLE_TREE_NODES: usize = 500_000;
+/// The least weight of a role. Below it a share could be too large for a float.
+pub const MIN_WEIGHT: f64 = 1e-200;
+/// Requests that have been made and have not ended.
+pub const MAX_REQUESTS: usize = 1 << 20;
+/// Copies in one request.
+pub const MAX_COPIES: u32 = 1 << 20;
+/// Copies in one gang.
+pub const MAX_GANG: u32 = 1 << 14;
+/// GPUs on an agent that shares them.
+pub const MAX_SHARED_GPUS: usize = 64;
 /// Threads in a round.
 pub const MAX_THREADS: usize = 1024;

@@ -19,6 +19,12 @@ pub(crate) fn prefetch<T>(value: &T) {
     prefetch_bytes(std::ptr::from_ref(value).cast(), size_of::<T>());
 }
 
+/// Starts loading the first `BYTES` of a value that begins a cache line.
+#[inline]
+pub(crate) fn prefetch_start<T, const BYTES: usize>(value: &T) {
+    prefetch_bytes(std::ptr::from_ref(value).cast(), BYTES);
+}
+
 /// Starts loading an `Arc`'s counts, which lie just before its value, and the value's first fields.
 #[inline]
 pub(crate) fn prefetch_counted<T>(value: &Arc<T>) {

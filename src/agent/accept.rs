@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use smallvec::SmallVec;
 
+use super::log::Origin;
 use super::operate::Principal;
 use super::{
-    Accepted, Action, AgentCapability, AgentState, Applied, Executor, Generations, Held, HoldId,
-    HoldKind, Holder, Notice, Offered, Operation, OperationError, Task,
+    Accepted, Action, AgentCapability, AgentState, Applied, Contents, DeviceAmounts, Devices,
+    Executor, Generations, Held, HoldId, HoldKind, Holder, NewFilter, Notice, Offered, Operation,
+    OperationError, Task, gpus,
 };
-use crate::resources::{self, Conversion};
-use crate::{Resource, Resources, Role, Scalar};
+use crate::resources::{self, Conversion, Resource, Resources, Role, Scalar};
 
 /// The framework that accepts, in the role of its offers.
 #[derive(Debug, Clone, Copy)]
@@ -23,22 +24,30 @@ pub(crate) struct Caller<'a> {
     pub(crate) generation: u64,
 }
 
-/// What it answers.
+/// What a framework answers to an offer that it accepts.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Answer<'a> {
     pub(crate) operations: &'a [Operation],
     pub(crate) now: Instant,
     pub(crate) refuse_until: Option<Instant>,
+    /// How many operations the agent may leave unacknowledged, if that is tracked.
     pub(crate) log_capacity: Option<usize>,
+    /// Set where the accept may have to be undone, which only launches can be.
+    pub(crate) only_launches: bool,
 }
 
+/// One accept in progress.
 struct Spending<'a> {
     agent: &'a mut AgentState,
     notices: &'a mut Vec<Notice>,
+    offered: &'a Offered,
     holder: Holder,
     caller: Caller<'a>,
-    log_capacity: Option<usize>,
+    answer: &'a Answer<'a>,
+    /// What is left of the offers, with what earlier operations have produced.
     pool: Resources,
+    /// What is left of their GPUs, on an agent that shares them.
+    gpus: DeviceAmounts,
     /// Shared volumes that an earlier task took out of the pool, and later ones may use too.
     shared_in_use: Resources,
 }
@@ -53,13 +62,18 @@ impl AgentState {
         generations: impl Generations,
         notices: &mut Vec<Notice>,
     ) -> Accepted {
+        let (holder, contents) = (offered.holder, offered.contents.as_deref());
         let mut spending = Spending {
             agent: self,
             notices,
-            holder: offered.holder,
+            offered,
+            holder,
             caller,
-            log_capacity: answer.log_capacity,
+            answer,
             pool: offered.resources.clone(),
+            gpus: contents
+                .map(|contents| contents.gpus.clone())
+                .unwrap_or_default(),
             shared_in_use: Resources::default(),
         };
         let results = answer
@@ -67,11 +81,17 @@ impl AgentState {
             .iter()
             .map(|each| spending.apply(each))
             .collect();
-        if let Some(until) = answer.refuse_until {
+        if let Some(until) = answer.refuse_until.filter(|_| !offered.is_requested()) {
             // What the operations produced was never offered, so it was not refused either.
             let refused = super::recharge::intersection(&spending.pool, &offered.resources);
-            let refuser = (offered.holder, caller.generation);
-            self.refuse(refuser, refused, (answer.now, until), generations);
+            let (generation, now) = (caller.generation, answer.now);
+            let filter = NewFilter {
+                holder,
+                generation,
+                now,
+                until,
+            };
+            self.filters.add(filter, &refused, generations);
         }
         Accepted {
             version: self.version(),
@@ -83,11 +103,15 @@ impl AgentState {
 impl Spending<'_> {
     fn apply(&mut self, operation: &Operation) -> Result<Applied, OperationError> {
         self.agent.check_condition(operation)?;
+        if self.answer.only_launches && !operation.is_launch() {
+            let cause = "an accept that is all or none can only launch";
+            return Err(OperationError::not_allowed(cause));
+        }
         match &operation.action {
-            Action::Launch(task, executor) => {
+            Action::Launch { task, executor } => {
                 self.launch(std::slice::from_ref(task), executor.as_ref(), false)
             }
-            Action::LaunchGroup(tasks, executor) => self.launch(tasks, Some(executor), true),
+            Action::LaunchGroup { tasks, executor } => self.launch(tasks, Some(executor), true),
             Action::CreateDisk {
                 source,
                 target,
@@ -111,7 +135,7 @@ impl Spending<'_> {
     fn own(&self, bag: &Resources) -> Result<Resources, OperationError> {
         let role = self.caller.role;
         match bag
-            .uncommon()
+            .others()
             .filter_map(Resource::allocation_role)
             .find(|each| *each != role)
         {
@@ -128,14 +152,56 @@ impl Spending<'_> {
         Ok(())
     }
 
-    fn begin(&mut self, kind: HoldKind, name: Option<Arc<str>>, resources: Resources) -> HoldId {
+    fn begin(
+        &mut self,
+        kind: HoldKind,
+        name: Option<Arc<str>>,
+        resources: Resources,
+        devices: Devices,
+    ) -> HoldId {
+        let contents = self
+            .offered
+            .contents
+            .as_deref()
+            .filter(|_| kind == HoldKind::Task);
+        let rank = |contents| Contents::rank_of(contents, &resources, &self.offered.resources);
+        let ranked = contents
+            .and_then(rank)
+            .and_then(|rank| rank.for_task(Some(self.answer.now)));
         let holder = self.holder;
         self.agent.begin_hold(Held {
             kind,
             holder,
             name,
             resources,
+            devices,
+            ranked,
         })
+    }
+
+    /// Takes the GPUs for the parts of a launch, which begin with its tasks, or fails and takes none.
+    fn take_gpus(
+        &mut self,
+        parts: &[Resources],
+        tasks: &[Task],
+    ) -> Result<SmallVec<[Devices; 2]>, OperationError> {
+        if !self.agent.profile.shares_gpus {
+            if tasks.iter().any(|task| !task.gpus.is_empty()) {
+                return Err(OperationError::not_allowed(gpus::NOT_SHARED));
+            }
+            return Ok(SmallVec::new());
+        }
+        let mut left = self.gpus.clone();
+        let named = |at: usize| tasks.get(at).map_or(&[][..], |task| &task.gpus);
+        let taken = parts
+            .iter()
+            .enumerate()
+            .map(|(at, part)| left.assign(part, named(at)));
+        let taken = taken
+            .collect::<Result<_, _>>()
+            .map_err(OperationError::not_allowed)?;
+        self.gpus = left;
+        Ok(taken)
     }
 
     fn launch(
@@ -160,7 +226,12 @@ impl Spending<'_> {
             new_executor = (!self.is_running(&executor.name, &resources)?).then_some(executor);
             parts.push(resources);
         }
-        parts.iter().try_for_each(resources::check_operand)?;
+        for part in &parts {
+            if !(self.agent.profile.shares_gpus && gpus::is_part(gpus::on_devices(part))) {
+                resources::check_whole_gpus(part)?;
+            }
+            resources::check_operand_entries(part)?;
+        }
         resources::check_launch(&parts.iter().collect::<SmallVec<[_; 2]>>())?;
         parts.truncate(tasks.len() + usize::from(new_executor.is_some()));
 
@@ -169,18 +240,20 @@ impl Spending<'_> {
         if !is_group {
             wanted -= &self.shared_in_use;
         }
-        self.take_from_pool(&wanted)?;
+        super::operate::check_contains(&self.pool, &wanted)?;
+        let devices = self.take_gpus(&parts, tasks)?;
+        let devices = |at: usize| devices.get(at).copied().unwrap_or_default();
+        self.pool -= &wanted;
         self.shared_in_use += &wanted.shared();
 
         let executor = new_executor.and_then(|executor| {
-            Some(self.begin(
-                HoldKind::Executor,
-                Some(Arc::clone(&executor.name)),
-                parts.pop()?,
-            ))
+            let name = Some(Arc::clone(&executor.name));
+            Some(self.begin(HoldKind::Executor, name, parts.pop()?, devices(tasks.len())))
         });
-        let launched = tasks.iter().zip(parts);
-        let holds = launched.map(|(task, bag)| self.begin(HoldKind::Task, task.name.clone(), bag));
+        let launched = tasks.iter().zip(parts).enumerate();
+        let holds = launched.map(|(at, (task, bag))| {
+            self.begin(HoldKind::Task, task.name.clone(), bag, devices(at))
+        });
         let holds = holds.collect();
         Ok(Applied {
             executor,
@@ -205,20 +278,28 @@ impl Spending<'_> {
         }
     }
 
+    fn origin(&self, hold: Option<HoldId>) -> Origin {
+        let framework = Some(self.holder.framework);
+        Origin { framework, hold }
+    }
+
     fn hand_to_provider(
         &mut self,
         operation: &Operation,
         source: &Resource,
     ) -> Result<Applied, OperationError> {
         self.agent.require(AgentCapability::ResourceProvider)?;
-        self.agent.check_log_has_room(self.log_capacity)?;
+        self.agent.check_log_has_room(self.answer.log_capacity)?;
         let source = self.own(&Resources::from_iter([source.clone()]))?;
         self.take_from_pool(&source)?;
-        let hold = self.begin(HoldKind::DiskOperation, None, source);
-        let tracked = self.log_capacity.is_some();
-        let number = self
-            .agent
-            .record(operation, Conversion::default(), Some(hold), tracked);
+        let hold = self.begin(HoldKind::DiskOperation, None, source, Devices::default());
+        let tracked = self.answer.log_capacity.is_some();
+        let number = self.agent.record(
+            operation,
+            Conversion::default(),
+            self.origin(Some(hold)),
+            tracked,
+        );
         Ok(Applied {
             holds: [hold].into(),
             ..self.agent.applied(Some(number))
@@ -240,7 +321,7 @@ impl Spending<'_> {
         let conversion = self
             .agent
             .conversion(&operation.action, principal, |bag| self.own(bag))?;
-        self.agent.check_log_has_room(self.log_capacity)?;
+        self.agent.check_log_has_room(self.answer.log_capacity)?;
         let destroyed = conversion.consumed.shared();
         self.agent.check_unused(&destroyed)?;
         if (&self.pool - &destroyed).overlaps(&destroyed) {
@@ -250,16 +331,17 @@ impl Spending<'_> {
         // A resized volume is not usable until the agent has had the chance to resize it.
         if !matches!(
             operation.action,
-            Action::Grow { .. } | Action::Shrink { .. }
+            Action::GrowVolume { .. } | Action::ShrinkVolume { .. }
         ) {
             self.pool += &conversion.produced;
         }
         for offer in self.agent.offers_holding(&destroyed) {
             self.agent.displace(offer.key, self.notices);
         }
+        let tracked = self.answer.log_capacity.is_some();
         let number = self
             .agent
-            .record(operation, conversion, None, self.log_capacity.is_some());
+            .record(operation, conversion, self.origin(None), tracked);
         Ok(self.agent.applied(Some(number)))
     }
 }

@@ -1,7 +1,11 @@
 //! Why a call on an agent is refused.
 
-use super::{AgentCapability, AgentId, AgentVersion, Epoch, HoldId, OfferId};
-use crate::{ResourceError, Resources};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::{AgentCapability, AgentId, AgentVersion, Epoch, HoldId, OfferId, RescindCause};
+use crate::resources::{ResourceError, Resources};
 
 /// Text that does not spell the expected value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -19,13 +23,60 @@ impl ParseError {
     }
 }
 
+/// What became of an offer, as far as its agent remembers.
+///
+/// [`OfferError::NotOutstanding`] holds nothing but an id, so this rides in the id. All endings
+/// compare and hash alike, which keeps that id equal to the one that the caller gave.
+#[derive(Debug, Clone, Copy, Default, Eq)]
+pub(crate) enum Ending {
+    #[default]
+    Unknown,
+    Answered,
+    Rescinded(RescindCause),
+}
+
+impl PartialEq for Ending {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl PartialOrd for Ending {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Ending {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl Hash for Ending {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unknown => Ok(()),
+            Self::Answered => f.write_str("; it was already answered"),
+            Self::Rescinded(cause) => {
+                write!(f, "; it was rescinded because {}", cause.explanation())
+            }
+        }
+    }
+}
+
 /// Why an offer cannot be answered, or a claim committed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum OfferError {
     /// The agent changed in a way that the offer depended on.
     #[error(
-        "offer {offer} is stale: it dates from agent version {offered}, which is now {current}"
+        "offer {offer} is stale: it dates from agent version {offered}, which is now {current}{}",
+        offer.ending
     )]
     #[non_exhaustive]
     Stale {
@@ -37,7 +88,7 @@ pub enum OfferError {
         current: AgentVersion,
     },
     /// It was already answered, rescinded or timed out.
-    #[error("offer {0} is no longer outstanding")]
+    #[error("offer {0} is no longer outstanding{ending}", ending = .0.ending)]
     NotOutstanding(OfferId),
     /// It belongs to another framework, and stays with it.
     #[error("offer {0} was made to another framework")]
@@ -51,6 +102,48 @@ pub enum OfferError {
     /// The offers are not all for one agent and one role.
     #[error("offers {0} and {1} are for different agents or roles")]
     Mixed(OfferId, OfferId),
+    /// The offer is one of a gang's, and the call does not name all the others.
+    #[error("offer {0} is part of a gang, whose offers must all go into one accept_all")]
+    PartOfGang(OfferId),
+}
+
+impl OfferError {
+    /// For an inverse offer, whose endings are not remembered.
+    pub(super) fn without_ending(mut self) -> Self {
+        if let Self::Stale { offer, .. } | Self::NotOutstanding(offer) = &mut self {
+            offer.ending = Ending::Unknown;
+        }
+        self
+    }
+
+    /// Why the offer was rescinded, if it was. An agent remembers this for its last few rescinds.
+    pub fn cause(&self) -> Option<RescindCause> {
+        let (Self::Stale { offer, .. } | Self::NotOutstanding(offer)) = self else {
+            return None;
+        };
+        match offer.ending {
+            Ending::Rescinded(cause) => Some(cause),
+            Ending::Unknown | Ending::Answered => None,
+        }
+    }
+}
+
+/// Why an accept that launches all or none launched none. Its offers have been freed.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LaunchError {
+    /// One of the offers could not be used.
+    #[error(transparent)]
+    Offer(#[from] OfferError),
+    /// One of the operations failed, or was no launch.
+    #[error("a launch on offer {offer} failed: {cause}")]
+    #[non_exhaustive]
+    Operation {
+        /// The offer that it was to use.
+        offer: OfferId,
+        /// What was wrong with it.
+        cause: Box<OperationError>,
+    },
 }
 
 /// Why one operation failed. It changed nothing.
@@ -68,11 +161,15 @@ pub enum OperationError {
         cause: String,
     },
     /// What it consumes is not in the offers or, for an operator, is absent or in use.
-    #[error("{missing} is not available")]
+    #[error("{missing} is not available: the operation needs {wanted}, and there is {available}")]
     #[non_exhaustive]
     Missing {
         /// The part that was not found.
         missing: Resources,
+        /// All that it needs of those names.
+        wanted: Box<Resources>,
+        /// All that there is of those names.
+        available: Box<Resources>,
     },
     /// A task, a claim or another copy in the same accept still holds the volume.
     #[error("{volume} is still in use")]

@@ -1,9 +1,13 @@
 //! Filters: what frameworks have refused on an agent, and until when.
+//!
+//! A filter dies when its time is up or its member revives, and nothing visits the agent then. Dead
+//! filters are ignored, and swept out as new ones come.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::trie::Trie;
-use super::{Holder, ParseError};
+use super::{Holder, MemberId, MemberIndex, ParseError};
 use crate::Resources;
 
 /// How long a framework does not want to see again what it returns.
@@ -51,118 +55,254 @@ impl Default for Refusal {
     }
 }
 
-/// Gives each holder's present generation, or `None` once it is gone. Revive raises it, which
+/// The member that set a filter, with the slot of its framework to look it up by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Refuser {
+    pub(crate) framework_slot: u32,
+    pub(crate) member: MemberId,
+}
+
+impl From<Holder> for Refuser {
+    fn from(Holder { framework, member }: Holder) -> Self {
+        let framework_slot = framework.slot;
+        Self {
+            framework_slot,
+            member,
+        }
+    }
+}
+
+/// Gives each member's present generation, or `None` once it is gone. Revive raises it, which
 /// kills every older filter without touching an agent.
-pub(crate) trait Generations: Fn(Holder) -> Option<u64> {}
+pub(crate) trait Generations: Fn(Refuser) -> Option<u64> {}
 
-impl<Lookup: Fn(Holder) -> Option<u64>> Generations for Lookup {}
+impl<Lookup: Fn(Refuser) -> Option<u64>> Generations for Lookup {}
 
+/// Who sets a filter, and for how long.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct NewFilter {
+    pub(crate) holder: Holder,
+    pub(crate) generation: u64,
+    pub(crate) now: Instant,
+    pub(crate) until: Instant,
+}
+
+/// What filters share. Frameworks that decline an agent in turn all refuse the same bag.
+#[derive(Debug)]
+struct Refused {
+    bag: Resources,
+    /// The filters' ends are counted from here, which takes half the space of an `Instant`.
+    origin: Instant,
+}
+
+/// One refusal. Its key in the trie is its member's index.
 #[derive(Debug, Clone)]
 pub(crate) struct Filter {
-    pub(crate) holder: Holder,
-    pub(super) generation: u64,
-    pub(super) until: Instant,
-    pub(super) refused: Resources,
+    framework_slot: u32,
+    incarnation: u32,
+    generation: u64,
+    nanos: u64,
+    refused: Arc<Refused>,
+}
+
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        let numbers = |each: &Self| (each.incarnation, each.generation, each.nanos);
+        numbers(self) == numbers(other) && Arc::ptr_eq(&self.refused, &other.refused)
+    }
 }
 
 impl Filter {
-    fn is_live(&self, now: Instant, generation: Option<u64>) -> bool {
-        self.until > now && generation.is_some_and(|present| self.generation >= present)
+    pub(crate) fn until(&self) -> Instant {
+        self.refused.origin + Duration::from_nanos(self.nanos)
     }
 
-    fn key(holder: Holder) -> u64 {
-        holder.seat.slot.into()
+    /// Whether it keeps `bag` from a member that is now in `generation`, until it ends.
+    #[inline]
+    pub(crate) fn covers(&self, member: MemberId, generation: u64, bag: &Resources) -> bool {
+        self.incarnation == member.incarnation
+            && self.generation >= generation
+            && self.refused.bag.contains(bag)
+    }
+
+    fn refuser(&self, key: u64) -> Refuser {
+        let (index, incarnation) = (MemberIndex(key as u32), self.incarnation);
+        Refuser {
+            framework_slot: self.framework_slot,
+            member: MemberId { index, incarnation },
+        }
+    }
+
+    fn is_live(&self, key: u64, now: Instant, generations: impl Generations) -> bool {
+        let is_current = |present| self.generation >= present;
+        self.until() > now && generations(self.refuser(key)).is_some_and(is_current)
     }
 }
 
+/// All the filters on one agent.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Filters {
-    by_seat: Trie<Filter>,
-    /// A bit for each seat that may have a filter, modulo 64. Most lookups end here.
-    seats: u64,
+    by_member: Trie<Filter>,
+    /// A bit for each member that may have a filter, modulo 64. Most lookups end here.
+    members: u64,
     /// Filters to add before the next sweep. Sweeping on every add would cost them all each time.
     until_sweep: u32,
+    len: u32,
+}
+
+fn key(member: MemberIndex) -> u64 {
+    member.0.into()
 }
 
 impl Filters {
     const FEWEST_ADDS_PER_SWEEP: u32 = 8;
 
-    fn bit(holder: Holder) -> u64 {
-        1 << (Filter::key(holder) % 64)
+    /// How many there are, dead ones included.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len as usize
     }
 
-    /// Until when `holder` refuses `bag`, if it does.
+    /// Until when a member refuses `bag`, if it does.
     #[inline]
     pub(crate) fn blocks(
         &self,
-        holder: Holder,
+        member: MemberId,
         generation: u64,
         bag: &Resources,
         now: Instant,
     ) -> Option<Instant> {
-        if self.seats & Self::bit(holder) == 0 {
+        if self.members >> (key(member.index) % 64) & 1 == 0 {
             return None;
         }
-        self.by_seat
-            .get(Filter::key(holder))
-            .filter(|filter| filter.holder == holder && filter.is_live(now, Some(generation)))
-            .filter(|filter| filter.refused.contains(bag))
-            .map(|filter| filter.until)
+        let theirs = self.by_member.get(key(member.index));
+        let covering = theirs.filter(|filter| filter.covers(member, generation, bag));
+        covering
+            .map(Filter::until)
             .max()
+            .filter(|&until| until > now)
     }
 
+    /// Who has set each filter that is in force.
     pub(crate) fn live(
         &self,
         now: Instant,
         generations: impl Generations,
-    ) -> impl Iterator<Item = &Filter> {
-        let all = self.by_seat.iter().map(|(_, filter)| filter);
-        all.filter(move |filter| filter.is_live(now, generations(filter.holder)))
+    ) -> impl Iterator<Item = Refuser> {
+        let all = self.by_member.iter();
+        all.filter(move |(key, filter)| filter.is_live(*key, now, &generations))
+            .map(|(key, filter)| filter.refuser(*key))
+    }
+
+    /// Visits the filters that `older` lacks.
+    #[inline]
+    pub(crate) fn each_added_since(&self, older: &Self, mut visit: impl FnMut(MemberId, &Filter)) {
+        let mut visit = |key, filter: &Filter| visit(filter.refuser(key).member, filter);
+        self.by_member.each_not_in(&older.by_member, &mut visit);
     }
 
     /// Dead filters never outnumber the live ones of the last sweep by more than a few.
-    pub(super) fn add(&mut self, filter: Filter, now: Instant, generations: impl Generations) {
+    pub(crate) fn add(&mut self, new: NewFilter, bag: &Resources, generations: impl Generations) {
+        if bag.is_empty() {
+            return;
+        }
         if self.until_sweep == 0 {
-            self.sweep(now, generations);
+            self.sweep(new.now, generations);
         }
         self.until_sweep -= 1;
-        self.seats |= Self::bit(filter.holder);
-        self.by_seat.insert(Filter::key(filter.holder), filter);
+        let key = key(new.holder.member.index);
+        let (refused, nanos) = self.share(key, bag, new.until);
+        // A member's earlier filter that this one covers for all of its time adds nothing.
+        let is_covered = |old: &Filter| {
+            old.generation <= new.generation
+                && old.until() <= new.until
+                && bag.contains(&old.refused.bag)
+        };
+        while self.by_member.remove(key, is_covered).is_some() {
+            self.len -= 1;
+        }
+        let filter = Filter {
+            framework_slot: new.holder.framework.slot,
+            incarnation: new.holder.member.incarnation,
+            generation: new.generation,
+            nanos,
+            refused,
+        };
+        self.by_member.insert(key, filter);
+        self.members |= 1 << (key % 64);
+        self.len += 1;
+    }
+
+    /// The shared part for a new filter, which is a neighbour's if that will do, and the filter's end.
+    fn share(&self, key: u64, bag: &Resources, until: Instant) -> (Arc<Refused>, u64) {
+        let neighbour = self
+            .by_member
+            .any(key)
+            .filter(|each| each.refused.bag == *bag);
+        let shared = neighbour.and_then(|each| {
+            let nanos = until
+                .checked_duration_since(each.refused.origin)?
+                .as_nanos();
+            Some((Arc::clone(&each.refused), nanos.try_into().ok()?))
+        });
+        let (bag, origin) = (bag.clone(), until);
+        shared.unwrap_or_else(|| (Arc::new(Refused { bag, origin }), 0))
+    }
+
+    /// Drops the filters of a member that has ended, and says whether there were any.
+    pub(crate) fn forget(&mut self, member: MemberIndex) -> bool {
+        let before = self.len;
+        while self.by_member.remove(key(member), |_| true).is_some() {
+            self.len -= 1;
+        }
+        self.len < before
     }
 
     fn sweep(&mut self, now: Instant, generations: impl Generations) {
-        let before = std::mem::take(self);
-        let live: Vec<&Filter> = before.live(now, generations).collect();
+        let all = self.by_member.iter();
+        let live: Vec<_> = all
+            .filter(|(key, each)| each.is_live(*key, now, &generations))
+            .collect();
         self.until_sweep = (live.len() as u32).max(Self::FEWEST_ADDS_PER_SWEEP);
-        for filter in &live {
-            self.seats |= Self::bit(filter.holder);
+        if live.len() < self.len() {
+            self.len = live.len() as u32;
+            self.members = live.iter().fold(0, |bits, (key, _)| bits | 1 << (key % 64));
+            self.by_member = live.into_iter().cloned().collect::<Vec<_>>().into();
         }
-        if live.len() == before.by_seat.iter().count() {
-            return self.by_seat = before.by_seat.clone();
-        }
-        let keyed = live
-            .iter()
-            .map(|&filter| (Filter::key(filter.holder), filter.clone()));
-        self.by_seat = keyed.collect::<Vec<_>>().into();
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agent::{FrameworkId, SeatId};
+    use crate::agent::FrameworkId;
 
-    fn filter(slot: u32, generation: u64, until: Instant) -> Filter {
-        let (framework, seat) = (
-            FrameworkId { slot, tenancy: 0 },
-            SeatId { slot, tenancy: 0 },
-        );
-        Filter {
-            holder: Holder { framework, seat },
-            generation,
-            until,
-            refused: "cpus:2;mem:64".parse().unwrap(),
+    fn member(index: u32) -> MemberId {
+        MemberId {
+            index: MemberIndex(index),
+            incarnation: 0,
         }
+    }
+
+    fn filter(index: u32, generation: u64, now: Instant, until: Instant) -> NewFilter {
+        let framework = FrameworkId {
+            slot: index,
+            incarnation: 0,
+        };
+        let holder = Holder {
+            framework,
+            member: member(index),
+        };
+        NewFilter {
+            holder,
+            generation,
+            now,
+            until,
+        }
+    }
+
+    fn bag(text: &str) -> Resources {
+        text.parse().unwrap()
     }
 
     #[test]
@@ -170,15 +310,9 @@ mod tests {
         let now = Instant::now();
         let until = now + Duration::from_secs(1);
         let mut filters = Filters::default();
-        filters.add(filter(1, 3, until), now, |_| Some(3));
-        let blocks = |slot, generation, bag: &str, at| {
-            filters.blocks(
-                filter(slot, 0, until).holder,
-                generation,
-                &bag.parse().unwrap(),
-                at,
-            )
-        };
+        filters.add(filter(1, 3, now, until), &bag("cpus:2;mem:64"), |_| Some(3));
+        let blocks =
+            |index, generation, text, at| filters.blocks(member(index), generation, &bag(text), at);
         assert_eq!(blocks(1, 3, "cpus:1", now), Some(until));
         assert_eq!(blocks(1, 3, "cpus:2;mem:65", now), None);
         assert_eq!(blocks(65, 3, "cpus:1", now), None);
@@ -191,14 +325,36 @@ mod tests {
         let now = Instant::now();
         let until = now + Refusal::LONGEST;
         let mut filters = Filters::default();
-        let lasting = filter(9, u64::MAX, until);
-        filters.add(lasting.clone(), now, |_| Some(0));
+        filters.add(filter(9, u64::MAX, now, until), &bag("cpus:2"), |_| Some(0));
         for generation in 0..1000 {
-            filters.add(filter(1, generation, until), now, |_| Some(generation));
-            assert!(filters.by_seat.iter().count() <= 9);
+            let smaller = bag(&format!("mem:{}", 1000 - generation));
+            filters.add(filter(1, generation, now, until), &smaller, |_| {
+                Some(generation)
+            });
+            assert!(filters.by_member.iter().count() <= 9);
             assert_eq!(
-                filters.blocks(lasting.holder, 0, &lasting.refused, now),
+                filters.blocks(member(9), 0, &bag("cpus:2"), now),
                 Some(until)
+            );
+        }
+    }
+
+    #[test]
+    fn a_filter_replaces_only_those_that_it_covers_in_size_and_time() {
+        let now = Instant::now();
+        let mut filters = Filters::default();
+        for (text, seconds, kept) in [
+            ("cpus:2", 9, 1),
+            ("cpus:2", 10, 1),
+            ("cpus:3", 5, 2),
+            ("cpus:1", 11, 3),
+            ("cpus:3", 11, 1),
+        ] {
+            let until = now + Duration::from_secs(seconds);
+            filters.add(filter(1, 0, now, until), &bag(text), |_| Some(0));
+            assert_eq!(
+                (filters.len(), filters.by_member.iter().count()),
+                (kept, kept)
             );
         }
     }

@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::spec::check_amounts;
 use super::trie::Trie;
-use super::{AgentError, AgentState, FrameworkId, HoldId, Holder, Usage};
+use super::{
+    AgentError, AgentState, DeviceAmounts, Devices, Eviction, FrameworkId, HoldId, Holder,
+    MemberId, RequestId, Usage, gpus,
+};
 use crate::Resources;
 
 /// What keeps resources in use.
@@ -20,15 +24,66 @@ pub enum HoldKind {
     DiskOperation,
 }
 
+/// A hold, as a snapshot keeps it.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Held {
     pub(crate) kind: HoldKind,
     pub(crate) holder: Holder,
     pub(crate) name: Option<Arc<str>>,
     pub(crate) resources: Resources,
+    /// Its GPUs, on an agent that shares them.
+    pub(crate) devices: Devices,
+    /// `None` for the default rank, which nearly every hold has.
+    pub(crate) ranked: Option<Arc<Ranked>>,
 }
 
-/// Shared between snapshots until a hold begins or ends.
+/// What decides whether a task can be evicted. It comes from its request, or from its [`Usage`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Rank {
+    pub(crate) priority: i32,
+    pub(crate) preemptible: bool,
+    pub(crate) gang: Option<Arc<str>>,
+}
+
+/// A task's rank, and how far it is in its life.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Ranked {
+    pub(crate) rank: Rank,
+    /// `None` if it was running before its agent registered.
+    pub(crate) launched: Option<Instant>,
+    pub(crate) stage: TaskStage,
+}
+
+/// The later half of the life of what is held. [`OfferStage`](super::OfferStage) is the earlier.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TaskStage {
+    Running,
+    BeingEvicted { since: Instant },
+}
+
+impl Rank {
+    pub(super) fn for_task(&self, launched: Option<Instant>) -> Option<Arc<Ranked>> {
+        let (rank, stage) = (self.clone(), TaskStage::Running);
+        (rank != Self::default()).then(|| {
+            Arc::new(Ranked {
+                rank,
+                launched,
+                stage,
+            })
+        })
+    }
+}
+
+impl Held {
+    /// Its rank, if it is a task that may be evicted.
+    #[inline]
+    pub(crate) fn preemptible(&self) -> Option<&Ranked> {
+        let ranked = self.ranked.as_deref()?;
+        (ranked.rank.preemptible && self.kind == HoldKind::Task).then_some(ranked)
+    }
+}
+
+/// All the holds of one agent, by serial number. Snapshots share it until a hold begins or ends.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Holdings {
     /// Those of the latest group of serials. A launch copies only this, however busy the agent is.
@@ -37,7 +92,11 @@ pub(crate) struct Holdings {
     settled: Trie<Held>,
     /// The sum of the holds, with a copy of a shared volume for each.
     pub(crate) used: Resources,
-    next_serial: u64,
+    /// What the holds have of each GPU, on an agent that shares them.
+    pub(super) gpus: DeviceAmounts,
+    pub(crate) next_serial: u64,
+    /// Who began the latest hold. It shows a launch even if the task has ended since.
+    pub(crate) last_launcher: Option<MemberId>,
 }
 
 /// A group is the serials that differ only in this many low bits.
@@ -55,18 +114,20 @@ impl Holdings {
     }
 
     /// Visits at least the holds that `other` lacks. One that has settled since is visited both ways.
-    pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(&Held)) {
+    pub(crate) fn each_not_in(&self, other: &Self, mut visit: impl FnMut(u64, &Held)) {
+        let visit = &mut |key: u64, held: &Held| visit(key.rotate_left(GROUP_BITS), held);
         self.recent.each_not_in(&other.recent, visit);
         self.settled.each_not_in(&other.settled, visit);
     }
 
-    fn get(&self, serial: u64) -> Option<&Held> {
+    pub(crate) fn get(&self, serial: u64) -> Option<&Held> {
         let recent = self.recent.get(key(serial)).next();
         recent.or_else(|| self.settled.get(key(serial)).next())
     }
 
     fn insert(&mut self, serial: u64, held: Held) {
         self.used += &held.resources;
+        self.gpus.add(held.devices, &held.resources);
         self.recent.insert(key(serial), held);
     }
 
@@ -74,12 +135,14 @@ impl Holdings {
         let mut parts = [&mut self.recent, &mut self.settled].into_iter();
         let held = parts.find_map(|part| part.remove(key(serial), |_| true))?;
         self.used -= &held.resources;
+        self.gpus.take(held.devices, &held.resources);
         Some(held)
     }
 
     fn begin(&mut self, held: Held) -> u64 {
         let serial = self.next_serial;
         self.next_serial += 1;
+        self.last_launcher = Some(held.holder.member);
         if serial.trailing_zeros() >= GROUP_BITS {
             for (key, held) in std::mem::take(&mut self.recent).iter() {
                 self.settled.insert(*key, held.clone());
@@ -90,7 +153,17 @@ impl Holdings {
     }
 
     /// Builds the trie once for all of `usage`, and returns their serials.
-    fn adopt(&mut self, usage: &[Usage], holders: &[Holder]) -> Result<Range<u64>, AgentError> {
+    fn adopt(
+        &mut self,
+        usage: &[Usage],
+        holders: &[Holder],
+        shares_gpus: bool,
+    ) -> Result<Range<u64>, AgentError> {
+        let devices = shares_gpus
+            .then(|| self.gpus.adopt(usage))
+            .transpose()?
+            .unwrap_or_default();
+        let mut devices = devices.into_iter();
         let (first, mut entries) = (self.next_serial, Vec::with_capacity(usage.len()));
         for (usage, &holder) in usage.iter().zip(holders) {
             let resources = usage.resources.unallocated();
@@ -105,6 +178,8 @@ impl Holdings {
                     holder,
                     name,
                     resources,
+                    devices: devices.next().unwrap_or_default(),
+                    ranked: usage.rank.for_task(None),
                 },
             ));
             self.next_serial += 1;
@@ -137,11 +212,36 @@ impl AgentState {
     }
 
     fn hold_id(&self, serial: u64) -> HoldId {
-        HoldId {
-            epoch: self.profile.epoch,
-            slot: self.profile.id.slot,
-            serial,
-        }
+        self.profile.hold_id(serial)
+    }
+
+    /// Marks a preemptible task as being evicted, unless it has ended or is marked already.
+    pub(crate) fn evict(
+        &mut self,
+        hold: HoldId,
+        request: RequestId,
+        now: Instant,
+    ) -> Option<Eviction> {
+        let mut held = self.hold(hold)?.clone();
+        let running = held
+            .preemptible()
+            .filter(|task| task.stage == TaskStage::Running)?;
+        let stage = TaskStage::BeingEvicted { since: now };
+        held.ranked = Some(Arc::new(Ranked {
+            stage,
+            ..running.clone()
+        }));
+        let framework = held.holder.framework;
+        self.end_hold(hold);
+        self.edit_holdings(|holdings| holdings.insert(hold.serial, held));
+        let (agent, version) = (self.profile.id, self.version());
+        Some(Eviction {
+            hold,
+            framework,
+            agent,
+            version,
+            request,
+        })
     }
 
     fn edit_holdings<Out>(&mut self, edit: impl FnOnce(&mut Holdings) -> Out) -> Out {
@@ -195,17 +295,20 @@ impl AgentState {
         if usage.is_empty() {
             return Ok(Vec::new());
         }
-        let serials = self.edit_holdings(|holdings| holdings.adopt(usage, holders))?;
+        let shares_gpus = self.profile.shares_gpus;
+        if !shares_gpus && usage.iter().any(|each| !each.gpus.is_empty()) {
+            return Err(AgentError::invalid(gpus::NOT_SHARED));
+        }
+        let serials = self.edit_holdings(|holdings| holdings.adopt(usage, holders, shares_gpus))?;
         Ok(serials.map(|serial| self.hold_id(serial)).collect())
     }
 }
 
 /// Amounts can be overcommitted, but a port or a volume has one user.
 fn check_held_once(wanted: &Resources, used: &Resources) -> Result<(), AgentError> {
-    let mut exclusive = wanted.filter_uncommon(|entry| {
-        entry.scalar().is_none() || entry.is_volume() && !entry.is_shared()
-    });
-    exclusive.set_common([0; 4]);
+    let mut exclusive = wanted
+        .filter_others(|entry| entry.scalar().is_none() || entry.is_volume() && !entry.is_shared());
+    exclusive.set_inline_scalars([0; 4]);
     if exclusive.overlaps(used) {
         let twice = super::recharge::intersection(&exclusive, used);
         return Err(AgentError::invalid(format!(

@@ -3,34 +3,53 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::ParseError;
+use super::{Ending, ParseError};
+use crate::index::table_index;
+
+table_index! {
+    /// An agent's place in the table of snapshots, and in the ledger's views.
+    AgentIndex
+}
+
+table_index! {
+    /// A member's place in the ledger's table of members.
+    MemberIndex
+}
 
 /// One allocator's handle to an agent. It survives registering again, and ends with removal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AgentId {
     pub(crate) slot: u32,
-    pub(crate) tenancy: u32,
+    pub(crate) incarnation: u32,
+}
+
+impl AgentId {
+    #[inline]
+    pub(crate) fn index(self) -> AgentIndex {
+        AgentIndex(self.slot)
+    }
 }
 
 /// One allocator's handle to a framework. It ends with removal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FrameworkId {
     pub(crate) slot: u32,
-    pub(crate) tenancy: u32,
+    pub(crate) incarnation: u32,
 }
 
-/// A framework's place in one role.
+/// Names a member: a framework in one of its roles. A later member in the same place has another
+/// incarnation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SeatId {
-    pub(crate) slot: u32,
-    pub(crate) tenancy: u32,
+pub(crate) struct MemberId {
+    pub(crate) index: MemberIndex,
+    pub(crate) incarnation: u32,
 }
 
 /// Who holds something, and under which role.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Holder {
     pub(crate) framework: FrameworkId,
-    pub(crate) seat: SeatId,
+    pub(crate) member: MemberId,
 }
 
 /// One registration of an agent. A later registration has a greater epoch.
@@ -92,6 +111,8 @@ pub struct OfferId {
     pub(crate) version: AgentVersion,
     pub(crate) slot: u32,
     pub(crate) mark: u32,
+    /// What became of the offer, in an id that an error hands back. It is no part of the name.
+    pub(crate) ending: Ending,
 }
 
 impl OfferId {
@@ -118,12 +139,21 @@ pub struct HoldId {
     pub(crate) serial: u64,
 }
 
+/// Names a request. It is never reused, and a later request has a greater one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RequestId {
+    pub(crate) term: u64,
+    pub(crate) serial: u64,
+    pub(crate) slot: u32,
+}
+
 /// Implements `Display` and `FromStr` as a prefix and numbers joined by dots.
 macro_rules! as_text {
-    ($type:ty, $what:literal, $prefix:literal, [$($number:ident),+], $($shape:tt)+) => {
+    ($type:ty, $what:literal, $prefix:literal, [$($number:ident),+] $(and $default:ident)?, $($shape:tt)+) => {
         impl fmt::Display for $type {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let $($shape)+ = *self;
+                $(let _ = $default;)?
                 write_numbers(f, $prefix, &[$(u64::from($number)),+])
             }
         }
@@ -135,6 +165,7 @@ macro_rules! as_text {
                 let parse = || {
                     let mut numbers = text.strip_prefix($prefix)?.split('.');
                     $(let $number = read_number(numbers.next()?)?;)+
+                    $(let $default = Default::default();)?
                     numbers.next().is_none().then_some($($shape)+)
                 };
                 parse().ok_or_else(|| ParseError::new($what, text))
@@ -158,24 +189,25 @@ fn read_number<Number: FromStr>(digits: &str) -> Option<Number> {
     digits.parse().ok().filter(|_| !padded)
 }
 
-as_text! { AgentId, "an agent id", "a", [slot, tenancy], AgentId { slot, tenancy } }
-as_text! { FrameworkId, "a framework id", "f", [slot, tenancy], FrameworkId { slot, tenancy } }
+as_text! { AgentId, "an agent id", "a", [slot, incarnation], AgentId { slot, incarnation } }
+as_text! { FrameworkId, "a framework id", "f", [slot, incarnation], FrameworkId { slot, incarnation } }
 as_text! { Epoch, "an epoch", "", [term, registration], Epoch { term, registration } }
 as_text! {
     AgentVersion, "an agent version", "", [term, registration, seq],
     AgentVersion { epoch: Epoch { term, registration }, seq }
 }
 as_text! {
-    OfferId, "an offer id", "o", [term, registration, seq, slot, mark],
-    OfferId { version: AgentVersion { epoch: Epoch { term, registration }, seq }, slot, mark }
+    OfferId, "an offer id", "o", [term, registration, seq, slot, mark] and ending,
+    OfferId { version: AgentVersion { epoch: Epoch { term, registration }, seq }, slot, mark, ending }
 }
 as_text! {
-    InverseOfferId, "an inverse offer id", "i", [term, registration, seq, slot, mark],
+    InverseOfferId, "an inverse offer id", "i", [term, registration, seq, slot, mark] and ending,
     InverseOfferId(OfferId {
-        version: AgentVersion { epoch: Epoch { term, registration }, seq }, slot, mark
+        version: AgentVersion { epoch: Epoch { term, registration }, seq }, slot, mark, ending
     })
 }
 as_text! {
     HoldId, "a hold id", "h", [term, registration, slot, serial],
     HoldId { epoch: Epoch { term, registration }, slot, serial }
 }
+as_text! { RequestId, "a request id", "r", [term, serial, slot], RequestId { term, serial, slot } }

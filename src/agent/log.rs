@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    AgentError, AgentState, DropCause, DroppedOperation, Epoch, HoldId, Notice, Operation,
-    OperationError,
+    AgentError, AgentState, DropCause, DroppedOperation, Epoch, FrameworkId, HoldId, Notice,
+    Operation, OperationError,
 };
 use crate::Resources;
 use crate::resources::Conversion;
@@ -22,7 +22,14 @@ struct Entry {
     number: u64,
     operation: Operation,
     conversion: Conversion,
-    hold: Option<HoldId>,
+    origin: Origin,
+}
+
+/// Where an operation came from. An operator's has neither a framework nor a hold.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Origin {
+    pub(super) framework: Option<FrameworkId>,
+    pub(super) hold: Option<HoldId>,
 }
 
 impl SentOperation {
@@ -53,7 +60,12 @@ impl SentOperation {
 
     /// For a disk operation, the hold on its source.
     pub fn hold(&self) -> Option<HoldId> {
-        self.entry.hold
+        self.entry.origin.hold
+    }
+
+    /// The framework whose accept it was part of, or `None` if it was an operator's.
+    pub fn framework(&self) -> Option<FrameworkId> {
+        self.entry.origin.framework
     }
 
     /// Whether it was undone here. It stays listed so that the numbers have no gap, and the agent
@@ -92,7 +104,7 @@ impl AgentState {
         &mut self,
         operation: &Operation,
         conversion: Conversion,
-        hold: Option<HoldId>,
+        origin: Origin,
         tracked: bool,
     ) -> u64 {
         self.set_total(&(&self.profile.total - &conversion.consumed) + &conversion.produced);
@@ -107,7 +119,7 @@ impl AgentState {
                 number,
                 operation,
                 conversion,
-                hold,
+                origin,
             });
             log.unacknowledged.push(SentOperation {
                 entry,

@@ -140,6 +140,9 @@ impl AgentState {
         unavailability: Option<Unavailability>,
         notices: &mut Vec<Notice>,
     ) {
+        if self.profile.unavailability() == unavailability {
+            return;
+        }
         self.withdraw(RescindCause::AgentChanged, notices);
         self.profile_mut().maintenance = unavailability.map(Maintenance::new);
     }
@@ -152,6 +155,16 @@ impl AgentState {
         self.edit_asked(|all| all.retain(|asked| asked.framework != framework));
     }
 
+    /// The frameworks that have an offer, a claim or a hold here.
+    fn frameworks_present(&self) -> Vec<FrameworkId> {
+        let offered = self.offers.iter().map(|offer| offer.holder.framework);
+        let running = self.holds().map(|(_, held)| held.holder.framework);
+        let mut present: Vec<FrameworkId> = offered.chain(running).collect();
+        present.sort_unstable();
+        present.dedup();
+        present
+    }
+
     /// Makes the inverse offers that are due, and says when the first filter in their way ends.
     /// `generation` gives the inverse-filter generation of a framework, if it is active.
     pub(crate) fn ask_to_leave(
@@ -159,12 +172,7 @@ impl AgentState {
         (round, now): (u64, Instant),
         generation: impl Fn(FrameworkId) -> Option<u64>,
     ) -> (Vec<InverseOffer>, Option<Instant>) {
-        let offered = self.offers.iter().map(|offer| offer.holder.framework);
-        let running = self.holds().map(|(_, held)| held.holder.framework);
-        let mut present: Vec<FrameworkId> = offered.chain(running).collect();
-        present.sort_unstable();
-        present.dedup();
-
+        let present = self.frameworks_present();
         let (seq, mut made, mut filter_ends) = (self.seq, Vec::new(), Vec::new());
         self.edit_asked(|all| {
             for framework in present {
@@ -216,7 +224,7 @@ impl AgentState {
             .profile
             .inverse_statuses()
             .position(|each| each.outstanding == Some(id));
-        let at = at.ok_or_else(|| self.judge_absent(id.0, None))?;
+        let at = at.ok_or_else(|| self.judge_absent(id.0, None).without_ending())?;
         if self.profile.asked()[at].framework != framework {
             return Err(OfferError::NotYours(id.0));
         }

@@ -4,8 +4,10 @@
 //! again after a lost swap, and a refusal discards the copy.
 
 mod accept;
+mod contents;
 mod error;
 mod filters;
+pub(crate) mod gpus;
 mod holds;
 mod ids;
 mod info;
@@ -22,22 +24,27 @@ mod state;
 mod trie;
 
 pub(crate) use accept::{Answer, Caller};
-pub use error::{AgentError, OfferError, OperationError, ParseError};
+pub(crate) use contents::{Contents, Fate, Requested, TaskCopy};
+pub(crate) use error::Ending;
+pub use error::{AgentError, LaunchError, OfferError, OperationError, ParseError};
 pub use filters::Refusal;
-pub(crate) use filters::{Filters, Generations};
+pub(crate) use filters::{Filters, Generations, NewFilter, Refuser};
+pub(crate) use gpus::{DeviceAmounts, Devices};
 pub use holds::HoldKind;
-pub(crate) use holds::{Held, Holdings};
-pub use ids::{AgentId, AgentVersion, Epoch, FrameworkId, HoldId, InverseOfferId, OfferId};
-pub(crate) use ids::{Holder, OfferKey, SeatId};
+pub(crate) use holds::{Held, Holdings, Rank, Ranked, TaskStage};
+pub use ids::{
+    AgentId, AgentVersion, Epoch, FrameworkId, HoldId, InverseOfferId, OfferId, RequestId,
+};
+pub(crate) use ids::{AgentIndex, Holder, MemberId, MemberIndex, OfferKey};
 pub use info::{AgentCapability, AgentInfo, Domain};
 pub use log::SentOperation;
 pub use maintenance::{InverseAnswer, InverseOffer, InverseStatus, Unavailability};
 pub(crate) use notice::Notice;
-pub use notice::{DropCause, DroppedOperation, InverseRescind, Rescind, RescindCause};
+pub use notice::{DropCause, DroppedOperation, Eviction, InverseRescind, Rescind, RescindCause};
 pub(crate) use offers::{Commit, Offered};
-pub(crate) use operation::Action;
-pub use operation::{Accepted, Applied, Executor, Operation, Task};
+pub use operation::{Accepted, Action, Applied, Executor, Operation, Task};
 pub use report::Report;
 pub(crate) use spec::check_total;
 pub use spec::{AgentSpec, Usage};
 pub(crate) use state::{AgentState, Profile, Status};
+pub(crate) use trie::Trie;

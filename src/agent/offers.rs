@@ -1,25 +1,96 @@
 //! Offers and claims in a snapshot: making them, judging them and ending them.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use smallvec::SmallVec;
 
-use super::filters::Filter;
 use super::{
-    AgentState, FrameworkId, Generations, Holder, Notice, OfferError, OfferId, OfferKey, Rescind,
-    RescindCause,
+    AgentState, Contents, Ending, Fate, FrameworkId, Holder, MemberId, Notice, OfferError, OfferId,
+    OfferKey, Rescind, RescindCause,
 };
-use crate::Resources;
+use crate::resources::Resources;
 
-/// An outstanding offer or, once `claimed`, a claim.
+/// The earlier half of the life of what is held. [`TaskStage`](super::TaskStage) is the later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OfferStage {
+    Offered,
+    /// Accepted, while its operations wait for authorization.
+    Claimed,
+}
+
+/// An outstanding offer or a claim.
 #[derive(Debug, Clone)]
 pub(crate) struct Offered {
     pub(crate) key: OfferKey,
     pub(crate) holder: Holder,
     pub(crate) round: u64,
     pub(crate) since: Instant,
-    pub(crate) claimed: bool,
+    pub(crate) stage: OfferStage,
     pub(crate) resources: Resources,
+    /// `None` for an open offer without shared GPUs.
+    pub(crate) contents: Option<Arc<Contents>>,
+}
+
+impl Offered {
+    #[inline]
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.stage == OfferStage::Claimed
+    }
+
+    #[inline]
+    pub(crate) fn is_requested(&self) -> bool {
+        self.contents
+            .as_ref()
+            .is_some_and(|contents| !contents.copies.is_empty())
+    }
+
+    /// Tells its requests what became of its copies. Whoever takes an offer out of the snapshot for
+    /// good calls this once, and only one swap can do that, so each copy comes back once.
+    #[inline]
+    pub(crate) fn report_copies(&self, fate: Fate, notices: &mut Vec<Notice>) {
+        if let Some(contents) = self.contents.as_ref().filter(|_| self.is_requested()) {
+            notices.push(Notice::Copies(Arc::clone(contents), fate));
+        }
+    }
+}
+
+/// The last few offers and claims that the allocator ended, so that errors can say why.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct RecentRescinds {
+    latest: Vec<(OfferKey, MemberId, RescindCause)>,
+    /// How many there have been in this epoch.
+    count: usize,
+}
+
+impl RecentRescinds {
+    const REMEMBERED: usize = 8;
+
+    fn push(&mut self, offer: &Offered, cause: RescindCause) {
+        if self.latest.len() == Self::REMEMBERED {
+            self.latest.remove(0);
+        }
+        self.latest.push((offer.key, offer.holder.member, cause));
+        self.count += 1;
+    }
+
+    fn ending_of(&self, offer: OfferKey) -> Ending {
+        match self.latest.iter().find(|(key, ..)| *key == offer) {
+            Some(&(_, _, cause)) => Ending::Rescinded(cause),
+            None if self.count == self.latest.len() => Ending::Answered,
+            None => Ending::Unknown,
+        }
+    }
+
+    /// Those that `older` does not have yet.
+    pub(crate) fn since(&self, older: &Self) -> impl Iterator<Item = (MemberId, RescindCause)> {
+        let added = self
+            .latest
+            .iter()
+            .rev()
+            .take(self.count.saturating_sub(older.count));
+        added.map(|&(_, member, cause)| (member, cause))
+    }
 }
 
 /// The round that commits grants, and the snapshot that it planned them on.
@@ -32,22 +103,26 @@ pub(crate) struct Commit {
 
 impl AgentState {
     /// Turns a grant into an offer, unless the agent changed since the plan in a way that forbids it.
+    /// `generation` is the member's, for judging its filters.
     #[inline]
     pub(crate) fn offer(
         &mut self,
         commit: Commit,
-        holder: Holder,
-        generation: u64,
+        (holder, generation): (Holder, u64),
         bag: &Resources,
+        contents: Option<&Arc<Contents>>,
     ) -> Option<OfferKey> {
         let revocable = bag.has_revocable();
         let still_granted = || {
-            !self.has_reset_since(commit.planned_on, revocable)
-                && self
-                    .filters
-                    .blocks(holder, generation, bag, commit.now)
-                    .is_none()
+            let is_open = contents.is_none_or(|contents| contents.copies.is_empty());
+            let filter = || {
+                self.filters
+                    .blocks(holder.member, generation, bag, commit.now)
+            };
+            let gpus = contents.zip(self.free_gpus());
+            !(self.has_reset_since(commit.planned_on, revocable) || is_open && filter().is_some())
                 && self.free().contains(bag)
+                && gpus.is_none_or(|(contents, free)| free.contains(&contents.gpus))
         };
         if self.seq != commit.planned_on + 1 && !still_granted() {
             return None;
@@ -58,21 +133,26 @@ impl AgentState {
             holder,
             round: commit.round,
             since: commit.now,
-            claimed: false,
+            stage: OfferStage::Offered,
             resources: bag.clone(),
+            contents: contents.cloned(),
         });
         Some(key)
     }
 
-    fn has_reset_since(&self, seq: u64, revocable: bool) -> bool {
+    /// Whether an offer made in swap `seq` would be stale by now.
+    pub(crate) fn has_reset_since(&self, seq: u64, revocable: bool) -> bool {
         seq < self.profile.reset || revocable && seq < self.profile.revocable_reset
     }
 
     /// Why an offer or claim is not in this snapshot. `revocable_at` is the swap that made a claim
     /// of revocable resources, which its first offer need not have held.
     #[cold]
-    pub(crate) fn judge_absent(&self, offer: OfferId, revocable_at: Option<u64>) -> OfferError {
+    pub(crate) fn judge_absent(&self, mut offer: OfferId, revocable_at: Option<u64>) -> OfferError {
         let (offered, current) = (offer.version, self.published_version());
+        if offered.epoch == current.epoch && offered <= current {
+            offer.ending = self.profile.rescinds.ending_of(offer.key());
+        }
         let stale = offered.epoch != current.epoch
             || self.has_reset_since(offered.seq, offer.key().is_revocable())
             || revocable_at.is_some_and(|seq| self.has_reset_since(seq, true))
@@ -89,8 +169,8 @@ impl AgentState {
     }
 
     #[inline]
-    fn position(&self, offer: OfferId, claimed: bool) -> Option<usize> {
-        let is_it = |each: &Offered| each.key == offer.key() && each.claimed == claimed;
+    fn position(&self, offer: OfferId, stage: OfferStage) -> Option<usize> {
+        let is_it = |each: &Offered| each.key == offer.key() && each.stage == stage;
         let at = self.offers.iter().position(is_it)?;
         (offer.version.epoch == self.profile.epoch).then_some(at)
     }
@@ -102,7 +182,7 @@ impl AgentState {
         framework: FrameworkId,
         offer: OfferId,
     ) -> Result<Offered, OfferError> {
-        match self.position(offer, false) {
+        match self.position(offer, OfferStage::Offered) {
             None => Err(self.judge_absent(offer, None)),
             Some(at) if self.offers[at].holder.framework != framework => {
                 Err(OfferError::NotYours(offer))
@@ -131,6 +211,9 @@ impl AgentState {
                 return Err(OfferError::Mixed(first, offer));
             }
             pool.resources += &taken.resources;
+            if let Some(contents) = &taken.contents {
+                Arc::make_mut(pool.contents.get_or_insert_default()).join(contents);
+            }
         }
         Ok(pool)
     }
@@ -138,34 +221,15 @@ impl AgentState {
     /// Puts a pool back as a claim.
     pub(crate) fn claim(&mut self, pool: Offered) {
         self.offers.push(Offered {
-            claimed: true,
+            stage: OfferStage::Claimed,
             ..pool
         });
     }
 
     /// Takes out the claim that is under the id of `offer`, unless the allocator has ended it.
     pub(crate) fn take_claim(&mut self, offer: OfferId) -> Option<Offered> {
-        let at = self.position(offer, true)?;
+        let at = self.position(offer, OfferStage::Claimed)?;
         Some(self.offers.remove(at))
-    }
-
-    /// Keeps `refused` from its holder until then.
-    pub(crate) fn refuse(
-        &mut self,
-        (holder, generation): (Holder, u64),
-        refused: Resources,
-        (now, until): (Instant, Instant),
-        generations: impl Generations,
-    ) {
-        if !refused.is_empty() {
-            let filter = Filter {
-                holder,
-                generation,
-                until,
-                refused,
-            };
-            self.filters.add(filter, now, generations);
-        }
     }
 
     pub(crate) fn rescind(
@@ -173,7 +237,7 @@ impl AgentState {
         offer: OfferId,
         notices: &mut Vec<Notice>,
     ) -> Result<(), OfferError> {
-        self.position(offer, false)
+        self.position(offer, OfferStage::Offered)
             .ok_or_else(|| self.judge_absent(offer, None))?;
         self.end_offers(
             |each| each.key == offer.key(),
@@ -190,9 +254,14 @@ impl AgentState {
         cause: RescindCause,
         notices: &mut Vec<Notice>,
     ) -> SmallVec<[Offered; 1]> {
-        let ended: SmallVec<_>;
+        let ended: SmallVec<[Offered; 1]>;
         (ended, self.offers) = self.offers.drain(..).partition(doomed);
-        for offer in ended.iter().filter(|offer: &&Offered| !offer.claimed) {
+        for offer in &ended {
+            self.profile_mut().rescinds.push(offer, cause);
+            offer.report_copies(Fate::Returned, notices);
+            if offer.is_claimed() {
+                continue;
+            }
             let rescind = Rescind {
                 offer: self.profile.offer_id(offer.key),
                 framework: offer.holder.framework,

@@ -1,10 +1,12 @@
 //! Operations that change the total at once: the checks that need the agent, and an operator's way in.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::log::Origin;
 use super::{
-    Action, AgentCapability, AgentState, Applied, Generations, Notice, Offered, Operation,
-    OperationError,
+    Action, AgentCapability, AgentState, Applied, Generations, NewFilter, Notice, Offered,
+    Operation, OperationError,
 };
 use crate::resources::Conversion;
 use crate::{Resource, Resources, Role};
@@ -33,16 +35,22 @@ pub(super) fn check_contains(pool: &Resources, wanted: &Resources) -> Result<(),
     if pool.contains(wanted) {
         return Ok(());
     }
+    let missing = wanted - pool;
+    let names: BTreeSet<String> = missing
+        .iter()
+        .map(|entry| entry.name().to_owned())
+        .collect();
+    let of_those_names =
+        |bag: &Resources| Box::new(bag.filter(|entry| names.contains(entry.name())));
     Err(OperationError::Missing {
-        missing: wanted - pool,
+        wanted: of_those_names(wanted),
+        available: of_those_names(pool),
+        missing,
     })
 }
 
 fn without_allocation_role(bag: &Resources) -> Result<Resources, OperationError> {
-    if bag
-        .uncommon()
-        .any(|entry| entry.allocation_role().is_some())
-    {
+    if bag.others().any(|entry| entry.allocation_role().is_some()) {
         return Err(OperationError::not_allowed(
             "an operator's resources have no allocation role",
         ));
@@ -56,7 +64,7 @@ fn volume_id(entry: &Resource) -> Option<(&str, &Role)> {
 
 /// Whether `entry` is a volume, and `bag` has one with its id and role.
 pub(super) fn has_volume_named_as(bag: &Resources, entry: &Resource) -> bool {
-    volume_id(entry).is_some_and(|id| bag.uncommon().any(|each| volume_id(each) == Some(id)))
+    volume_id(entry).is_some_and(|id| bag.others().any(|each| volume_id(each) == Some(id)))
 }
 
 impl AgentState {
@@ -87,17 +95,26 @@ impl AgentState {
                 break;
             };
             self.displace(offer.key, notices);
-            if let (Some(until), Some(generation)) = (refuse_until, generations(offer.holder)) {
-                self.refuse(
-                    (offer.holder, generation),
-                    offer.resources,
-                    (now, until),
-                    &generations,
-                );
+            if let (Some(until), Some(generation)) =
+                (refuse_until, generations(offer.holder.into()))
+                && !offer.is_requested()
+            {
+                let filter = NewFilter {
+                    holder: offer.holder,
+                    generation,
+                    now,
+                    until,
+                };
+                self.filters.add(filter, &offer.resources, &generations);
             }
         }
         check_contains(&self.free(), &conversion.consumed)?;
-        let number = self.record(operation, conversion, None, log_capacity.is_some());
+        let number = self.record(
+            operation,
+            conversion,
+            Origin::default(),
+            log_capacity.is_some(),
+        );
         Ok(self.applied(Some(number)))
     }
 
@@ -112,7 +129,7 @@ impl AgentState {
     }
 
     pub(super) fn offers_holding(&self, wanted: &Resources) -> Vec<Offered> {
-        let offers = self.offers.iter().filter(|offer| !offer.claimed);
+        let offers = self.offers.iter().filter(|offer| !offer.is_claimed());
         offers
             .filter(|offer| offer.resources.overlaps(wanted))
             .cloned()
@@ -132,7 +149,7 @@ impl AgentState {
 
     /// A shared volume is free even while it is held, so destroying it needs this check too.
     pub(super) fn check_unused(&self, shared: &Resources) -> Result<(), OperationError> {
-        let mut claims = self.offers.iter().filter(|offer| offer.claimed);
+        let mut claims = self.offers.iter().filter(|offer| offer.is_claimed());
         if self.used().overlaps(shared) || claims.any(|claim| claim.resources.overlaps(shared)) {
             return Err(OperationError::VolumeInUse {
                 volume: shared.clone(),
@@ -167,19 +184,21 @@ impl AgentState {
             Action::Unreserve(reserved) => Conversion::unreserve(&own(reserved)?),
             Action::Create(volumes) => Conversion::create(&own(volumes)?),
             Action::Destroy(volumes) => Conversion::destroy(&own(volumes)?),
-            Action::Grow { volume, addition } => {
+            Action::GrowVolume { volume, addition } => {
                 Conversion::grow(&own_entry(volume)?, &own_entry(addition)?)
             }
-            Action::Shrink { volume, amount } => Conversion::shrink(&own_entry(volume)?, *amount),
+            Action::ShrinkVolume { volume, amount } => {
+                Conversion::shrink(&own_entry(volume)?, *amount)
+            }
             _ => return Err(OperationError::not_allowed("only a framework may do this")),
         }?;
-        let mut produced = conversion.produced.uncommon();
+        let mut produced = conversion.produced.others();
         match action {
             Action::Reserve(_) | Action::Rereserve { .. } => {
                 produced.try_for_each(|entry| self.check_reservation(entry, by))?;
             }
             Action::Create(_) => produced.try_for_each(|entry| self.check_new_volume(entry, by))?,
-            Action::Grow { .. } | Action::Shrink { .. } => {
+            Action::GrowVolume { .. } | Action::ShrinkVolume { .. } => {
                 self.require(AgentCapability::ResizeVolume)?;
             }
             _ => {}

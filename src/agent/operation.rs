@@ -12,6 +12,7 @@ use crate::{DiskSourceKind, Resource, Resources, Scalar};
 pub struct Task {
     pub(super) resources: Resources,
     pub(super) name: Option<Arc<str>>,
+    pub(super) gpus: Box<[u32]>,
 }
 
 impl Task {
@@ -20,6 +21,7 @@ impl Task {
         Self {
             resources,
             name: None,
+            gpus: Box::default(),
         }
     }
 
@@ -28,6 +30,29 @@ impl Task {
     pub fn named(mut self, name: &str) -> Self {
         self.name = Some(name.into());
         self
+    }
+
+    /// On an agent that shares its GPUs, names the devices to use. Without this the launch picks
+    /// among those of its offer.
+    #[must_use]
+    pub fn on_gpus(mut self, devices: impl IntoIterator<Item = u32>) -> Self {
+        self.gpus = devices.into_iter().collect();
+        self
+    }
+
+    /// What it uses.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    /// Its name, if it was given one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The devices that it names.
+    pub fn gpus(&self) -> Vec<u32> {
+        self.gpus.to_vec()
     }
 }
 
@@ -44,33 +69,81 @@ impl Executor {
         let name = name.into();
         Self { resources, name }
     }
+
+    /// What it uses.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
 }
 
+/// What an [`Operation`] does. Each variant is made by the constructor of the same name.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Action {
-    Launch(Task, Option<Executor>),
-    LaunchGroup(Vec<Task>, Executor),
+#[non_exhaustive]
+pub enum Action {
+    /// Launches one task.
+    #[non_exhaustive]
+    Launch {
+        /// The task.
+        task: Task,
+        /// Its executor, if it names one.
+        executor: Option<Executor>,
+    },
+    /// Launches all of the tasks or none.
+    #[non_exhaustive]
+    LaunchGroup {
+        /// The tasks.
+        tasks: Vec<Task>,
+        /// Their executor.
+        executor: Executor,
+    },
+    /// Makes these reserved resources.
     Reserve(Resources),
+    /// Replaces reservations.
+    #[non_exhaustive]
     Rereserve {
+        /// The resources as they are.
         source: Resources,
+        /// The resources as they are to be.
         target: Resources,
     },
+    /// Takes the top reservation off these resources.
     Unreserve(Resources),
+    /// Makes these persistent volumes.
     Create(Resources),
+    /// Destroys these persistent volumes.
     Destroy(Resources),
-    Grow {
+    /// Adds disk to a volume.
+    #[non_exhaustive]
+    GrowVolume {
+        /// The volume.
         volume: Resource,
+        /// The disk to add.
         addition: Resource,
     },
-    Shrink {
+    /// Takes disk out of a volume.
+    #[non_exhaustive]
+    ShrinkVolume {
+        /// The volume.
         volume: Resource,
+        /// How much to take.
         amount: Scalar,
     },
+    /// Has a provider make a disk.
+    #[non_exhaustive]
     CreateDisk {
+        /// The RAW disk.
         source: Resource,
+        /// The kind to make of it.
         target: DiskSourceKind,
+        /// The profile to give it.
         profile: Option<Arc<str>>,
     },
+    /// Has a provider destroy this disk.
     DestroyDisk(Resource),
 }
 
@@ -95,17 +168,24 @@ impl Operation {
 
     /// Launches one task. Frameworks only.
     pub fn launch(task: Task) -> Self {
-        Self::of(Action::Launch(task, None))
+        Self::of(Action::Launch {
+            task,
+            executor: None,
+        })
     }
 
     /// Launches one task, and its executor if that is new. Frameworks only.
     pub fn launch_with_executor(task: Task, executor: Executor) -> Self {
-        Self::of(Action::Launch(task, Some(executor)))
+        Self::of(Action::Launch {
+            task,
+            executor: Some(executor),
+        })
     }
 
     /// Launches all of the tasks or none. Frameworks only.
     pub fn launch_group(tasks: impl IntoIterator<Item = Task>, executor: Executor) -> Self {
-        Self::of(Action::LaunchGroup(tasks.into_iter().collect(), executor))
+        let tasks = tasks.into_iter().collect();
+        Self::of(Action::LaunchGroup { tasks, executor })
     }
 
     /// Makes `reserved` out of the same resources without their top reservation.
@@ -135,12 +215,12 @@ impl Operation {
 
     /// Adds disk to a volume.
     pub fn grow_volume(volume: Resource, addition: Resource) -> Self {
-        Self::of(Action::Grow { volume, addition })
+        Self::of(Action::GrowVolume { volume, addition })
     }
 
     /// Takes `amount` of disk out of a volume.
     pub fn shrink_volume(volume: Resource, amount: Scalar) -> Self {
-        Self::of(Action::Shrink { volume, amount })
+        Self::of(Action::ShrinkVolume { volume, amount })
     }
 
     /// Asks a provider to make a MOUNT or BLOCK disk out of a RAW one. Frameworks only.
@@ -173,6 +253,28 @@ impl Operation {
     pub fn at_version(mut self, version: AgentVersion) -> Self {
         self.condition = Some(Box::new(version));
         self
+    }
+
+    /// What it does, for authorizing it or for sending it to the agent.
+    pub fn action(&self) -> &Action {
+        &self.action
+    }
+
+    /// The operator that [`Self::by`] named.
+    pub fn principal(&self) -> Option<&str> {
+        self.principal.as_deref()
+    }
+
+    /// The version that [`Self::at_version`] named.
+    pub fn version(&self) -> Option<AgentVersion> {
+        self.condition.as_deref().copied()
+    }
+
+    pub(super) fn is_launch(&self) -> bool {
+        matches!(
+            self.action,
+            Action::Launch { .. } | Action::LaunchGroup { .. }
+        )
     }
 }
 
@@ -208,7 +310,9 @@ impl Applied {
     }
 }
 
-/// The outcome of an accept whose offers were good.
+/// The outcome of an accept whose offers were good. **Its operations may still have failed**, so
+/// read [`Self::results`]. [`launch`](crate::Allocator::launch) and
+/// [`accept_all`](crate::Allocator::accept_all) return an error instead.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Accepted {
     pub(super) version: AgentVersion,
@@ -224,6 +328,16 @@ impl Accepted {
     /// One result for each operation, in order.
     pub fn results(&self) -> &[Result<Applied, OperationError>] {
         &self.results
+    }
+
+    /// How many tasks it launched.
+    pub(crate) fn launches(&self) -> usize {
+        self.results
+            .iter()
+            .flatten()
+            .filter(|applied| applied.number.is_none())
+            .map(|applied| applied.holds.len())
+            .sum()
     }
 
     /// Every task and disk operation that it began, in order. Executors are in the results.

@@ -59,7 +59,7 @@ impl Report {
                 counter: self.counter,
             });
         }
-        check_total(&self.total)
+        check_total(&self.total, agent.profile.shares_gpus)
     }
 }
 
@@ -67,7 +67,7 @@ impl Report {
 fn still_fits(sent: &SentOperation, total: &Resources) -> bool {
     let rest = total - sent.consumed();
     let clashes = |entry| has_volume_named_as(&rest, entry);
-    total.contains(sent.consumed()) && !sent.produced().uncommon().any(clashes)
+    total.contains(sent.consumed()) && !sent.produced().others().any(clashes)
 }
 
 impl AgentState {
@@ -132,7 +132,7 @@ impl AgentState {
         notices: &mut Vec<Notice>,
     ) -> Result<(), AgentError> {
         let total = &self.profile.total.non_revocable() + revocable;
-        check_total(&total)?;
+        check_total(&total, self.profile.shares_gpus)?;
         self.change_total(total, notices);
         Ok(())
     }
@@ -157,7 +157,7 @@ impl AgentState {
         self.profile_mut().log.last_report = last_report;
         if let Some(result) = result.filter(|_| self.profile.total.contains(&source)) {
             let total = &(&self.profile.total - &source) + &result.unallocated();
-            check_total(&total)?;
+            check_total(&total, self.profile.shares_gpus)?;
             self.change_total(total, notices);
         }
         Ok(())

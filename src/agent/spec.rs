@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{AgentError, AgentInfo, HoldKind, Unavailability};
-use crate::limits::MAX_AGENT_AMOUNT;
+use super::{AgentError, AgentInfo, HoldKind, Rank, Unavailability, gpus};
+use crate::limits::{MAX_AGENT_AMOUNT, MAX_SHARED_GPUS};
 use crate::{Resources, Role};
 
 /// An agent, as it registers.
@@ -15,6 +15,7 @@ pub struct AgentSpec {
     pub(crate) usage: Vec<Usage>,
     pub(crate) unavailability: Option<Unavailability>,
     pub(crate) active: bool,
+    pub(crate) shares_gpus: bool,
 }
 
 impl AgentSpec {
@@ -29,6 +30,7 @@ impl AgentSpec {
             usage: Vec::new(),
             unavailability: None,
             active: true,
+            shares_gpus: false,
         }
     }
 
@@ -58,6 +60,51 @@ impl AgentSpec {
     pub fn with_active(self, active: bool) -> Self {
         Self { active, ..self }
     }
+
+    /// With `true`, several tasks may share one of its GPUs, and offers and tasks say which devices
+    /// they have. The devices are numbered from 0.
+    #[must_use]
+    pub fn with_shared_gpus(self, shares_gpus: bool) -> Self {
+        Self {
+            shares_gpus,
+            ..self
+        }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Everything that it has.
+    pub fn total(&self) -> &Resources {
+        &self.total
+    }
+
+    /// Its description, if it was given one.
+    pub fn info(&self) -> Option<&AgentInfo> {
+        self.info.as_ref()
+    }
+
+    /// What already runs on it.
+    pub fn usage(&self) -> &[Usage] {
+        &self.usage
+    }
+
+    /// Its planned maintenance.
+    pub fn unavailability(&self) -> Option<Unavailability> {
+        self.unavailability
+    }
+
+    /// Whether it is to be offered.
+    pub fn is_active(&self) -> bool {
+        self.active
+    }
+
+    /// Whether it shares its GPUs.
+    pub fn shares_gpus(&self) -> bool {
+        self.shares_gpus
+    }
 }
 
 /// Something that already holds resources when its agent registers.
@@ -70,6 +117,8 @@ pub struct Usage {
     pub(crate) role: Role,
     pub(crate) resources: Resources,
     pub(crate) name: Option<Arc<str>>,
+    pub(crate) rank: Rank,
+    pub(crate) gpus: Box<[u32]>,
 }
 
 impl Usage {
@@ -81,6 +130,8 @@ impl Usage {
             role,
             resources,
             name: None,
+            rank: Rank::default(),
+            gpus: Box::default(),
         }
     }
 
@@ -108,28 +159,102 @@ impl Usage {
         self.name = Some(name.into());
         self
     }
+
+    /// Gives it the priority that its request had. The default is 0.
+    #[must_use]
+    pub fn with_priority(mut self, priority: i32) -> Self {
+        self.rank.priority = priority;
+        self
+    }
+
+    /// With `true`, a task may be evicted.
+    #[must_use]
+    pub fn with_preemptible(mut self, preemptible: bool) -> Self {
+        self.rank.preemptible = preemptible;
+        self
+    }
+
+    /// Puts it in a gang with its framework's other tasks that give this name, on any agent.
+    #[must_use]
+    pub fn in_gang(mut self, gang: &str) -> Self {
+        self.rank.gang = Some(gang.into());
+        self
+    }
+
+    /// On an agent that shares its GPUs, names the devices that it uses. Without this the
+    /// registration picks some.
+    #[must_use]
+    pub fn on_gpus(mut self, devices: impl IntoIterator<Item = u32>) -> Self {
+        self.gpus = devices.into_iter().collect();
+        self
+    }
+
+    /// Whether it is a task, an executor or a disk operation.
+    pub fn kind(&self) -> HoldKind {
+        self.kind
+    }
+
+    /// The name of its framework.
+    pub fn framework(&self) -> &str {
+        &self.framework
+    }
+
+    /// The role that it is charged to.
+    pub fn role(&self) -> &Role {
+        &self.role
+    }
+
+    /// What it uses.
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    /// Its name, if it was given one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Its priority.
+    pub fn priority(&self) -> i32 {
+        self.rank.priority
+    }
+
+    /// Whether it may be evicted.
+    pub fn is_preemptible(&self) -> bool {
+        self.rank.preemptible
+    }
+
+    /// The name of its gang, if it is in one.
+    pub fn gang(&self) -> Option<&str> {
+        self.rank.gang.as_deref()
+    }
+
+    /// The devices that it names.
+    pub fn gpus(&self) -> Vec<u32> {
+        self.gpus.to_vec()
+    }
 }
 
 /// Checks a bag that is to be an agent's total.
-pub(crate) fn check_total(total: &Resources) -> Result<(), AgentError> {
+pub(crate) fn check_total(total: &Resources, shares_gpus: bool) -> Result<(), AgentError> {
     let invalid = |cause: String| Err(AgentError::Invalid { cause });
-    if let Some(entry) = total
-        .uncommon()
-        .find(|each| each.allocation_role().is_some())
-    {
+    if let Some(entry) = total.others().find(|each| each.allocation_role().is_some()) {
         return invalid(format!("{entry} in a total has an allocation role"));
     }
+    if shares_gpus && gpus::device_count(total) > MAX_SHARED_GPUS {
+        return invalid(format!("an agent may share at most {MAX_SHARED_GPUS} GPUs"));
+    }
     let shared = total.shared();
-    if shared.iter().count() > shared.uncommon().count() {
+    if shared.iter().count() > shared.others().count() {
         return invalid(format!("a total has a shared volume twice: {shared}"));
     }
     check_amounts(total)
 }
 
 pub(super) fn check_amounts(bag: &Resources) -> Result<(), AgentError> {
-    if bag.is_common()
+    if bag.is_inline()
         && bag
-            .common()
+            .inline_scalars()
             .iter()
             .all(|&each| each <= MAX_AGENT_AMOUNT.millis())
     {

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::log::Log;
 use super::maintenance::Maintenance;
+use super::offers::RecentRescinds;
 use super::{
-    AgentId, AgentInfo, AgentSpec, AgentVersion, Epoch, Filters, Holdings, Notice, OfferId,
-    OfferKey, Offered, RescindCause,
+    AgentId, AgentInfo, AgentSpec, AgentVersion, DeviceAmounts, Ending, Epoch, Filters, HoldId,
+    Holdings, Notice, OfferId, OfferKey, Offered, RescindCause, gpus,
 };
 use crate::Resources;
 
@@ -31,16 +32,27 @@ pub(crate) struct Profile {
     /// So is every offer of revocable resources from before this one.
     pub(super) revocable_reset: u64,
     pub(crate) status: Status,
+    pub(crate) shares_gpus: bool,
     pub(crate) total: Resources,
     pub(crate) name: Arc<str>,
     pub(crate) info: Arc<AgentInfo>,
     /// The latest offers that an operation took resources from, which are stale one by one.
     pub(super) displaced: Vec<OfferKey>,
+    pub(crate) rescinds: RecentRescinds,
     pub(crate) log: Log,
     pub(crate) maintenance: Option<Box<Maintenance>>,
 }
 
 impl Profile {
+    pub(crate) fn hold_id(&self, serial: u64) -> HoldId {
+        let (epoch, slot) = (self.epoch, self.id.slot);
+        HoldId {
+            epoch,
+            slot,
+            serial,
+        }
+    }
+
     pub(crate) fn offer_id(&self, OfferKey { seq, mark }: OfferKey) -> OfferId {
         let (epoch, slot) = (self.epoch, self.id.slot);
         let version = AgentVersion { epoch, seq };
@@ -48,6 +60,7 @@ impl Profile {
             version,
             slot,
             mark,
+            ending: Ending::Unknown,
         }
     }
 }
@@ -114,10 +127,12 @@ impl AgentState {
             } else {
                 Status::Deactivated
             },
+            shares_gpus: spec.shares_gpus,
             total: spec.total.clone(),
             name: Arc::clone(&spec.name),
             info: Arc::new(info.unwrap_or_else(|| AgentInfo::new(&spec.name))),
             displaced: Vec::new(),
+            rescinds: RecentRescinds::default(),
             log: Log::default(),
             maintenance: spec.unavailability.map(Maintenance::new),
         };
@@ -163,6 +178,21 @@ impl AgentState {
         free
     }
 
+    /// What nobody holds of each GPU, if the agent shares them.
+    pub(crate) fn free_gpus(&self) -> Option<DeviceAmounts> {
+        let total = self.profile.shares_gpus.then_some(&self.profile.total)?;
+        let mut free = DeviceAmounts::untouched(gpus::device_count(total));
+        let offered = self
+            .offers
+            .iter()
+            .filter_map(|offer| offer.contents.as_ref());
+        let running = self.holdings.iter().map(|holdings| &holdings.gpus);
+        for held in running.chain(offered.map(|contents| &contents.gpus)) {
+            free.subtract(held);
+        }
+        Some(free)
+    }
+
     pub(super) fn profile_mut(&mut self) -> &mut Profile {
         Arc::make_mut(&mut self.profile)
     }
@@ -192,6 +222,9 @@ impl AgentState {
     }
 
     pub(crate) fn set_active(&mut self, active: bool, notices: &mut Vec<Notice>) {
+        if active == (self.profile.status == Status::Active) {
+            return;
+        }
         if active {
             self.profile_mut().status = Status::Active;
         } else {

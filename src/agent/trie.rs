@@ -9,12 +9,17 @@ use smallvec::{SmallVec, smallvec};
 const FANOUT: u64 = 8;
 const LEAF_SIZE: usize = 6;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) enum Trie<V> {
-    #[default]
     Empty,
     Leaf(Arc<[(u64, V)]>),
     Branch(Arc<[Trie<V>; FANOUT as usize]>),
+}
+
+impl<V> Default for Trie<V> {
+    fn default() -> Self {
+        Self::Empty
+    }
 }
 
 /// Which child of a branch has `key`. `scale` is the fanout to the power of the branch's depth.
@@ -85,6 +90,18 @@ impl<V: Clone> Trie<V> {
         Self::Branch(Arc::new(parts.map(|part| Self::of(part, scale * FANOUT))))
     }
 
+    /// Puts `value` in place of the first of `key` that `doomed` picks, or adds it.
+    pub(crate) fn replace(&mut self, key: u64, doomed: impl Fn(&V) -> bool, value: V) {
+        self.remove(key, doomed);
+        self.insert(key, value);
+    }
+
+    /// Some value that is quick to reach.
+    pub(crate) fn any(&self, near: u64) -> Option<&V> {
+        let neighbour = self.leaf(near, 1).last();
+        Some(&neighbour.or_else(|| self.iter().next())?.1)
+    }
+
     /// Removes the first value of `key` that `doomed` picks.
     pub(crate) fn remove(&mut self, key: u64, doomed: impl Fn(&V) -> bool) -> Option<V> {
         let entries = self.leaf(key, 1);
@@ -123,11 +140,14 @@ impl<V: Clone> From<Vec<(u64, V)>> for Trie<V> {
 
 impl<V: Clone + PartialEq> Trie<V> {
     /// Visits the values that `other` lacks, without looking into the parts that the two share.
-    pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(&V)) {
-        self.each_not_in_at(other, 1, visit);
+    #[inline]
+    pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(u64, &V)) {
+        if !matches!(self, Self::Empty) {
+            self.each_not_in_at(other, 1, visit);
+        }
     }
 
-    fn each_not_in_at(&self, other: &Self, scale: u64, visit: &mut impl FnMut(&V)) {
+    fn each_not_in_at(&self, other: &Self, scale: u64, visit: &mut impl FnMut(u64, &V)) {
         match (self, other) {
             (Self::Empty, _) => {}
             (Self::Leaf(ours), Self::Leaf(theirs)) if Arc::ptr_eq(ours, theirs) => {}
@@ -145,7 +165,7 @@ impl<V: Clone + PartialEq> Trie<V> {
             (Self::Leaf(ours), _) => ours
                 .iter()
                 .filter(|entry| !other.leaf(entry.0, scale).contains(entry))
-                .for_each(|(_, value)| visit(value)),
+                .for_each(|(key, value)| visit(*key, value)),
         }
     }
 }
@@ -188,9 +208,9 @@ mod tests {
             let (before, mut found) = (trie.clone(), 0);
             trie.insert(key, Watched(&touches));
             assert!(touches.take() <= LEAF_SIZE * LEAF_SIZE);
-            trie.each_not_in(&before, &mut |_| found += 1);
+            trie.each_not_in(&before, &mut |_, _| found += 1);
             assert!(touches.take() <= LEAF_SIZE);
-            trie.each_not_in(&trie, &mut |_| found += 1);
+            trie.each_not_in(&trie, &mut |_, _| found += 1);
             assert_eq!((found, touches.take()), (1, 0));
         }
     }
@@ -223,8 +243,8 @@ mod tests {
                     sorted(plain.iter().map(|e| e.1))
                 );
                 let (mut added, mut removed) = (vec![], vec![]);
-                trie.each_not_in(&before, &mut |value| added.push(*value));
-                before.each_not_in(&trie, &mut |value| removed.push(*value));
+                trie.each_not_in(&before, &mut |_, value| added.push(*value));
+                before.each_not_in(&trie, &mut |_, value| removed.push(*value));
                 assert_eq!((added, removed), (came, went));
             }
             for (key, value) in plain {

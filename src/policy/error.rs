@@ -1,35 +1,6 @@
-//! Why a change to a framework or to the policy is refused.
+//! Why a change of weights or quota is refused.
 
-use crate::{FrameworkId, Role};
-
-/// Why a call about a framework is refused. It changed nothing.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum FrameworkError {
-    /// The framework was removed, or has not been added.
-    #[error("framework {0} is not registered")]
-    Unknown(FrameworkId),
-    /// A framework has this name already.
-    #[error("a framework named {0:?} is already registered")]
-    AlreadyRegistered(String),
-    /// The call names a role that is not one of the framework's.
-    #[error("the framework does not subscribe to the role {0}")]
-    NotSubscribed(Role),
-    /// The input breaks a rule or passes a limit.
-    #[error("{cause}")]
-    #[non_exhaustive]
-    Invalid {
-        /// What is wrong with it.
-        cause: String,
-    },
-}
-
-impl FrameworkError {
-    pub(crate) fn invalid(cause: impl ToString) -> Self {
-        let cause = cause.to_string();
-        Self::Invalid { cause }
-    }
-}
+use crate::resources::{Quantities, Role};
 
 /// Why a change of weights or quota is refused. None of it took effect.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -51,16 +22,16 @@ pub enum PolicyError {
         /// The role.
         role: Role,
         /// What it and its subroles use or have reserved.
-        consumed: crate::Quantities,
+        consumed: Quantities,
         /// The limits asked for.
-        limits: crate::Quantities,
+        limits: Quantities,
     },
     /// The guarantees would add up to more than the cluster. Forcing skips this check.
     #[error("the guarantees would exceed the cluster's capacity by {excess}")]
     #[non_exhaustive]
     AboveCapacity {
         /// How much is missing.
-        excess: crate::Quantities,
+        excess: Quantities,
     },
     /// There is no quota to remove.
     #[error("role {0} has no quota")]

@@ -1,43 +1,43 @@
-//! Who is offered what: fair order, quota, gates and filters, and the plan that joins them.
+//! Who is offered what. Nothing here is shared between threads or reads a clock.
 //!
-//! Nothing here is shared between threads or reads a clock.
+//! A round has four stages. The first three are here, and `runtime` gives them their threads.
+//!
+//! | Stage | Module | Takes | Gives |
+//! |---|---|---|---|
+//! | Scan | [`views`] | Changed snapshots | A view of each agent, and the changes that [`books`] takes in |
+//! | Match | [`matching`] | A view, and the classes of [`members`] | Which classes may use that agent |
+//! | Order | [`plan`] | The books and the views | A plan, by [`fair_order`] and within [`quota`] |
+//! | Commit | `runtime::round` | The plan | Offers |
+//!
+//! [`requests`] deals copies within the order stage, on the agents that [`placement`] picks.
+//! [`explain`] reads the same rules to say why there is no offer.
 
-mod amounts;
-mod budget;
-mod constraints;
-mod diagnose;
+pub(crate) mod agent_order;
+pub(crate) mod books;
+pub(crate) mod draft;
 mod error;
-mod framework;
-mod gates;
-mod minimum;
-mod order;
-mod parking;
-mod plan;
-mod quota;
+pub(crate) mod explain;
+pub(crate) mod fair_order;
+mod interner;
+pub(crate) mod matching;
+pub(crate) mod members;
+pub(crate) mod placement;
+pub(crate) mod plan;
+pub(crate) mod quota;
 mod reason;
-mod roster;
-mod standing;
-mod tally;
-mod tree;
-mod view;
-mod visiting;
+pub(crate) mod requests;
+pub(crate) mod views;
 
-pub(crate) use amounts::Amounts;
-pub use constraints::{Constraint, Subject};
-pub(crate) use diagnose::Diagnosis;
-pub use error::{FrameworkError, PolicyError};
-pub use framework::{FrameworkCapability, FrameworkSpec};
-pub(crate) use gates::Admission;
-pub(crate) use minimum::Minimum;
-pub(crate) use parking::{Parking, earlier, ones};
-pub(crate) use plan::{Candidate, Planner};
+use std::time::Instant;
+
+pub use agent_order::AgentOrder;
+pub use error::PolicyError;
+pub use placement::Placement;
 pub use quota::Quota;
-pub(crate) use quota::check_quotas;
 pub use reason::{Halt, Reason};
-pub(crate) use roster::Roster;
-pub(crate) use standing::{FrameworkState, Standing};
-pub(crate) use tally::Tally;
-pub(crate) use tree::Denominators;
-pub(crate) use view::{AgentView, Changes, Views};
-pub use visiting::AgentOrder;
-pub(crate) use visiting::Itinerary;
+
+/// The earlier of two deadlines, either of which may be absent.
+#[inline]
+pub(crate) fn earlier(left: Option<Instant>, right: Option<Instant>) -> Option<Instant> {
+    left.into_iter().chain(right).min()
+}

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::FrameworkCapability;
-use crate::{AgentCapability, Role};
+use crate::agent::{AgentCapability, HoldId, RequestId};
+use crate::framework::FrameworkCapability;
+use crate::resources::{Role, Scalar};
 
 /// Why rounds make no offers to anyone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,6 +65,48 @@ pub enum Reason {
     BelowMinimum,
     /// Tasks use everything.
     InUse,
+    /// Tasks use so much of one resource that too little is left. Its kind is `in_use` too.
+    #[non_exhaustive]
+    Short {
+        /// The resource's name.
+        resource: String,
+        /// What the framework's minimum, or one copy of the request, needs of it.
+        wanted: Scalar,
+        /// What no task uses.
+        free: Scalar,
+    },
+    /// The agent could not hold one copy of the request even if it were idle.
+    #[non_exhaustive]
+    TooLarge {
+        /// The name of a resource that it has too little of.
+        resource: String,
+        /// What one copy needs of it.
+        wanted: Scalar,
+        /// All that the agent has of it for this request.
+        total: Scalar,
+    },
+    /// What is free is kept for another request.
+    #[non_exhaustive]
+    Earmarked {
+        /// Whose request.
+        framework: String,
+        /// The request.
+        request: RequestId,
+    },
+    /// The request waits for tasks that it has evicted to end.
+    #[non_exhaustive]
+    Evicting {
+        /// Those that have not been released yet, on any agent.
+        tasks: Vec<HoldId>,
+    },
+    /// A copy would fit here, but the whole gang does not fit yet.
+    #[non_exhaustive]
+    GangIncomplete {
+        /// How many copies fit together.
+        fits: u32,
+        /// How many the gang has.
+        wanted: u32,
+    },
     /// The framework lacks a capability that the agent or its free resources need.
     FrameworkLacks(FrameworkCapability),
     /// The agent lacks a capability that the framework or its role needs.
@@ -98,23 +141,27 @@ impl Reason {
     fn rank_and_kind(&self) -> (u8, &'static str) {
         match self {
             Self::NextRound => (0, "next_round"),
-            Self::Behind { .. } => (1, "behind"),
-            Self::Offered { .. } => (2, "offered"),
-            Self::Filtered { .. } => (3, "filtered"),
-            Self::HeldBack { .. } => (4, "held_back"),
-            Self::QuotaLimit(_) => (5, "quota_limit"),
-            Self::Reserved(_) => (6, "reserved"),
-            Self::BelowMinimum => (7, "below_minimum"),
-            Self::InUse => (8, "in_use"),
-            Self::FrameworkLacks(_) => (9, "framework_capability"),
-            Self::AgentLacks(_) => (10, "agent_capability"),
-            Self::Constraint(_) => (11, "constraint"),
-            Self::NotWhitelisted => (12, "not_whitelisted"),
-            Self::AgentDeactivated => (13, "agent_deactivated"),
-            Self::Suppressed => (14, "suppressed"),
-            Self::NoRoles => (15, "no_roles"),
-            Self::Inactive => (16, "inactive"),
-            Self::Halted(_) => (17, "halted"),
+            Self::Evicting { .. } => (1, "evicting"),
+            Self::Behind { .. } => (2, "behind"),
+            Self::GangIncomplete { .. } => (3, "gang"),
+            Self::Offered { .. } => (4, "offered"),
+            Self::Filtered { .. } => (5, "filtered"),
+            Self::HeldBack { .. } => (6, "held_back"),
+            Self::QuotaLimit(_) => (7, "quota_limit"),
+            Self::Earmarked { .. } => (8, "earmarked"),
+            Self::Reserved(_) => (9, "reserved"),
+            Self::BelowMinimum => (10, "below_minimum"),
+            Self::InUse | Self::Short { .. } => (11, "in_use"),
+            Self::FrameworkLacks(_) => (12, "framework_capability"),
+            Self::AgentLacks(_) => (13, "agent_capability"),
+            Self::TooLarge { .. } => (14, "too_large"),
+            Self::Constraint(_) => (15, "constraint"),
+            Self::NotWhitelisted => (16, "not_whitelisted"),
+            Self::AgentDeactivated => (17, "agent_deactivated"),
+            Self::Suppressed => (18, "suppressed"),
+            Self::NoRoles => (19, "no_roles"),
+            Self::Inactive => (20, "inactive"),
+            Self::Halted(_) => (21, "halted"),
         }
     }
 }
@@ -130,9 +177,19 @@ impl fmt::Display for Halt {
     }
 }
 
+/// Lists the first few items, and counts the rest.
+fn write_some(f: &mut fmt::Formatter<'_>, items: &[impl fmt::Display]) -> fmt::Result {
+    const NAMED: usize = 5;
+    let named: Vec<_> = items.iter().take(NAMED).map(ToString::to_string).collect();
+    f.write_str(&named.join(", "))?;
+    match items.len() - named.len() {
+        0 => Ok(()),
+        more => write!(f, " and {more} more"),
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const ROLES_NAMED: usize = 5;
         match self {
             Self::NextRound => f.write_str("will be offered in the next round"),
             Self::Behind { framework, role } => {
@@ -157,17 +214,43 @@ impl fmt::Display for Reason {
                 )
             }
             Self::HeldBack { roles } => {
-                let named: Vec<_> = roles.iter().take(ROLES_NAMED).map(Role::as_str).collect();
-                write!(f, "held back for the guarantee of {}", named.join(", "))?;
-                match roles.len() - named.len() {
-                    0 => Ok(()),
-                    more => write!(f, " and {more} more"),
-                }
+                f.write_str("held back for the guarantee of ")?;
+                write_some(f, roles)
             }
             Self::QuotaLimit(role) => write!(f, "at the quota limit of {role}"),
             Self::Reserved(role) => write!(f, "reserved for {role}"),
             Self::BelowMinimum => f.write_str("what is free is below the minimum"),
             Self::InUse => f.write_str("everything is in use"),
+            Self::Short {
+                resource,
+                wanted,
+                free,
+            } => {
+                write!(
+                    f,
+                    "tasks use the {resource}: it needs {wanted}, and {free} are left"
+                )
+            }
+            Self::TooLarge {
+                resource,
+                wanted,
+                total,
+            } => {
+                write!(
+                    f,
+                    "could never fit: it needs {resource}:{wanted}, and the agent has {total}"
+                )
+            }
+            Self::Earmarked { framework, request } => {
+                write!(f, "kept for request {request} of {framework}")
+            }
+            Self::Evicting { tasks } => {
+                f.write_str("waits for evicted tasks to end: ")?;
+                write_some(f, tasks)
+            }
+            Self::GangIncomplete { fits, wanted } => {
+                write!(f, "only {fits} of the gang's {wanted} copies fit")
+            }
             Self::FrameworkLacks(capability) => write!(f, "the framework lacks {capability}"),
             Self::AgentLacks(capability) => write!(f, "the agent lacks {capability}"),
             Self::Constraint(test) => write!(f, "fails the constraint: {test}"),

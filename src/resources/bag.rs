@@ -4,9 +4,9 @@ use std::iter::{Sum, repeat_n};
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use super::entries::{Entries, Entry};
-use super::name::{Name, common_slot};
+use super::name::{Name, inline_slot};
 use super::{
-    COMMON_NAMES, Quantities, Ranges, Reservation, Resource, ResourceError, Role, Scalar, Value,
+    INLINE_NAMES, Quantities, Ranges, Reservation, Resource, ResourceError, Role, Scalar, Value,
 };
 
 /// A bag of resources on one agent.
@@ -29,8 +29,8 @@ use super::{
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Resources {
-    /// Thousandths, never negative, in the order of [`COMMON_NAMES`].
-    common: [i64; 4],
+    /// Thousandths, never negative, in the order of [`INLINE_NAMES`].
+    scalars: [i64; 4],
     ports: Ranges,
     rest: Entries,
 }
@@ -40,7 +40,7 @@ impl Resources {
     #[inline]
     pub const fn new() -> Self {
         Self {
-            common: [0; 4],
+            scalars: [0; 4],
             ports: Ranges::new(),
             rest: Entries::NONE,
         }
@@ -49,13 +49,13 @@ impl Resources {
     /// Whether it holds nothing.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.common == [0; 4] && self.ports.is_empty() && self.rest.is_empty()
+        self.scalars == [0; 4] && self.ports.is_empty() && self.rest.is_empty()
     }
 
     /// Whether all of `other` can be taken out of this bag.
     #[inline]
     pub fn contains(&self, other: &Self) -> bool {
-        (0..4).all(|slot| self.common[slot] >= other.common[slot])
+        (0..4).all(|slot| self.scalars[slot] >= other.scalars[slot])
             && self.ports.contains(&other.ports)
             && (other.rest.is_empty() || self.rest.contains(&other.rest))
     }
@@ -63,7 +63,7 @@ impl Resources {
     /// Whether subtracting `other` would change this bag.
     #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
-        (0..4).any(|slot| self.common[slot] > 0 && other.common[slot] > 0)
+        (0..4).any(|slot| self.scalars[slot] > 0 && other.scalars[slot] > 0)
             || self.ports.intersects(&other.ports)
             || (!self.rest.is_empty() && self.rest.overlaps(&other.rest))
     }
@@ -77,7 +77,7 @@ impl Resources {
     /// The sum of the scalars called `name`, whatever their metadata. A shared volume counts once.
     #[inline]
     pub fn scalar(&self, name: &str) -> Scalar {
-        let inline = Scalar::from_millis(common_slot(name).map_or(0, |slot| self.common[slot]));
+        let inline = Scalar::from_millis(inline_slot(name).map_or(0, |slot| self.scalars[slot]));
         self.named(name)
             .filter_map(Entry::amount)
             .fold(inline, Add::add)
@@ -101,9 +101,9 @@ impl Resources {
 
     /// [`Self::scalar`] for every name that has some.
     pub fn quantities(&self) -> Quantities {
-        let inline = COMMON_NAMES
+        let inline = INLINE_NAMES
             .into_iter()
-            .zip(self.common.map(Scalar::from_millis));
+            .zip(self.scalars.map(Scalar::from_millis));
         let rest = self.rest.as_slice().iter();
         let rest = rest.filter_map(|entry| Some((entry.resource.name(), entry.amount()?)));
         inline
@@ -118,8 +118,8 @@ impl Resources {
         let mut kept = Self::from_rest(self.rest.filter(&keep));
         for resource in self.inline().filter(&keep) {
             match resource.name {
-                Name::Common(slot) => {
-                    kept.common[usize::from(slot)] = self.common[usize::from(slot)]
+                Name::Inline(slot) => {
+                    kept.scalars[usize::from(slot)] = self.scalars[usize::from(slot)]
                 }
                 _ => kept.ports = self.ports.clone(),
             }
@@ -147,7 +147,7 @@ impl Resources {
     #[inline]
     #[must_use]
     pub fn non_revocable(&self) -> Self {
-        self.filter_uncommon(|resource| !resource.is_revocable())
+        self.filter_others(|resource| !resource.is_revocable())
     }
 
     /// The same entries, all marked revocable.
@@ -176,7 +176,7 @@ impl Resources {
     #[inline]
     #[must_use]
     pub fn unshared(&self) -> Self {
-        self.filter_uncommon(|resource| !resource.is_shared())
+        self.filter_others(|resource| !resource.is_shared())
     }
 
     /// The same entries, each with `reservation` on top of its stack.
@@ -217,42 +217,53 @@ impl Resources {
         self.map(|resource| resource.edited(|metadata| metadata.allocation_role = None))
     }
 
-    /// Thousandths of each of [`COMMON_NAMES`] without metadata.
+    /// Thousandths of each of [`INLINE_NAMES`] without metadata.
     #[inline]
-    pub(crate) fn common(&self) -> [i64; 4] {
-        self.common
+    pub(crate) fn inline_scalars(&self) -> [i64; 4] {
+        self.scalars
     }
 
     /// The `ports` without metadata.
     #[inline]
-    pub(crate) fn common_ports(&self) -> &Ranges {
+    pub(crate) fn inline_ports(&self) -> &Ranges {
         &self.ports
     }
 
-    /// Replaces [`Self::common`]. None of them may be negative.
+    /// Replaces [`Self::inline_scalars`]. None of them may be negative.
     #[inline]
-    pub(crate) fn set_common(&mut self, common: [i64; 4]) {
-        self.common = common;
+    pub(crate) fn set_inline_scalars(&mut self, scalars: [i64; 4]) {
+        self.scalars = scalars;
     }
 
-    /// Whether [`Self::common`] and [`Self::common_ports`] are all there is.
+    /// A bag with only an inline part. None of the scalars may be negative.
     #[inline]
-    pub(crate) fn is_common(&self) -> bool {
+    pub(crate) fn from_inline(scalars: [i64; 4], ports: Ranges) -> Self {
+        let rest = Entries::NONE;
+        Self {
+            scalars,
+            ports,
+            rest,
+        }
+    }
+
+    /// Whether [`Self::inline_scalars`] and [`Self::inline_ports`] are all there is.
+    #[inline]
+    pub(crate) fn is_inline(&self) -> bool {
         self.rest.is_empty()
     }
 
     /// The other entries, with a shared volume once.
     #[inline]
-    pub(crate) fn uncommon(&self) -> impl Iterator<Item = &Resource> {
+    pub(crate) fn others(&self) -> impl Iterator<Item = &Resource> {
         let rest = self.rest.as_slice().iter();
         rest.flat_map(|entry| repeat_n(&entry.resource, entry.physical_copies() as usize))
     }
 
-    /// The whole common part, and those other entries for which `keep` is true.
+    /// The whole inline part, and those other entries for which `keep` is true.
     #[inline]
-    pub(crate) fn filter_uncommon(&self, keep: impl Fn(&Resource) -> bool) -> Self {
+    pub(crate) fn filter_others(&self, keep: impl Fn(&Resource) -> bool) -> Self {
         Self {
-            common: self.common,
+            scalars: self.scalars,
             ports: self.ports.clone(),
             rest: self.rest.filter(keep),
         }
@@ -274,9 +285,9 @@ impl Resources {
     }
 
     fn inline(&self) -> impl Iterator<Item = Resource> + '_ {
-        let scalars = (0..).zip(self.common).filter(|(_, millis)| *millis > 0);
+        let scalars = (0..).zip(self.scalars).filter(|(_, millis)| *millis > 0);
         let scalars =
-            scalars.map(|(slot, millis)| (Name::Common(slot), Scalar::from_millis(millis).into()));
+            scalars.map(|(slot, millis)| (Name::Inline(slot), Scalar::from_millis(millis).into()));
         let ports = (!self.ports.is_empty()).then(|| (Name::Ports, self.ports.clone().into()));
         scalars.chain(ports).map(|(name, value)| Resource {
             name,
@@ -302,7 +313,7 @@ impl Resources {
     }
 
     fn from_entries(entries: impl IntoIterator<Item = Entry>) -> Self {
-        let (mut common, mut ports, mut rest) = ([0_i64; 4], Vec::new(), Vec::new());
+        let (mut scalars, mut ports, mut rest) = ([0_i64; 4], Vec::new(), Vec::new());
         for entry in entries {
             let Resource {
                 name,
@@ -310,8 +321,8 @@ impl Resources {
                 metadata,
             } = &entry.resource;
             match (name, value, metadata) {
-                (Name::Common(slot), Value::Scalar(amount), None) => {
-                    let sum = &mut common[usize::from(*slot)];
+                (Name::Inline(slot), Value::Scalar(amount), None) => {
+                    let sum = &mut scalars[usize::from(*slot)];
                     *sum = sum.saturating_add(amount.millis());
                 }
                 (Name::Ports, Value::Ranges(ranges), None) => ports.extend(ranges.iter()),
@@ -320,18 +331,26 @@ impl Resources {
             }
         }
         Self {
-            common,
+            scalars,
             ports: ports.into_iter().collect(),
             rest: Entries::new(rest),
         }
     }
 }
 
+impl std::hash::Hash for Resources {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.scalars, &self.ports).hash(state);
+        self.others()
+            .for_each(|entry| (entry.name(), entry.scalar()).hash(state));
+    }
+}
+
 impl AddAssign<&Resources> for Resources {
     #[inline]
     fn add_assign(&mut self, other: &Self) {
-        self.common =
-            std::array::from_fn(|slot| self.common[slot].saturating_add(other.common[slot]));
+        self.scalars =
+            std::array::from_fn(|slot| self.scalars[slot].saturating_add(other.scalars[slot]));
         if !other.ports.is_empty() {
             self.ports = self.ports.union(&other.ports);
         }
@@ -344,7 +363,8 @@ impl AddAssign<&Resources> for Resources {
 impl SubAssign<&Resources> for Resources {
     #[inline]
     fn sub_assign(&mut self, other: &Self) {
-        self.common = std::array::from_fn(|slot| (self.common[slot] - other.common[slot]).max(0));
+        self.scalars =
+            std::array::from_fn(|slot| (self.scalars[slot] - other.scalars[slot]).max(0));
         if !other.ports.is_empty() {
             self.ports = self.ports.difference(&other.ports);
         }

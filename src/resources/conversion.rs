@@ -60,7 +60,7 @@ impl Conversion {
 
     pub(crate) fn unreserve(reserved: &Resources) -> Result<Self, ResourceError> {
         let Self { consumed, produced } = Self::reserve(reserved)?;
-        for resource in reserved.uncommon() {
+        for resource in reserved.others() {
             require(
                 !resource.is_volume(),
                 resource,
@@ -84,7 +84,7 @@ impl Conversion {
             )?;
         }
         check_distinct_volumes(volumes)?;
-        let consumed = volumes.uncommon().map(Resource::bare).collect();
+        let consumed = volumes.others().map(Resource::bare).collect();
         Ok(Self {
             consumed,
             produced: volumes.clone(),
@@ -150,24 +150,34 @@ impl Conversion {
 
 /// The checks on the resources of every operation but growing and shrinking.
 #[inline]
-pub(crate) fn check_operand(resources: &Resources) -> Result<(), ResourceError> {
+fn check_operand(resources: &Resources) -> Result<(), ResourceError> {
+    check_whole_gpus(resources)?;
+    check_operand_entries(resources)
+}
+
+#[inline]
+pub(crate) fn check_whole_gpus(resources: &Resources) -> Result<(), ResourceError> {
     let whole_gpus = resources.scalar("gpus").millis() % 1000 == 0;
     require(
         whole_gpus,
         resources,
         "`gpus` must add up to a whole number",
-    )?;
-    if resources.is_common() {
+    )
+}
+
+#[inline]
+pub(crate) fn check_operand_entries(resources: &Resources) -> Result<(), ResourceError> {
+    if resources.is_inline() {
         return check_limit(
             "ranges in a bag",
-            resources.common_ports().iter().len(),
+            resources.inline_ports().iter().len(),
             MAX_RANGES,
         );
     }
-    check_uncommon_operand(resources)
+    check_other_operand(resources)
 }
 
-fn check_uncommon_operand(resources: &Resources) -> Result<(), ResourceError> {
+fn check_other_operand(resources: &Resources) -> Result<(), ResourceError> {
     let entries: Vec<_> = resources.entries().map(|entry| entry.resource).collect();
     check_bag_limits(&entries)?;
     for resource in &entries {
@@ -286,7 +296,7 @@ fn check_writable_volume(resource: &Resource) -> Result<(), ResourceError> {
 
 fn check_distinct_volumes(resources: &Resources) -> Result<(), ResourceError> {
     let mut seen = BTreeSet::new();
-    for resource in resources.uncommon() {
+    for resource in resources.others() {
         if let Some(persistence) = resource.persistence() {
             let is_new = seen.insert((resource.reservation_role(), persistence.id()));
             require(

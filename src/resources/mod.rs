@@ -2,6 +2,7 @@
 //!
 //! Everything here is a plain value: no clock, no shared state, no global table of names.
 
+mod amounts;
 mod attributes;
 mod bag;
 mod builder;
@@ -23,17 +24,19 @@ mod scalar;
 mod text;
 mod value;
 
+pub(crate) use amounts::{Amounts, Sign, saturate};
 pub use attributes::{Attribute, AttributeValue, Attributes};
 pub use bag::Resources;
 pub use builder::ResourceBuilder;
 pub(crate) use conversion::{
-    Conversion, check_create_disk, check_destroy_disk, check_launch, check_operand,
+    Conversion, check_create_disk, check_destroy_disk, check_launch, check_operand_entries,
+    check_whole_gpus,
 };
 pub use disk::{Disk, DiskSource, DiskSourceKind, Persistence, Volume, VolumeMode};
 pub use error::ResourceError;
 #[cfg(feature = "serde")]
 pub use json::ReservationForm;
-pub(crate) use name::COMMON_NAMES;
+pub(crate) use name::{INLINE_NAMES, inline_slot};
 pub use quantities::Quantities;
 pub use ranges::Ranges;
 pub use reservation::{Labels, Reservation, ReservationKind};

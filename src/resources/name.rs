@@ -7,21 +7,21 @@ use super::error::check_limit;
 use super::limits::MAX_NAME_BYTES;
 
 /// The scalars that a bag holds inline, in the order of its slots.
-pub(crate) const COMMON_NAMES: [&str; 4] = ["cpus", "mem", "disk", "gpus"];
+pub(crate) const INLINE_NAMES: [&str; 4] = ["cpus", "mem", "disk", "gpus"];
 
 /// A name has one form only, so the derived comparisons are right. The order is not alphabetical.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Name {
-    /// An index into [`COMMON_NAMES`].
-    Common(u8),
+    /// An index into [`INLINE_NAMES`].
+    Inline(u8),
     Ports,
     Other(Arc<str>),
 }
 
 impl Name {
     pub(super) fn new(name: &str) -> Self {
-        match common_slot(name) {
-            Some(slot) => Self::Common(slot as u8),
+        match inline_slot(name) {
+            Some(slot) => Self::Inline(slot as u8),
             None if name == "ports" => Self::Ports,
             None => Self::Other(name.into()),
         }
@@ -30,7 +30,7 @@ impl Name {
     #[inline]
     pub(super) fn as_str(&self) -> &str {
         match self {
-            Self::Common(slot) => COMMON_NAMES[usize::from(*slot)],
+            Self::Inline(slot) => INLINE_NAMES[usize::from(*slot)],
             Self::Ports => "ports",
             Self::Other(name) => name,
         }
@@ -38,8 +38,8 @@ impl Name {
 }
 
 #[inline]
-pub(super) fn common_slot(name: &str) -> Option<usize> {
-    COMMON_NAMES.iter().position(|common| *common == name)
+pub(crate) fn inline_slot(name: &str) -> Option<usize> {
+    INLINE_NAMES.iter().position(|inline| *inline == name)
 }
 
 pub(super) fn check_name(name: &str) -> Result<(), ResourceError> {

@@ -71,6 +71,23 @@ impl Quantities {
             .all(|(name, amount)| self.get(name).unwrap_or_default() >= amount)
     }
 
+    /// Reads the text that [`str::parse`] does, but refuses a name that is given twice. Read a quota
+    /// with this: whoever writes `cpus:1;cpus:2` as a limit does not mean three.
+    ///
+    /// # Errors
+    /// If the text is malformed, or repeats a name.
+    pub fn parse_distinct(text: &str) -> Result<Self, ResourceError> {
+        let quantities = text.parse()?;
+        let mut seen = std::collections::HashSet::new();
+        for item in pieces(text, &[';']) {
+            let (name, _) = parse_quantity(item)?;
+            if !seen.insert(name) {
+                return Err(ResourceError::invalid(name, "the name is given twice"));
+            }
+        }
+        Ok(quantities)
+    }
+
     fn sort_and_merge(&mut self) {
         self.0.sort_by(|(a, _), (b, _)| a.as_str().cmp(b.as_str()));
         self.0.dedup_by(|next, kept| {

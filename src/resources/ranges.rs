@@ -91,6 +91,16 @@ impl Ranges {
         sizes.fold(0, u64::saturating_add)
     }
 
+    /// The `count` lowest numbers, or all if there are fewer.
+    pub(crate) fn lowest(&self, mut count: u64) -> Self {
+        let spans = self.spans().iter().map_while(|&(first, last)| {
+            let last = last.min(first.saturating_add(count.checked_sub(1)?));
+            count -= last - first + 1;
+            Some((first, last))
+        });
+        Self::from_canonical(&spans.collect::<Spans>())
+    }
+
     /// The numbers in either set.
     #[inline]
     #[must_use]

@@ -181,6 +181,13 @@ impl Resource {
         }
     }
 
+    pub(crate) fn with_ranges(&self, ranges: super::Ranges) -> Self {
+        Self {
+            value: ranges.into(),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn persistence(&self) -> Option<&Persistence> {
         self.disk()?.persistence()
     }

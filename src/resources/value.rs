@@ -110,7 +110,7 @@ impl Value {
         }
     }
 
-    pub(super) fn as_ranges(&self) -> Option<&Ranges> {
+    pub(crate) fn as_ranges(&self) -> Option<&Ranges> {
         if let Self::Ranges(ranges) = self {
             Some(ranges)
         } else {

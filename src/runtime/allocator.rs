@@ -1,59 +1,51 @@
-//! The allocator's shared state, and the swap loop that every change goes through.
+//! The handle, and the one lock that rounds and waiting calls take.
 
-use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Acquire;
+use std::time::Instant;
 
-use arc_swap::ArcSwap;
-use dashmap::DashMap;
-
-use super::counters::Tallies;
+use super::config::{Config, ConfigError};
+use super::events::{Closed, Events};
 use super::ledger::Ledger;
-use super::stream::Stream;
-use super::{Closed, Config, ConfigError, Events};
-use crate::agent::{AgentState, Holder, Notice};
-use crate::policy::FrameworkState;
-use crate::sync::{Gate, Pin, Table, Workers, draft, pin};
-use crate::{AgentId, FrameworkId, Quota, Role};
+use super::registry::Registry;
+use super::round::{Round, Rounds};
+use super::shared::Shared;
+use crate::agent::{AgentId, FrameworkId};
+use crate::sync::{FairGuard, FairLock, Workers};
 
 /// Offers agents' resources to frameworks. Clones are handles to the same allocator.
 ///
 /// # Progress
 /// Each call says which of these it is.
 ///
-/// - **Lock-free** calls take effect in one swap of an agent's or a framework's snapshot. They
-///   retry only when another swap of the same snapshot won, and never wait for a round. Heap
-///   allocation and the event queue are outside that promise.
-/// - **Waiting** calls take the ledger's mutex, so they can wait for a round or for each other.
+/// - **Lock-free** calls take effect in one swap of an agent's, a framework's or a request's
+///   snapshot. They retry only when another swap of the same snapshot won, and never wait for a
+///   round. Heap allocation, growing the table of requests, and the event queue are outside that promise.
+/// - **Waiting** calls take the ledger's lock, so they can wait for a round or for each other.
 ///   Keep them off an async executor's workers. They never delay a lock-free call.
 #[derive(Clone)]
 pub struct Allocator {
     pub(super) shared: Arc<Shared>,
+    pub(super) guarded: Arc<FairLock<Guarded>>,
 }
 
-/// Weights and quota, for reading without the ledger.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Published {
-    pub(super) weights: BTreeMap<Role, f64>,
-    pub(super) quotas: BTreeMap<Role, Quota>,
+/// What only one thread at a time may use.
+#[derive(Debug)]
+pub(super) struct Guarded {
+    pub(super) ledger: Ledger,
+    pub(super) registry: Registry,
+    pub(super) rounds: Rounds,
 }
 
-type Names<Id> = DashMap<Arc<str>, Id, foldhash::fast::RandomState>;
-
-pub(super) struct Shared {
-    pub(super) config: Config,
-    pub(super) agents: Table<AgentState>,
-    pub(super) frameworks: Table<FrameworkState>,
-    pub(super) agent_names: Names<AgentId>,
-    pub(super) framework_names: Names<FrameworkId>,
-    pub(super) published: ArcSwap<Published>,
-    pub(super) stream: Arc<Stream>,
-    pub(super) workers: Workers,
-    pub(super) tallies: Tallies,
-    pub(super) has_driver: AtomicBool,
-    /// Boxed, to keep what a round writes off the cache lines that every call reads.
-    pub(super) ledger: Box<Gate<Ledger>>,
+impl Guarded {
+    /// Takes in every call that has returned, and closes the members that this leaves idle.
+    pub(super) fn catch_up(&mut self, shared: &Shared) {
+        self.ledger.catch_up(shared);
+        self.registry.close_idle_members(shared, &mut self.ledger);
+    }
 }
 
 impl Allocator {
@@ -67,27 +59,29 @@ impl Allocator {
     pub fn new(config: Config) -> Result<(Self, Events), ConfigError> {
         config.check()?;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let workers = Workers::new(config.threads.unwrap_or_else(cores));
-        let (stream, events) = Stream::new(config.max_backlog);
-        let shared = Shared {
-            agents: Table::new(),
-            frameworks: Table::new(),
-            agent_names: Names::default(),
-            framework_names: Names::default(),
-            published: ArcSwap::default(),
-            stream,
-            workers: workers.map_err(|cause| ConfigError::new("threads", cause))?,
-            tallies: Tallies::default(),
-            has_driver: AtomicBool::new(false),
-            ledger: Box::new(Gate::new(Ledger::new(&config))),
-            config,
+        let workers = Workers::new(config.threads.unwrap_or_else(cores))
+            .map_err(|cause| ConfigError::new("threads", cause))?;
+        let (stream, events) = Events::with_stream(config.max_backlog);
+        let guarded = Guarded {
+            ledger: Ledger::new(&config),
+            registry: Registry::default(),
+            rounds: Rounds::default(),
         };
-        Ok((
-            Self {
-                shared: Arc::new(shared),
-            },
-            events,
-        ))
+        let (shared, guarded) = (
+            Arc::new(Shared::new(config, stream, workers)),
+            Arc::new(FairLock::new(guarded)),
+        );
+        Ok((Self { shared, guarded }, events))
+    }
+
+    /// The settings that it was built with, for building the next after a failover.
+    pub fn config(&self) -> &Config {
+        &self.shared.config
+    }
+
+    /// Its leadership [term](Config::term).
+    pub fn term(&self) -> u64 {
+        self.shared.config.term
     }
 
     /// Ends the stream of events, after those already in it, and with it the driver and all offers
@@ -106,6 +100,87 @@ impl Allocator {
     pub fn find_framework(&self, name: &str) -> Option<FrameworkId> {
         self.shared.framework_names.get(name).map(|found| *found)
     }
+
+    /// Offers what is free and wanted, and puts the offers in the stream of events.
+    ///
+    /// It first ends the offers that have timed out, and those of requests that have ended. Its cost
+    /// depends on what has changed since the last round. It waits for any other round, and for the
+    /// calls that wait for rounds.
+    ///
+    /// ```
+    /// # use std::time::Instant;
+    /// # use apportion::{AgentSpec, Allocator, Config, FrameworkSpec};
+    /// let (allocator, mut events) = Allocator::new(Config::default())?;
+    /// allocator.add_agent(&AgentSpec::new("agent-1", "cpus:4;mem:1024".parse()?))?;
+    /// allocator.add_framework(FrameworkSpec::new("web", ["prod".parse()?]))?;
+    ///
+    /// assert_eq!(allocator.run_round(Instant::now()).offers, 1);
+    /// assert_eq!(events.try_recv()?.offers().count(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Panics
+    /// Only if the embedder's own [probe](crate::Config::before_commit) or waker does.
+    pub fn run_round(&self, now: Instant) -> Round {
+        let round = self.run_round_alone(now);
+        // A sleeping driver knows only the deadlines of its own last round.
+        if self.shared.has_driver.load(Acquire) {
+            self.shared.stream.poke();
+        }
+        round
+    }
+
+    pub(super) fn run_round_alone(&self, now: Instant) -> Round {
+        #[cfg(feature = "tracing")]
+        let _span = tracing::debug_span!("round").entered();
+        let (shared, requested) = (&*self.shared, Instant::now());
+        let (round, panic) = {
+            let Guarded {
+                ledger,
+                registry,
+                rounds,
+            } = &mut *self.guarded.lock_for_round();
+            let waited = requested.elapsed();
+            let (round, panic) = rounds.run(shared, ledger, registry, now);
+            if round.halted.is_none() {
+                shared.counters.count_round(
+                    round.number,
+                    round.offers,
+                    requested,
+                    [waited, round.scan + round.plan + round.commit],
+                );
+            }
+            (round, panic)
+        };
+        #[cfg(feature = "tracing")]
+        tracing::debug!(round.number, round.offers, round.evictions, round.scanned, round.visited, ?round.halted);
+        shared.stream.announce_events();
+        if let Some(panic) = panic {
+            resume_unwind(panic);
+        }
+        round
+    }
+
+    /// Takes the lock for the waiting call of this name. Most callers want [`Self::lock_current`].
+    pub(super) fn lock(&self, call: &'static str) -> Locked<'_> {
+        #[cfg(feature = "tracing")]
+        let span = tracing::debug_span!("waiting_call", call).entered();
+        #[cfg(not(feature = "tracing"))]
+        let _ = call;
+        Locked {
+            guarded: self.guarded.lock_for_call(),
+            _wake: WakeOnDrop(&self.shared),
+            #[cfg(feature = "tracing")]
+            _span: span,
+        }
+    }
+
+    /// Takes the lock, and catches the ledger up with every call that has returned.
+    pub(super) fn lock_current(&self, call: &'static str) -> Locked<'_> {
+        let mut locked = self.lock(call);
+        locked.catch_up(&self.shared);
+        locked
+    }
 }
 
 impl fmt::Debug for Allocator {
@@ -116,121 +191,35 @@ impl fmt::Debug for Allocator {
     }
 }
 
-impl Drop for Shared {
+/// The lock, held by a waiting call. Letting go of it wakes the driver and the receiver.
+pub(super) struct Locked<'a> {
+    guarded: FairGuard<'a, Guarded>,
+    /// Declared after the guard, so that wakers, which are the embedder's code, run after the unlock.
+    _wake: WakeOnDrop<'a>,
+    #[cfg(feature = "tracing")]
+    _span: tracing::span::EnteredSpan,
+}
+
+struct WakeOnDrop<'a>(&'a Shared);
+
+impl Drop for WakeOnDrop<'_> {
     fn drop(&mut self) {
-        self.stream.close(Closed::Shutdown);
+        // Catching up clears dirty marks that the driver would otherwise have woken for.
+        self.0.stream.poke();
+        self.0.stream.announce_events();
     }
 }
 
-/// Edits a private copy of an agent's snapshot. It may run more than once.
-pub(super) trait Transition<Out, Refused>:
-    FnMut(&mut AgentState, &Pin, &mut Vec<Notice>) -> Result<Out, Refused>
-{
+impl Deref for Locked<'_> {
+    type Target = Guarded;
+
+    fn deref(&self) -> &Guarded {
+        &self.guarded
+    }
 }
 
-impl<Out, Refused, Edit> Transition<Out, Refused> for Edit where
-    Edit: FnMut(&mut AgentState, &Pin, &mut Vec<Notice>) -> Result<Out, Refused>
-{
-}
-
-impl Shared {
-    /// Swaps in what `transition` makes of an agent, and says whether that queued events. It wakes
-    /// nobody. `None` means that the slot has never had an agent.
-    #[inline]
-    pub(super) fn swap_agent<Out, Refused>(
-        &self,
-        slot: u32,
-        mut transition: impl Transition<Out, Refused>,
-    ) -> Option<Result<(Out, bool), Refused>> {
-        let mut notices = Vec::new();
-        let out = loop {
-            let pin = pin();
-            let current = self.agents.load(slot, &pin)?;
-            let mut next = draft(current).into_successor();
-            let out = match transition(&mut next, &pin, &mut notices) {
-                Ok(out) => out,
-                Err(refused) => return Some(Err(refused)),
-            };
-            if self.agents.swap(slot, Some(current), next, &pin) {
-                break out;
-            }
-            self.tallies.count_conflict();
-            notices.clear();
-        };
-        self.agents.mark_dirty(slot);
-        let has_events = !notices.is_empty();
-        if has_events {
-            self.tallies.count_notices(&notices);
-            self.stream.push_notices(notices);
-        }
-        Some(Ok((out, has_events)))
-    }
-
-    /// A lock-free call: [`Self::swap_agent`], and then the wake-ups.
-    #[inline]
-    pub(super) fn call_agent<Out, Refused>(
-        &self,
-        slot: u32,
-        transition: impl Transition<Out, Refused>,
-    ) -> Option<Result<Out, Refused>> {
-        Some(self.swap_agent(slot, transition)?.map(|(out, has_events)| {
-            self.stream.driver.notify();
-            if has_events {
-                self.stream.receiver.notify();
-            }
-            out
-        }))
-    }
-
-    /// A change by the ledger's holder, which cannot be refused. The wake-ups follow the unlock.
-    pub(super) fn force_agent<Out: Default>(
-        &self,
-        slot: u32,
-        mut change: impl FnMut(&mut AgentState, &mut Vec<Notice>) -> Out,
-    ) -> Out {
-        let swapped = self.swap_agent(slot, |agent: &mut AgentState, _: &Pin, notices: &mut _| {
-            Ok::<_, std::convert::Infallible>(change(agent, notices))
-        });
-        swapped.map_or_else(Out::default, |Ok((out, _))| out)
-    }
-
-    /// Swaps in what `edit` makes of a framework. `None` means that the handle is not current.
-    pub(super) fn swap_framework<Refused>(
-        &self,
-        id: FrameworkId,
-        edit: impl Fn(&mut FrameworkState) -> Result<(), Refused>,
-    ) -> Option<Result<(), Refused>> {
-        loop {
-            let pin = pin();
-            let current = self.framework(id, &pin)?;
-            let mut next = draft(current);
-            if let Err(refused) = edit(&mut next) {
-                return Some(Err(refused));
-            }
-            if self.frameworks.swap(id.slot, Some(current), next, &pin) {
-                return Some(Ok(()));
-            }
-            self.tallies.count_conflict();
-        }
-    }
-
-    #[inline]
-    pub(super) fn framework<'a>(
-        &'a self,
-        id: FrameworkId,
-        pin: &'a Pin,
-    ) -> Option<&'a FrameworkState> {
-        self.frameworks
-            .load(id.slot, pin)
-            .filter(|framework| framework.id == id)
-    }
-
-    #[inline]
-    pub(super) fn generation(&self, holder: Holder, pin: &Pin) -> Option<u64> {
-        Some(
-            self.framework(holder.framework, pin)?
-                .seat(holder.seat)?
-                .generation,
-        )
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Guarded {
+        &mut self.guarded
     }
 }

@@ -5,8 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::limits::{MAX_MINIMUMS, MAX_THREADS};
-use crate::{AgentOrder, Domain, Quantities, Role, Scalar};
+use crate::agent::{AgentError, AgentInfo, Domain};
+use crate::limits::{MAX_MINIMUMS, MAX_NAME_BYTES, MAX_THREADS};
+use crate::policy::requests::Settings;
+use crate::policy::{AgentOrder, Placement, PolicyError};
+use crate::resources::{Quantities, Role, Scalar};
 
 /// A setting that cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -43,6 +46,9 @@ pub struct Config {
     pub(super) threads: Option<usize>,
     pub(super) agents_per_job: usize,
     pub(super) agent_order: AgentOrder,
+    pub(super) placement: Placement,
+    pub(super) back_off: Option<Duration>,
+    pub(super) save_up_after: Duration,
     pub(super) allocation_interval: Duration,
     pub(super) offer_timeout: Option<Duration>,
     pub(super) min_allocatable: Vec<Quantities>,
@@ -67,6 +73,9 @@ impl Default for Config {
             threads: None,
             agents_per_job: 256,
             agent_order: AgentOrder::default(),
+            placement: Placement::default(),
+            back_off: None,
+            save_up_after: Settings::DEFAULT_SAVE_UP_AFTER,
             allocation_interval: Duration::from_secs(1),
             offer_timeout: None,
             min_allocatable: vec![least("cpus", 10), least("mem", 32_000)],
@@ -119,7 +128,31 @@ impl Config {
         }
     }
 
-    /// The shortest life of an offer filter, 1 s by default. Rounds do not wait for it.
+    /// How copies of requests pick their agents. The default is [`Placement::Pack`].
+    pub fn placement(self, placement: Placement) -> Self {
+        Self { placement, ..self }
+    }
+
+    /// Makes a member that launched nothing from a round's open offers stand behind all others for
+    /// `period`. That doubles while it goes on, and ends when the member launches or revives.
+    ///
+    /// It keeps idle frameworks from starving a busy one, but the offers are then no longer Mesos'.
+    /// Without it, such a member stands only behind requests, for 30 s at first.
+    pub fn back_off(mut self, period: Duration) -> Self {
+        self.back_off = Some(period);
+        self
+    }
+
+    /// How long a request waits before it earmarks the agents that are nearest to fitting it, 60 s by default.
+    pub fn save_up_after(self, save_up_after: Duration) -> Self {
+        Self {
+            save_up_after,
+            ..self
+        }
+    }
+
+    /// The shortest life of an offer filter, and how long an open offer must go unanswered before a
+    /// request may take it. The default is 1 s. Rounds do not wait for it.
     pub fn allocation_interval(self, allocation_interval: Duration) -> Self {
         Self {
             allocation_interval,
@@ -225,6 +258,29 @@ impl Config {
             .is_none_or(|allowed| allowed.contains(role))
     }
 
+    pub(super) fn check_allowed(&self, role: &Role) -> Result<(), PolicyError> {
+        self.allows(role)
+            .then_some(())
+            .ok_or_else(|| PolicyError::invalid(role, "it is not an allowed role"))
+    }
+
+    pub(super) fn check_agent(&self, info: Option<&AgentInfo>) -> Result<(), AgentError> {
+        let has_domain = info.is_some_and(|info| info.domain().is_some());
+        if has_domain && self.domain.is_none() {
+            return Err(AgentError::invalid(
+                "the agent has a fault domain, but the master has none",
+            ));
+        }
+        if !has_domain && self.require_agent_domain {
+            return Err(AgentError::invalid("the agent must have a fault domain"));
+        }
+        if info.is_some_and(|info| info.hostname().len() > MAX_NAME_BYTES) {
+            let cause = format!("a hostname may have at most {MAX_NAME_BYTES} bytes");
+            return Err(AgentError::invalid(cause));
+        }
+        Ok(())
+    }
+
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
         let require = |holds: bool, setting, cause: &str| {
@@ -253,6 +309,16 @@ impl Config {
         require(
             self.recovery_timeout <= YEAR,
             "recovery_timeout",
+            "must be at most 365 days",
+        )?;
+        require(
+            self.save_up_after <= YEAR,
+            "save_up_after",
+            "must be at most 365 days",
+        )?;
+        require(
+            self.back_off.is_none_or(|period| period <= YEAR),
+            "back_off",
             "must be at most 365 days",
         )?;
         let timeout_fits = self

@@ -1,17 +1,18 @@
-//! Counts of what has happened. Only rounds and rare outcomes are counted: a counter that every
-//! accept raised would be the one cache line that all threads fight over.
+//! Counts of what has happened.
+//!
+//! A counter that every accept raised would be the one cache line that all threads fight over. So
+//! each thread counts its answers in a stripe of its own, and a reader adds the stripes up.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use super::{Allocator, Round};
-use crate::OfferError;
-use crate::agent::Notice;
+use crate::agent::{Notice, OfferError, RescindCause};
 
+const STRIPES: usize = 32;
 const RECENT_ROUNDS: usize = 1024;
 const RECENT: Duration = Duration::from_secs(3600);
 
@@ -25,6 +26,18 @@ pub struct Counters {
     pub offers: u64,
     /// Offers rescinded, whether or not the receiver had seen them.
     pub rescinds: u64,
+    /// The same, for each cause that has come up.
+    pub rescinds_by_cause: Vec<(RescindCause, u64)>,
+    /// Accepts, launches and commits that succeeded. `accept_all` counts once for each offer.
+    pub accepts: u64,
+    /// Offers declined.
+    pub declines: u64,
+    /// Tasks launched.
+    pub launches: u64,
+    /// Tasks and executors released.
+    pub releases: u64,
+    /// Tasks that the embedder was asked to end.
+    pub evictions: u64,
     /// Swaps that lost to another and were tried again.
     pub swap_conflicts: u64,
     /// Planned grants that a concurrent change kept from becoming offers.
@@ -35,7 +48,7 @@ pub struct Counters {
     pub rejected_not_outstanding: u64,
     /// Calls refused because an offer was another framework's.
     pub rejected_not_yours: u64,
-    /// Accepts refused because they named no offer, one twice, or several agents or roles.
+    /// Accepts refused because they named no offer, one twice, several agents or roles, or part of a gang.
     pub rejected_malformed: u64,
     /// Agents' reports that were refused.
     pub rejected_reports: u64,
@@ -75,7 +88,8 @@ struct Sample {
 struct Counts {
     rounds: AtomicU64,
     offers: AtomicU64,
-    rescinds: AtomicU64,
+    rescinds: [AtomicU64; RescindCause::ALL.len()],
+    evictions: AtomicU64,
     swap_conflicts: AtomicU64,
     dropped_grants: AtomicU64,
     stale: AtomicU64,
@@ -85,10 +99,19 @@ struct Counts {
     reports: AtomicU64,
 }
 
+#[derive(Default)]
+struct Stripe {
+    accepts: AtomicU64,
+    declines: AtomicU64,
+    launches: AtomicU64,
+    releases: AtomicU64,
+}
+
 /// All relaxed: these order nothing.
 #[derive(Default)]
-pub(super) struct Tallies {
+pub(super) struct AtomicCounters {
     counts: CachePadded<Counts>,
+    stripes: Box<[CachePadded<Stripe>; STRIPES]>,
     /// A ring of samples, and the time that they count from.
     recent: OnceLock<(Instant, Box<[Sample]>)>,
 }
@@ -97,13 +120,41 @@ fn nanos(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
 }
 
-impl Tallies {
+impl AtomicCounters {
     pub(super) fn count_conflict(&self) {
         self.counts.swap_conflicts.fetch_add(1, Relaxed);
     }
 
-    pub(super) fn count_dropped_grants(&self, grants: usize) {
-        self.counts.dropped_grants.fetch_add(grants as u64, Relaxed);
+    #[inline]
+    fn stripe(&self) -> &Stripe {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static STRIPE: usize = THREADS.fetch_add(1, Relaxed));
+        &self.stripes[STRIPE.with(|stripe| *stripe) % STRIPES]
+    }
+
+    #[inline]
+    pub(super) fn count_accept(&self, launches: usize) {
+        let stripe = self.stripe();
+        stripe.accepts.fetch_add(1, Relaxed);
+        stripe.launches.fetch_add(launches as u64, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn count_decline(&self) {
+        self.stripe().declines.fetch_add(1, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn count_release(&self) {
+        self.stripe().releases.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn count_evictions(&self, evictions: usize) {
+        self.counts.evictions.fetch_add(evictions as u64, Relaxed);
+    }
+
+    pub(super) fn count_dropped_grant(&self) {
+        self.counts.dropped_grants.fetch_add(1, Relaxed);
     }
 
     pub(super) fn count_refused_report(&self) {
@@ -111,12 +162,11 @@ impl Tallies {
     }
 
     pub(super) fn count_notices(&self, notices: &[Notice]) {
-        let rescinds = notices
-            .iter()
-            .filter(|notice| matches!(notice, Notice::Rescind { .. }));
-        self.counts
-            .rescinds
-            .fetch_add(rescinds.count() as u64, Relaxed);
+        for notice in notices {
+            if let Notice::Rescind { rescind, .. } = notice {
+                self.counts.rescinds[rescind.cause as usize].fetch_add(1, Relaxed);
+            }
+        }
     }
 
     pub(super) fn count_rejection(&self, refused: &OfferError) {
@@ -124,17 +174,21 @@ impl Tallies {
             OfferError::Stale { .. } => &self.counts.stale,
             OfferError::NotOutstanding(_) => &self.counts.not_outstanding,
             OfferError::NotYours(_) => &self.counts.not_yours,
-            OfferError::NoOffers | OfferError::Repeated(_) | OfferError::Mixed(..) => {
-                &self.counts.malformed
-            }
+            OfferError::NoOffers
+            | OfferError::Repeated(_)
+            | OfferError::Mixed(..)
+            | OfferError::PartOfGang(_) => &self.counts.malformed,
         };
         count.fetch_add(1, Relaxed);
     }
 
-    pub(super) fn count_round(&self, round: &Round, requested: Instant, waited: Duration) {
-        if round.halted.is_some() {
-            return;
-        }
+    pub(super) fn count_round(
+        &self,
+        number: u64,
+        offers: usize,
+        requested: Instant,
+        [waited, took]: [Duration; 2],
+    ) {
         let empty = || {
             (
                 requested,
@@ -142,16 +196,49 @@ impl Tallies {
             )
         };
         let (origin, ring) = self.recent.get_or_init(empty);
-        let sample = &ring[round.number as usize % RECENT_ROUNDS];
+        let sample = &ring[number as usize % RECENT_ROUNDS];
         sample
             .requested
             .store(nanos(requested.saturating_duration_since(*origin)), Relaxed);
         sample.waited.store(nanos(waited), Relaxed);
-        sample
-            .took
-            .store(nanos(round.scan + round.plan + round.commit), Relaxed);
-        self.counts.offers.fetch_add(round.offers as u64, Relaxed);
-        self.counts.rounds.store(round.number, Relaxed);
+        sample.took.store(nanos(took), Relaxed);
+        self.counts.offers.fetch_add(offers as u64, Relaxed);
+        self.counts.rounds.store(number, Relaxed);
+    }
+
+    pub(super) fn read(&self, waiting_calls: usize, backlog: usize) -> Counters {
+        let counts = &self.counts;
+        let striped = |count: fn(&Stripe) -> &AtomicU64| {
+            self.stripes
+                .iter()
+                .map(|stripe| count(stripe).load(Relaxed))
+                .sum()
+        };
+        let by_cause = RescindCause::ALL
+            .iter()
+            .zip(&counts.rescinds)
+            .map(|((cause, ..), count)| (*cause, count.load(Relaxed)));
+        let rescinds_by_cause: Vec<_> = by_cause.filter(|(_, count)| *count > 0).collect();
+        Counters {
+            rounds: counts.rounds.load(Relaxed),
+            offers: counts.offers.load(Relaxed),
+            rescinds: rescinds_by_cause.iter().map(|(_, count)| count).sum(),
+            rescinds_by_cause,
+            accepts: striped(|stripe| &stripe.accepts),
+            declines: striped(|stripe| &stripe.declines),
+            launches: striped(|stripe| &stripe.launches),
+            releases: striped(|stripe| &stripe.releases),
+            evictions: counts.evictions.load(Relaxed),
+            swap_conflicts: counts.swap_conflicts.load(Relaxed),
+            dropped_grants: counts.dropped_grants.load(Relaxed),
+            rejected_stale: counts.stale.load(Relaxed),
+            rejected_not_outstanding: counts.not_outstanding.load(Relaxed),
+            rejected_not_yours: counts.not_yours.load(Relaxed),
+            rejected_malformed: counts.malformed.load(Relaxed),
+            rejected_reports: counts.reports.load(Relaxed),
+            waiting_calls,
+            backlog,
+        }
     }
 
     /// How long recent rounds took, and how long they waited to start.
@@ -193,23 +280,15 @@ impl Percentiles {
     }
 }
 
-impl Allocator {
-    /// Reads the counters, in constant time. Lock-free.
-    pub fn counters(&self) -> Counters {
-        let counts = &self.shared.tallies.counts;
-        Counters {
-            rounds: counts.rounds.load(Relaxed),
-            offers: counts.offers.load(Relaxed),
-            rescinds: counts.rescinds.load(Relaxed),
-            swap_conflicts: counts.swap_conflicts.load(Relaxed),
-            dropped_grants: counts.dropped_grants.load(Relaxed),
-            rejected_stale: counts.stale.load(Relaxed),
-            rejected_not_outstanding: counts.not_outstanding.load(Relaxed),
-            rejected_not_yours: counts.not_yours.load(Relaxed),
-            rejected_malformed: counts.malformed.load(Relaxed),
-            rejected_reports: counts.reports.load(Relaxed),
-            waiting_calls: self.shared.ledger.waiting_calls(),
-            backlog: self.shared.stream.backlog(),
-        }
+impl Counters {
+    /// The refusals, each under the name of its cause.
+    pub(super) fn rejections(&self) -> [(&'static str, u64); 5] {
+        [
+            ("stale", self.rejected_stale),
+            ("not_outstanding", self.rejected_not_outstanding),
+            ("not_yours", self.rejected_not_yours),
+            ("malformed", self.rejected_malformed),
+            ("reports", self.rejected_reports),
+        ]
     }
 }

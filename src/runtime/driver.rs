@@ -7,8 +7,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Allocator, Closed};
-use crate::Halt;
+use super::allocator::Allocator;
+use super::events::Closed;
+use crate::policy::Halt;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use crate::sync::{block_on, thread};
@@ -82,6 +83,7 @@ fn drive(allocator: &Allocator, pause: Duration, stop: &AtomicBool) {
             shared.stream.take_poke()
                 || shared.agents.is_dirty()
                 || shared.frameworks.is_dirty()
+                || shared.requests.is_dirty()
                 || stopped()
         });
     }

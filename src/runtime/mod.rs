@@ -1,41 +1,43 @@
-//! The allocator: shared state, the calls on it, rounds, events and the driver.
+//! The allocator: its shared state, the calls on it, rounds, events and the driver.
+//!
+//! Each module uses only those before it in this list.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`config`], [`events`], [`counters`], [`published`] | Parts of the shared state |
+//! | [`shared`] | The tables of snapshots, and the swap loop that changes them |
+//! | [`ledger`] | All that is derived from the snapshots |
+//! | [`registry`] | Slots and names for agents and frameworks |
+//! | [`round`] | The stages of a round, and their threads |
+//! | [`allocator`] | The handle, and the lock around the last three |
+//! | [`reads`], [`calls`] | The lock-free calls |
+//! | [`admin`], [`driver`] | The calls that may wait, and the thread that runs rounds |
 
-mod agents;
+mod admin;
 mod allocator;
-mod batch;
-mod claim;
-mod commit;
+mod calls;
 mod config;
 mod counters;
-mod draining;
 mod driver;
-mod event;
-mod explain;
-mod frameworks;
+mod events;
 mod ledger;
-mod metrics;
-mod offers;
 #[cfg(test)]
 mod progress_tests;
-mod quota;
+mod published;
+mod reads;
 mod registry;
 mod round;
-mod seats;
-mod settings;
-mod snapshot;
-mod stream;
-mod timeouts;
+mod shared;
 
+pub use admin::{ExplainError, Explanation, Finding, Registration};
 pub use allocator::Allocator;
-pub use batch::{Batch, IntoEvents};
-pub use claim::Claim;
+pub use calls::Claim;
 pub use config::{Config, ConfigError};
 pub use counters::{Counters, Percentiles};
 pub use driver::Driver;
-pub use event::{Event, Offer};
-pub use explain::{ExplainError, Explanation, Finding};
-pub use metrics::{Metrics, RoleMetrics};
-pub use registry::Registration;
+pub use events::{Batch, Closed, Event, Events, IntoEvents, Offer};
+pub use published::Policy;
+pub use reads::{
+    AgentSnapshot, Figure, FrameworkSnapshot, Hold, Metrics, RequestSnapshot, RoleMetrics,
+};
 pub use round::Round;
-pub use snapshot::{AgentSnapshot, FrameworkSnapshot, Hold};
-pub use stream::{Closed, Events};

@@ -1,267 +1,144 @@
-//! Agents coming and going. These calls wait for the ledger.
+//! Slots and names for agents and frameworks, and keeping a framework's snapshot and the ledger's
+//! members in step.
 
+use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::allocator::Shared;
 use super::ledger::Ledger;
-use super::{Allocator, Hold};
-use crate::agent::{AgentState, Holder, check_total};
-use crate::limits::MAX_AGENTS;
-use crate::policy::{AgentView, Changes};
-use crate::resources::check_id;
-use crate::sync::{Pin, Table, pin};
-use crate::{AgentError, AgentId, AgentSpec, AgentVersion, Epoch, HoldId, Report, Usage};
+use super::shared::Shared;
+use crate::agent::{Epoch, FrameworkId, Holder, MemberId};
+use crate::framework::FrameworkState;
+use crate::resources::Role;
+use crate::sync::{Table, pin};
 
-/// What became of an agent's holds when it registered or was removed.
-#[derive(Debug, Clone)]
-pub struct Registration {
-    agent: AgentId,
-    version: AgentVersion,
-    holds: Vec<HoldId>,
-    ended: Vec<Hold>,
+/// Hands out the slots of a table. Each use of a slot has its own incarnation, so old handles miss.
+#[derive(Debug, Default)]
+pub(super) struct Slots {
+    used: u32,
+    vacant: Vec<(u32, u32)>,
 }
 
-impl Registration {
-    /// The agent's handle.
-    pub fn agent(&self) -> AgentId {
-        self.agent
+impl Slots {
+    pub(super) fn occupied(&self) -> usize {
+        self.used as usize - self.vacant.len()
     }
 
-    /// The version that the call made. Reports must name its epoch.
-    pub fn version(&self) -> AgentVersion {
-        self.version
+    /// The slot and incarnation that [`Self::take`] gives next.
+    pub(super) fn next(&self) -> (u32, u32) {
+        self.vacant.last().copied().unwrap_or((self.used, 0))
     }
 
-    /// A hold for each item of the usage, in order.
-    pub fn holds(&self) -> &[HoldId] {
-        &self.holds
+    pub(super) fn take(&mut self) {
+        self.used += u32::from(self.vacant.pop().is_none());
     }
 
-    /// The holds of the epoch that ended.
-    pub fn ended(&self) -> &[Hold] {
-        &self.ended
+    pub(super) fn vacate(&mut self, slot: u32, incarnation: u32) {
+        self.vacant.push((slot, incarnation.wrapping_add(1)));
     }
 }
 
-impl Allocator {
-    /// Registers a new agent, with what already runs on it. It may wait for a round.
-    ///
-    /// # Errors
-    /// If the name is taken, or the agent is invalid or passes a limit.
-    pub fn add_agent(&self, spec: &AgentSpec) -> Result<Registration, AgentError> {
-        let shared = &*self.shared;
-        shared.check_spec(spec)?;
-        let mut ledger = shared.lock();
-        if shared.agent_names.contains_key(&spec.name) {
-            return Err(AgentError::AlreadyRegistered(spec.name.to_string()));
-        }
-        let (slot, tenancy) = ledger.agent_slots.next();
-        if slot as usize >= Table::<AgentState>::CAPACITY {
-            return Err(AgentError::invalid(format!(
-                "there may be at most {MAX_AGENTS} agents"
-            )));
-        }
-        let agent = AgentId { slot, tenancy };
-        ledger.with_usage(shared, slot, &spec.usage, |ledger, holders| {
-            let (state, holds) = ledger.first_snapshot(shared, agent, spec, holders)?;
-            ledger.agent_slots.take();
-            // The view must exist before any call can mark the slot dirty.
-            let mut changes = Changes::with_capacity(spec.usage.len());
-            if slot as usize == ledger.views.len() {
-                let view = AgentView::new(&state, &ledger.admission, &mut changes);
-                ledger.views.push(view);
-            }
-            shared.agents.replace(slot, &state);
-            shared.agent_names.insert(Arc::clone(&spec.name), agent);
-            ledger.scan_one(shared, slot, changes);
-            let registered = ledger.agent_slots.occupied();
-            ledger
-                .recovery
-                .take_if(|recovery| registered >= recovery.agents);
-            Ok(Registration {
-                agent,
-                version: state.version(),
-                holds,
-                ended: Vec::new(),
-            })
-        })
-    }
-
-    /// Begins a new epoch of a registered agent, after it has restarted or lost touch. It may wait
-    /// for a round.
-    ///
-    /// One swap replaces its total, description and usage, rescinds its offers, and ends each
-    /// unacknowledged operation with an event. Its handle, offer filters and planned maintenance
-    /// stay. Inverse offers start afresh.
-    ///
-    /// # Errors
-    /// If the agent is unknown, has another name, is invalid or passes a limit.
-    pub fn reregister_agent(
-        &self,
-        agent: AgentId,
-        spec: &AgentSpec,
-    ) -> Result<Registration, AgentError> {
-        let shared = &*self.shared;
-        shared.check_spec(spec)?;
-        let mut ledger = shared.lock();
-        if shared.agent_name(agent)? != spec.name {
-            return Err(AgentError::invalid(format!(
-                "agent {agent} is not named {:?}",
-                spec.name
-            )));
-        }
-        let registration = ledger.with_usage(shared, agent.slot, &spec.usage, |ledger, holders| {
-            let (fresh, holds) = ledger.first_snapshot(shared, agent, spec, holders)?;
-            let ended = shared.force_agent(agent.slot, |state, notices| {
-                let ended = shared.holds_of(state);
-                state.register_again(&fresh, notices);
-                ended
-            });
-            ledger.scan_one(shared, agent.slot, Changes::default());
-            Ok(Registration {
-                agent,
-                version: fresh.version(),
-                holds,
-                ended,
-            })
-        });
-        ledger.close_idle_seats(shared);
-        registration
-    }
-
-    /// Takes a report whose total has gained a resource provider, together with what already runs
-    /// on that provider. It may wait for a round. Without such usage, [`Self::report`] will do.
-    ///
-    /// # Errors
-    /// As [`Self::report`], or if the usage is invalid.
-    pub fn add_provider(
-        &self,
-        agent: AgentId,
-        report: &Report,
-        usage: &[Usage],
-    ) -> Result<Registration, AgentError> {
-        let shared = &*self.shared;
-        let mut ledger = shared.lock();
-        shared.agent_name(agent)?;
-        ledger.with_usage(shared, agent.slot, usage, |ledger, holders| {
-            let swapped = shared.swap_agent(
-                agent.slot,
-                |state: &mut AgentState, _: &Pin, notices: &mut _| {
-                    state.report(report, notices)?;
-                    // Even if the total stays the same, an offer may hold what this usage takes.
-                    state.reset(crate::RescindCause::AgentChanged, notices);
-                    Ok((state.adopt(usage, holders)?, state.version()))
-                },
-            );
-            let ((holds, version), _) = swapped.unwrap_or(Err(AgentError::Unknown(agent)))?;
-            ledger.scan_one(shared, agent.slot, Changes::default());
-            Ok(Registration {
-                agent,
-                version,
-                holds,
-                ended: Vec::new(),
-            })
-        })
-    }
-
-    /// Forgets an agent, with its offers, holds and filters. It may wait for a round.
-    ///
-    /// # Errors
-    /// If the agent is unknown.
-    pub fn remove_agent(&self, agent: AgentId) -> Result<Registration, AgentError> {
-        let shared = &*self.shared;
-        let mut ledger = shared.lock();
-        let name = shared.agent_name(agent)?;
-        let removed = shared.force_agent(agent.slot, |state, notices| {
-            let ended = shared.holds_of(state);
-            state.remove(notices);
-            Some(Registration {
-                agent,
-                version: state.version(),
-                holds: Vec::new(),
-                ended,
-            })
-        });
-        shared.agent_names.remove(&name);
-        ledger.agent_slots.vacate(agent.slot, agent.tenancy);
-        ledger.scan_one(shared, agent.slot, Changes::default());
-        ledger.close_idle_seats(shared);
-        removed.ok_or(AgentError::Unknown(agent))
-    }
+#[derive(Debug, Default)]
+pub(super) struct Registry {
+    pub(super) agents: Slots,
+    frameworks: Slots,
+    registrations: u64,
 }
 
-impl Shared {
-    fn check_spec(&self, spec: &AgentSpec) -> Result<(), AgentError> {
-        check_id(&spec.name).map_err(AgentError::invalid)?;
-        check_total(&spec.total)?;
-        self.config.check_agent(spec.info.as_ref())
-    }
-
-    pub(super) fn agent_name(&self, agent: AgentId) -> Result<Arc<str>, AgentError> {
-        let pin = pin();
-        let state = self
-            .agents
-            .load(agent.slot, &pin)
-            .filter(|state| state.is(agent));
-        state
-            .map(|state| Arc::clone(&state.profile.name))
-            .ok_or(AgentError::Unknown(agent))
-    }
-
-    /// For the ledger's holder, under whom no seat can close.
-    fn holds_of(&self, agent: &AgentState) -> Vec<Hold> {
-        let pin = pin();
-        agent
-            .holds()
-            .filter_map(|(id, held)| self.resolve(id, held, &pin))
-            .collect()
-    }
+/// Edits a framework's snapshot, and has the ledger follow it.
+pub(super) fn edit_framework(
+    shared: &Shared,
+    ledger: &mut Ledger,
+    id: FrameworkId,
+    edit: impl Fn(&mut FrameworkState),
+) {
+    shared.swap_framework(id, |framework| {
+        edit(framework);
+        Ok::<_, Infallible>(())
+    });
+    ledger.follow_framework(shared, id.slot);
 }
 
-impl Ledger {
-    /// Gives `register` a holder for each item of the usage. Seats opened for it close again if it fails.
-    fn with_usage(
-        &mut self,
-        shared: &Shared,
-        agent: u32,
-        usage: &[Usage],
-        register: impl FnOnce(&mut Self, &[Holder]) -> Result<Registration, AgentError>,
-    ) -> Result<Registration, AgentError> {
-        usage
-            .iter()
-            .try_for_each(|each| check_id(&each.framework).map_err(AgentError::invalid))?;
-        // Folding for every agent would make a storm of registrations quadratic. It matters only
-        // if a membership that the usage is about to count for may have ended.
-        if !usage.is_empty() && self.seating.has_lingering() {
-            self.fold(shared);
-        }
-        let holders: Option<SmallVec<[Holder; 8]>> = usage
-            .iter()
-            .map(|each| self.holder_of(shared, &each.framework, &each.role))
-            .collect();
-        let holders = holders.ok_or_else(|| AgentError::invalid("there are too many frameworks"));
-        let registration = holders.and_then(|holders| {
-            register(self, &holders).inspect(|_| self.count_usage(agent, &holders))
-        });
-        registration.inspect_err(|_| self.close_idle_seats(shared))
-    }
-
-    fn first_snapshot(
-        &mut self,
-        shared: &Shared,
-        agent: AgentId,
-        spec: &AgentSpec,
-        holders: &[Holder],
-    ) -> Result<(AgentState, Vec<HoldId>), AgentError> {
+impl Registry {
+    pub(super) fn next_epoch(&mut self, term: u64) -> Epoch {
         self.registrations += 1;
-        let epoch = Epoch {
-            term: shared.config.term,
+        Epoch {
+            term,
             registration: self.registrations,
-        };
-        let mut state = AgentState::new(agent, epoch, spec);
-        let holds = state.adopt(&spec.usage, holders)?;
-        Ok((state, holds))
+        }
+    }
+
+    /// Finds a framework, or makes a record of an unknown one. `None` if the table is full.
+    pub(super) fn framework_named(
+        &mut self,
+        shared: &Shared,
+        name: &Arc<str>,
+    ) -> Option<FrameworkId> {
+        if let Some(known) = shared.framework_names.get(name) {
+            return Some(*known);
+        }
+        let (slot, incarnation) = self.frameworks.next();
+        if slot as usize >= Table::<FrameworkState>::CAPACITY {
+            return None;
+        }
+        self.frameworks.take();
+        let id = FrameworkId { slot, incarnation };
+        shared
+            .frameworks
+            .replace(slot, &FrameworkState::unknown(id, Arc::clone(name)));
+        shared.framework_names.insert(Arc::clone(name), id);
+        Some(id)
+    }
+
+    /// The holder for usage that an agent reports. `None` if the table of frameworks is full.
+    pub(super) fn holder_of(
+        &mut self,
+        shared: &Shared,
+        ledger: &mut Ledger,
+        name: &Arc<str>,
+        role: &Role,
+    ) -> Option<Holder> {
+        let framework = self.framework_named(shared, name)?;
+        if let Some(member) = ledger.books().members().find(framework, role) {
+            return Some(member.holder);
+        }
+        let member = ledger.open_member(framework, role);
+        edit_framework(shared, ledger, framework, |state| {
+            state.add_member(member, role.clone())
+        });
+        Some(Holder { framework, member })
+    }
+
+    /// Ends each member that neither subscribes nor holds anything, and drops its filters.
+    pub(super) fn close_idle_members(&mut self, shared: &Shared, ledger: &mut Ledger) {
+        let mut closed: BTreeMap<FrameworkId, Vec<MemberId>> = BTreeMap::new();
+        for member in ledger.close_idle_members() {
+            let id = member.holder.member;
+            closed.entry(member.holder.framework).or_default().push(id);
+            for agent in member.filtered_agents() {
+                shared.try_force_agent(agent.0, |agent, _| agent.filters.forget(id.index));
+            }
+        }
+        for (id, members) in closed {
+            edit_framework(shared, ledger, id, |state| {
+                members
+                    .iter()
+                    .for_each(|&member| state.remove_member(member))
+            });
+            self.retire_if_gone(shared, ledger, id);
+        }
+    }
+
+    /// Frees the name and slot of a framework that is not registered and has no member left.
+    pub(super) fn retire_if_gone(&mut self, shared: &Shared, ledger: &mut Ledger, id: FrameworkId) {
+        let pin = pin();
+        let is_gone =
+            |state: &&FrameworkState| !state.is_registered() && state.members().next().is_none();
+        if let Some(framework) = shared.framework(id, &pin).filter(is_gone)
+            && shared.framework_names.remove(&framework.name).is_some()
+        {
+            edit_framework(shared, ledger, id, FrameworkState::remove);
+            self.frameworks.vacate(id.slot, id.incarnation);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A pointer to an immutable value, replaced whole by compare-and-swap.
 //!
-//! This is the crate's only `unsafe` code. crossbeam's epochs say when a replaced value has no
+//! crossbeam's epochs say when a replaced value has no
 //! readers left. The thread that replaced it then makes its next draft in the same memory, which is
 //! still in its cache. crossbeam alone would free it on whichever thread came by, and the system's
 //! malloc makes threads queue for that.
@@ -12,9 +12,9 @@ use std::collections::VecDeque;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-use crossbeam_epoch::{Atomic, Guard, Owned, Shared};
+use crossbeam_epoch::{Atomic, Guard, Owned, Pointer, Shared};
 
-use super::primitives::{Arc, RETIRED_PER_CHECK, atomic::AtomicU64, thread_local};
+use super::primitives::{self, Arc, RETIRED_PER_CHECK, atomic::AtomicU64, thread_local};
 
 /// The most that a thread keeps for itself, and so the most that an idle one leaves unfreed.
 const MOST_KEPT: usize = 8 * RETIRED_PER_CHECK as usize;
@@ -24,7 +24,7 @@ pub(crate) struct Pin(Guard);
 
 #[inline]
 pub(crate) fn pin() -> Pin {
-    Pin(crossbeam_epoch::pin())
+    Pin(primitives::pin_collector())
 }
 
 pub(crate) struct Cell<T>(Atomic<T>);
@@ -49,6 +49,17 @@ impl<T: Send + Sync + 'static> Cell<T> {
     #[inline]
     #[must_use]
     pub(crate) fn swap(&self, current: Option<&T>, next: Box<T>, pin: &Pin) -> bool {
+        self.exchange(current, Owned::from(next), pin)
+    }
+
+    /// As [`Self::swap`], but leaves the cell empty.
+    #[must_use]
+    pub(crate) fn clear(&self, current: &T, pin: &Pin) -> bool {
+        self.exchange(Some(current), Shared::null(), pin)
+    }
+
+    #[inline]
+    fn exchange(&self, current: Option<&T>, next: impl Pointer<T>, pin: &Pin) -> bool {
         // The pointer to retire must be the cell's own: one made from `current` could only read.
         let old = self.0.load(Acquire, &pin.0);
         if old != current.map_or(Shared::null(), |value| Shared::from(&raw const *value)) {
@@ -57,7 +68,7 @@ impl<T: Send + Sync + 'static> Cell<T> {
         // Release publishes the value to `load`; Acquire orders this swap after the one before.
         let swapped = self
             .0
-            .compare_exchange(old, Owned::from(next), AcqRel, Acquire, &pin.0)
+            .compare_exchange(old, next, AcqRel, Acquire, &pin.0)
             .is_ok();
         if let Some(old) = NonNull::new(old.as_raw().cast_mut()).filter(|_| swapped) {
             // Only this swap unlinked the value, so it is retired once.

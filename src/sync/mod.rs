@@ -5,7 +5,7 @@
 
 #[cfg(not(apportion_loom))]
 mod cell;
-mod gate;
+mod fair_lock;
 #[cfg_attr(apportion_loom, path = "modelled.rs")]
 #[cfg_attr(not(apportion_loom), path = "real.rs")]
 mod primitives;
@@ -13,7 +13,7 @@ mod signal;
 mod table;
 mod workers;
 
-pub(crate) use gate::{Gate, GateGuard};
+pub(crate) use fair_lock::{FairGuard, FairLock};
 pub(crate) use primitives::{Cell, Pin, Queue, atomic, draft, pin, thread};
 pub(crate) use signal::{Signal, block_on};
 pub(crate) use table::Table;

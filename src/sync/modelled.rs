@@ -116,11 +116,19 @@ impl<T> Cell<T> {
     }
 
     pub(crate) fn swap(&self, current: Option<&T>, next: Box<T>, _: &Pin) -> bool {
+        let at = self.proposed.fetch_add(1, AcqRel);
+        self.history[at].get_or_init(|| next);
+        self.exchange(current, at)
+    }
+
+    pub(crate) fn clear(&self, current: &T, _: &Pin) -> bool {
+        self.exchange(Some(current), 0)
+    }
+
+    fn exchange(&self, current: Option<&T>, at: usize) -> bool {
         let address = |value: Option<&T>| value.map(std::ptr::from_ref);
         let expected = (0..MAX_SWAPS).find(|&at| address(self.at(at)) == address(current));
         let expected = expected.expect("the value was loaded from this cell");
-        let at = self.proposed.fetch_add(1, AcqRel);
-        self.history[at].get_or_init(|| next);
         self.current
             .compare_exchange(expected, at, AcqRel, Acquire)
             .is_ok()

@@ -21,6 +21,12 @@ impl Signal {
     pub(crate) fn notify(&self) {
         // Pairs with the fence in `poll`: we see `armed`, or the sleeper sees what we wrote.
         fence(SeqCst);
+        self.notify_after_fence();
+    }
+
+    /// As [`Self::notify`], for a caller whose last write is already behind a `SeqCst` fence.
+    #[inline]
+    pub(crate) fn notify_after_fence(&self) {
         if self.armed.load(Relaxed) && self.armed.swap(false, AcqRel) {
             self.waker.wake();
         }

@@ -1,17 +1,25 @@
 //! Cells by slot number, with a bitmap of the slots that changed.
+//!
+//! The bitmap has two levels: a bit for each slot, and a bit for each chunk of slots. So finding one
+//! change among a million slots reads a few dozen words.
 
 use std::sync::OnceLock;
 
-use super::atomic::AtomicU64;
-use super::atomic::Ordering::{AcqRel, Acquire};
+use crossbeam_utils::CachePadded;
+
+use super::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use super::atomic::{AtomicU64, fence};
 use super::primitives::{CHUNKS, SLOTS_PER_CHUNK};
 use super::{Cell, Pin};
+use crate::index::ones;
 
 const WORDS_PER_CHUNK: usize = SLOTS_PER_CHUNK.div_ceil(64);
 
 /// Grows a chunk at a time and never moves a cell, so reading it takes no lock and no guard.
 pub(crate) struct Table<T> {
     chunks: Box<[OnceLock<Box<Chunk<T>>>]>,
+    /// A bit for each chunk that may have a dirty slot.
+    dirty_chunks: CachePadded<[AtomicU64; CHUNKS.div_ceil(64)]>,
 }
 
 struct Chunk<T> {
@@ -35,7 +43,15 @@ impl<T: Send + Sync + 'static> Table<T> {
     pub(crate) fn new() -> Self {
         Self {
             chunks: (0..CHUNKS).map(|_| OnceLock::new()).collect(),
+            dirty_chunks: CachePadded::new(std::array::from_fn(|_| AtomicU64::new(0))),
         }
+    }
+
+    /// As [`Self::new`], but the first slots are there already, so that filling them waits for nobody.
+    pub(crate) fn with_first_chunk() -> Self {
+        let table = Self::new();
+        table.chunks[0].get_or_init(Chunk::new);
+        table
     }
 
     #[inline]
@@ -46,7 +62,7 @@ impl<T: Send + Sync + 'static> Table<T> {
     }
 
     fn chunks(&self) -> impl Iterator<Item = &Chunk<T>> {
-        self.chunks.iter().map_while(|chunk| Some(&**chunk.get()?))
+        self.chunks.iter().filter_map(|chunk| Some(&**chunk.get()?))
     }
 
     #[inline]
@@ -55,13 +71,25 @@ impl<T: Send + Sync + 'static> Table<T> {
         chunk.cells[at].load(pin)
     }
 
-    /// See [`Cell::swap`]. Slots are first filled in ascending order, below [`Self::CAPACITY`].
+    /// See [`Cell::swap`]. The slot must be below [`Self::CAPACITY`].
     #[inline]
     #[must_use]
     pub(crate) fn swap(&self, slot: u32, current: Option<&T>, next: Box<T>, pin: &Pin) -> bool {
         let slot = slot as usize;
         let chunk = self.chunks[slot / SLOTS_PER_CHUNK].get_or_init(Chunk::new);
         chunk.cells[slot % SLOTS_PER_CHUNK].swap(current, next, pin)
+    }
+
+    /// Empties a slot, whatever is there.
+    pub(crate) fn clear(&self, slot: u32) {
+        let (pin, Some((chunk, at))) = (super::pin(), self.chunk(slot)) else {
+            return;
+        };
+        let cell = &chunk.cells[at];
+        while cell
+            .load(&pin)
+            .is_some_and(|value| !cell.clear(value, &pin))
+        {}
     }
 
     /// Starts loading a slot's value into the cache.
@@ -86,35 +114,57 @@ impl<T: Send + Sync + 'static> Table<T> {
     /// Visits every filled slot. Each is read at its own instant, under its own pin.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
         for cell in self.chunks().flat_map(|chunk| &chunk.cells) {
-            match cell.load(&super::pin()) {
-                Some(value) => visit(value),
-                None => return,
+            if let Some(value) = cell.load(&super::pin()) {
+                visit(value);
             }
         }
     }
 
-    /// Call after a swap.
+    /// Call after a swap. It ends with a `SeqCst` fence.
     #[inline]
     pub(crate) fn mark_dirty(&self, slot: u32) {
-        if let Some((chunk, at)) = self.chunk(slot) {
-            // Pairs with the swap in `take_dirty`: whoever takes this bit also sees the new value.
-            // Skipping the write when the bit looks set would lose that.
-            chunk.dirty[at / 64].fetch_or(1 << (at % 64), AcqRel);
+        let Some((chunk, at)) = self.chunk(slot) else {
+            return fence(SeqCst);
+        };
+        // Pairs with the swap in `take_dirty`: whoever takes this bit also sees the new value.
+        // Skipping the write when the bit looks set would lose that.
+        chunk.dirty[at / 64].fetch_or(1 << (at % 64), AcqRel);
+        // All threads share the chunks' bits, so one that looks set is not written again. That is
+        // safe by this fence and the one in `take_dirty`: either we see that the chunk's bit was
+        // taken, or its taker sees the slot's.
+        fence(SeqCst);
+        let chunk = slot as usize / SLOTS_PER_CHUNK;
+        let (word, bit) = (&self.dirty_chunks[chunk / 64], 1 << (chunk % 64));
+        if word.load(Relaxed) & bit == 0 {
+            word.fetch_or(bit, AcqRel);
+            fence(SeqCst);
         }
     }
 
     /// Clears the marks, and hands over each non-zero word of them with its index.
     pub(crate) fn take_dirty(&self, mut take: impl FnMut(usize, u64)) {
-        for (index, word) in self.chunks().flat_map(|chunk| &chunk.dirty).enumerate() {
-            // A mark that this load misses stays for the next caller.
-            if word.load(Acquire) != 0 {
-                take(index, word.swap(0, AcqRel));
+        for (group, chunks) in self.dirty_chunks.iter().enumerate() {
+            // A mark that one of these loads misses stays for the next caller.
+            if chunks.load(Acquire) == 0 {
+                continue;
+            }
+            let chunks = chunks.swap(0, AcqRel);
+            fence(SeqCst);
+            for chunk in ones(chunks).map(|bit| group * 64 + bit) {
+                let words = self.chunks[chunk]
+                    .get()
+                    .into_iter()
+                    .flat_map(|chunk| &chunk.dirty);
+                for (index, word) in (chunk * WORDS_PER_CHUNK..).zip(words) {
+                    if word.load(Acquire) != 0 {
+                        take(index, word.swap(0, AcqRel));
+                    }
+                }
             }
         }
     }
 
     pub(crate) fn is_dirty(&self) -> bool {
-        let mut words = self.chunks().flat_map(|chunk| &chunk.dirty);
-        words.any(|word| word.load(Acquire) != 0)
+        self.dirty_chunks.iter().any(|word| word.load(Acquire) != 0)
     }
 }

@@ -58,6 +58,10 @@ fn a_value_is_reused_only_after_its_readers_are_done() {
         }
         writer.join().unwrap();
         assert_eq!(cell.load(&pin()).unwrap().0.load(Relaxed), 4);
+        let last = pin();
+        assert!(cell.clear(cell.load(&last).unwrap(), &last));
+        drop(last);
+        primitives::drop_local();
     });
     println!("{} interleavings", RUNS.load(Relaxed));
     assert!(REUSES.load(Relaxed) > 0, "the model never reached reuse");

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::rc::Rc;
 pub(crate) use std::sync::Arc;
 
+pub(crate) use crossbeam_epoch::pin as pin_collector;
 pub(crate) use loom::sync::atomic;
 
 /// Checks after every swap, so that a few swaps reach reuse.

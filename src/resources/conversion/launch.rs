@@ -9,12 +9,12 @@ use crate::resources::{ResourceError, Resources, Value};
 /// The checks across the tasks and the executor of one launch. Each part needs `check_operand` too.
 #[inline]
 pub(crate) fn check_launch(parts: &[&Resources]) -> Result<(), ResourceError> {
-    if !parts.iter().all(|part| part.is_common()) {
-        return check_uncommon_launch(parts);
+    if !parts.iter().all(|part| part.is_inline()) {
+        return check_other_launch(parts);
     }
     let with_ports = parts
         .iter()
-        .map(|part| part.common_ports())
+        .map(|part| part.inline_ports())
         .filter(|ports| !ports.is_empty());
     if with_ports.clone().nth(1).is_none() {
         return Ok(());
@@ -37,7 +37,7 @@ fn check_claimed_once(name: &str, mut spans: Spans) -> Result<(), ResourceError>
     })
 }
 
-fn check_uncommon_launch(parts: &[&Resources]) -> Result<(), ResourceError> {
+fn check_other_launch(parts: &[&Resources]) -> Result<(), ResourceError> {
     check_distinct_volumes(&parts.iter().copied().sum())?;
     let entries: Vec<_> = parts.iter().flat_map(|part| part.entries()).collect();
     let (mut revocable, mut items) = (BTreeMap::new(), BTreeSet::new());

@@ -1,0 +1,301 @@
+//! Constraints: tests by which a framework picks the agents that it wants to hear of.
+//!
+//! They come in groups, and an agent is allowed if it passes every test of some group. Open offers
+//! and requests share the tests, and differ only over attributes that are numbers.
+
+mod pattern;
+mod re2;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem::{Discriminant, discriminant};
+use std::sync::Arc;
+
+use self::pattern::Pattern;
+use super::FrameworkError;
+use crate::limits::MAX_CONSTRAINTS;
+use crate::{AgentInfo, AttributeValue};
+
+/// The part of an agent that a [`Constraint`] looks at.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Subject {
+    /// Its hostname.
+    Hostname,
+    /// The region of its fault domain.
+    Region,
+    /// The zone of its fault domain.
+    Zone,
+    /// Its first attribute of this name.
+    Attribute(String),
+}
+
+#[derive(Debug, Clone)]
+enum Test {
+    Exists,
+    Equals {
+        text: Box<str>,
+        /// The text read as an attribute, so that `2.0` equals the number 2.
+        value: Option<Box<AttributeValue>>,
+    },
+    Matches(Arc<Pattern>),
+}
+
+impl Test {
+    /// What was written, which is all that tells two tests apart.
+    fn source(&self) -> (Discriminant<Self>, &str) {
+        let text = match self {
+            Self::Exists => "",
+            Self::Equals { text, .. } => text,
+            Self::Matches(pattern) => pattern.text(),
+        };
+        (discriminant(self), text)
+    }
+}
+
+impl PartialEq for Test {
+    fn eq(&self, other: &Self) -> bool {
+        self.source() == other.source()
+    }
+}
+
+impl Eq for Test {}
+
+impl Hash for Test {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.source().hash(state);
+    }
+}
+
+/// Groups of tests. An agent must pass every test of some group.
+pub(crate) type Groups = Arc<[Vec<Constraint>]>;
+
+/// What a comparison does with an attribute that is a number or ranges.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Numbers {
+    /// It passes, and so does its negation. This is Mesos' rule, and holds for open offers.
+    Pass,
+    /// It compares the value, or matches it as printed. This holds for requests.
+    Compare,
+}
+
+/// One test of an agent.
+///
+/// In a framework's offer constraints, a scalar or ranges attribute passes every comparison and
+/// its negation, as in Mesos: it is left to the framework to judge.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Constraint {
+    subject: Subject,
+    test: Test,
+    negated: bool,
+}
+
+impl Constraint {
+    fn new(subject: Subject, test: Test) -> Self {
+        Self {
+            subject,
+            test,
+            negated: false,
+        }
+    }
+
+    /// Passes if the agent has the subject.
+    pub fn exists(subject: Subject) -> Self {
+        Self::new(subject, Test::Exists)
+    }
+
+    /// Passes if the subject is exactly this text.
+    pub fn equals(subject: Subject, text: &str) -> Self {
+        let (text, value) = (text.into(), text.parse().ok().map(Box::new));
+        Self::new(subject, Test::Equals { text, value })
+    }
+
+    /// Passes if the whole subject matches the regular expression, in RE2's syntax.
+    ///
+    /// # Errors
+    /// If the pattern is malformed or too large.
+    pub fn matches(subject: Subject, pattern: &str) -> Result<Self, FrameworkError> {
+        let pattern = Arc::new(Pattern::new(pattern)?);
+        Ok(Self::new(subject, Test::Matches(pattern)))
+    }
+
+    /// The opposite test: does not exist, does not equal or does not match.
+    #[must_use]
+    pub fn negated(mut self) -> Self {
+        self.negated = !self.negated;
+        self
+    }
+
+    fn passes(&self, agent: &AgentInfo, numbers: Numbers) -> bool {
+        let text = match &self.subject {
+            Subject::Hostname => Some(agent.hostname()),
+            Subject::Region => agent.domain().map(|domain| domain.region()),
+            Subject::Zone => agent.domain().map(|domain| domain.zone()),
+            Subject::Attribute(name) => match agent.attributes().first(name) {
+                None => None,
+                Some(AttributeValue::Text(text)) => Some(&**text),
+                Some(number) => return self.passes_number(number, numbers),
+            },
+        };
+        let holds = text.is_some_and(|found| match &self.test {
+            Test::Exists => true,
+            Test::Equals { text, .. } => found == &**text,
+            Test::Matches(pattern) => pattern.matches_whole(found),
+        });
+        holds != self.negated
+    }
+
+    fn passes_number(&self, found: &AttributeValue, numbers: Numbers) -> bool {
+        let holds = match &self.test {
+            Test::Exists => true,
+            _ if numbers == Numbers::Pass => return true,
+            Test::Equals { value, .. } => value.as_deref() == Some(found),
+            Test::Matches(pattern) => pattern.matches_whole(&found.to_string()),
+        };
+        holds != self.negated
+    }
+}
+
+impl fmt::Display for Constraint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.subject {
+            Subject::Hostname => f.write_str("hostname"),
+            Subject::Region => f.write_str("region"),
+            Subject::Zone => f.write_str("zone"),
+            Subject::Attribute(name) => write!(f, "attribute {name:?}"),
+        }?;
+        match (&self.test, self.negated) {
+            (Test::Exists, false) => f.write_str(" exists"),
+            (Test::Exists, true) => f.write_str(" does not exist"),
+            (Test::Equals { text, .. }, false) => write!(f, " equals {text:?}"),
+            (Test::Equals { text, .. }, true) => write!(f, " does not equal {text:?}"),
+            (Test::Matches(pattern), false) => write!(f, " matches {:?}", pattern.text()),
+            (Test::Matches(pattern), true) => write!(f, " does not match {:?}", pattern.text()),
+        }
+    }
+}
+
+/// Checks the shape and size of some groups. `whose` names them in the error.
+pub(super) fn check_groups(
+    groups: &[Vec<Constraint>],
+    whose: fmt::Arguments<'_>,
+) -> Result<(), FrameworkError> {
+    FrameworkError::require(
+        !groups.is_empty() && groups.iter().all(|group| !group.is_empty()),
+        format_args!("the constraints of {whose} need a group, and a test in each"),
+    )?;
+    FrameworkError::require(
+        groups.iter().map(Vec::len).sum::<usize>() <= MAX_CONSTRAINTS,
+        format_args!("{whose} may have at most {MAX_CONSTRAINTS} constraints"),
+    )
+}
+
+/// Compiles the patterns of one framework or request, so that no round has to. Call it outside
+/// any lock.
+///
+/// # Errors
+/// If together they pass [`MAX_FRAMEWORK_PATTERN_BYTES`](crate::limits::MAX_FRAMEWORK_PATTERN_BYTES).
+pub(crate) fn compile_patterns<'a>(
+    constraints: impl Iterator<Item = &'a Constraint> + Clone,
+) -> Result<(), FrameworkError> {
+    pattern::compile_all(constraints.filter_map(|constraint| match &constraint.test {
+        Test::Matches(pattern) => Some(&**pattern),
+        _ => None,
+    }))
+}
+
+/// The test that keeps open offers off an agent: the first that it fails in the first group.
+/// There is none if the agent passes every test of some group.
+pub(crate) fn excluding<'a>(
+    groups: &'a [Vec<Constraint>],
+    agent: &AgentInfo,
+) -> Option<&'a Constraint> {
+    first_failure(groups, agent, Numbers::Pass)
+}
+
+/// The same for a request, whose tests also compare attributes that are numbers.
+pub(crate) fn excluding_request<'a>(
+    groups: &'a [Vec<Constraint>],
+    agent: &AgentInfo,
+) -> Option<&'a Constraint> {
+    first_failure(groups, agent, Numbers::Compare)
+}
+
+fn first_failure<'a>(
+    groups: &'a [Vec<Constraint>],
+    agent: &AgentInfo,
+    numbers: Numbers,
+) -> Option<&'a Constraint> {
+    let mut failures = groups
+        .iter()
+        .map(|group| group.iter().find(|test| !test.passes(agent, numbers)));
+    let first = failures.next()??;
+    failures.all(|failure| failure.is_some()).then_some(first)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agent() -> AgentInfo {
+        AgentInfo::new("web-1").with_attributes("rack:r1;rack:r2;gen:2".parse().unwrap())
+    }
+
+    #[test]
+    fn each_test_and_its_negation_on_each_kind_of_subject() {
+        for (name, expected) in [
+            ("absent", [false, true, false, true, false, true]),
+            ("rack", [true, false, true, false, false, true]),
+            ("gen", [true, false, true, true, true, true]),
+        ] {
+            let subject = || Subject::Attribute(name.into());
+            let tests = [
+                Constraint::exists(subject()),
+                Constraint::equals(subject(), "r1"),
+                Constraint::matches(subject(), "r|r2").unwrap(),
+            ];
+            let both = tests
+                .into_iter()
+                .flat_map(|test| [test.clone(), test.negated()]);
+            let outcomes: Vec<bool> = both
+                .map(|test| test.passes(&agent(), Numbers::Pass))
+                .collect();
+            assert_eq!(outcomes, expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn one_whole_group_must_pass() {
+        let (pass, fail) = (
+            Constraint::exists(Subject::Hostname),
+            Constraint::exists(Subject::Zone),
+        );
+        let half = vec![pass.clone(), fail];
+        assert!(excluding(&[half.clone(), vec![pass]], &agent()).is_none());
+        let groups = [half.clone(), half];
+        assert_eq!(
+            excluding(&groups, &agent()).unwrap().to_string(),
+            "zone exists"
+        );
+    }
+
+    #[test]
+    fn only_a_request_compares_numbers() {
+        let generation = || Subject::Attribute("gen".into());
+        for (test, holds) in [
+            (Constraint::equals(generation(), "2"), true),
+            (Constraint::equals(generation(), "2.0"), true),
+            (Constraint::equals(generation(), "3"), false),
+            (Constraint::equals(generation(), "two"), false),
+            (Constraint::matches(generation(), "[12]").unwrap(), true),
+            (Constraint::matches(generation(), "[34]").unwrap(), false),
+        ] {
+            for (test, holds) in [(test.clone(), holds), (test.negated(), !holds)] {
+                let groups = [vec![test]];
+                let allowed = excluding_request(&groups, &agent()).is_none();
+                assert_eq!(allowed, holds, "{}", groups[0][0]);
+                assert!(excluding(&groups, &agent()).is_none());
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The least that is worth offering.
+
+use crate::resources::{Quantities, Resources, Scalar, inline_slot};
+
+/// Alternatives, one of which a bag must meet. With none, any bag that is not empty will do.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Minimum {
+    alternatives: Vec<Quantities>,
+    /// The alternatives again, if they name only the scalars that a bag holds inline.
+    inline: Option<Vec<[i64; 4]>>,
+}
+
+impl Minimum {
+    pub(crate) fn new(alternatives: Vec<Quantities>) -> Self {
+        let slots = |alternative: &Quantities| {
+            alternative
+                .iter()
+                .try_fold([0; 4], |mut slots, (name, least)| {
+                    slots[inline_slot(name)?] = least.millis();
+                    Some(slots)
+                })
+        };
+        let inline = alternatives.iter().map(slots).collect();
+        Self {
+            alternatives,
+            inline,
+        }
+    }
+
+    pub(crate) fn alternatives(&self) -> &[Quantities] {
+        &self.alternatives
+    }
+
+    #[inline]
+    pub(crate) fn is_met_by(&self, bag: &Resources) -> bool {
+        if bag.is_empty() || self.alternatives.is_empty() {
+            return !bag.is_empty();
+        }
+        match &self.inline {
+            Some(inline) => {
+                let has = bag.inline_scalars();
+                let fits = |least: &[i64; 4]| (0..4).all(|slot| has[slot] >= least[slot]);
+                inline.iter().any(fits) || !bag.is_inline() && self.is_met_by_entries(bag)
+            }
+            None => self.is_met_by_entries(bag),
+        }
+    }
+
+    fn is_met_by_entries(&self, bag: &Resources) -> bool {
+        let meets = |(name, least): (&str, Scalar)| quantity(bag, name) >= least;
+        self.alternatives
+            .iter()
+            .any(|alternative| alternative.iter().all(meets))
+    }
+
+    /// The largest amount of `name` that meets no more alternatives than `millis` does. An amount
+    /// of zero stays zero.
+    pub(crate) fn round_up(&self, name: &str, millis: i64) -> i64 {
+        let asked = self
+            .alternatives
+            .iter()
+            .filter_map(|each| Some(each.get(name)?.millis()));
+        let next = asked.chain([1]).filter(|&least| least > millis).min();
+        next.map_or(i64::MAX, |least| least - 1)
+    }
+
+    /// What `bag` lacks of the first alternative that `whole` meets: the name, and the amounts
+    /// wanted and there.
+    pub(crate) fn shortfall(
+        &self,
+        bag: &Resources,
+        whole: &Resources,
+    ) -> Option<(&str, Scalar, Scalar)> {
+        let fits = |each: &&Quantities| {
+            each.iter()
+                .all(|(name, least)| quantity(whole, name) >= least)
+        };
+        let amounts = self.alternatives.iter().find(fits)?.iter();
+        let mut amounts = amounts.map(|(name, least)| (name, least, quantity(bag, name)));
+        amounts.find(|(_, least, there)| there < least)
+    }
+}
+
+/// Everything of one name, whatever its metadata. Ranges and sets count their elements.
+fn quantity(bag: &Resources, name: &str) -> Scalar {
+    let inline = match inline_slot(name) {
+        Some(slot) => bag.inline_scalars()[slot],
+        None if name == "ports" => i64::try_from(bag.inline_ports().count())
+            .unwrap_or(i64::MAX)
+            .saturating_mul(1000),
+        None => 0,
+    };
+    let named = bag.others().filter(|entry| entry.name() == name);
+    named.fold(Scalar::from_millis(inline), |sum, entry| {
+        sum + entry.value().quantity()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn meets(alternatives: &[&str], bag: &str) -> bool {
+        let alternatives = alternatives
+            .iter()
+            .map(|each| each.parse().unwrap())
+            .collect();
+        Minimum::new(alternatives).is_met_by(&bag.parse().unwrap())
+    }
+
+    #[test]
+    fn one_alternative_must_be_met_in_all_its_names() {
+        let minimum = ["cpus:1;mem:32", "disk:10"];
+        assert!(meets(&minimum, "cpus:1;mem:32"));
+        assert!(meets(&minimum, "disk:10"));
+        assert!(!meets(&minimum, "cpus:8;mem:31;disk:9"));
+    }
+
+    #[test]
+    fn amounts_add_up_exactly_over_metadata_and_elements() {
+        assert!(meets(&["cpus:0.8"], "cpus:0.7;cpus(web):0.1"));
+        assert!(meets(
+            &["ports:3;slots:2"],
+            "ports:[1-2];ports(web):[9-9];slots:{a,b}"
+        ));
+        assert!(!meets(&["ports:3"], "cpus:9;ports:[1-2]"));
+    }
+
+    #[test]
+    fn no_minimum_allows_anything_but_nothing() {
+        assert!(meets(&[], "ports:[1-1]"));
+        assert!(!meets(&[], ""));
+    }
+}

@@ -1,0 +1,137 @@
+//! A request's snapshot: what has become of the copies that rounds have offered.
+//!
+//! Only a round deals copies, and only the ledger counts those. Whoever ends an offer then adds its
+//! copies to `spent` or `returned` here. So the copies that wait are the count, less those dealt,
+//! plus those returned. A return that is reported late delays its copy, and can never double it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::{MemberState, Request};
+use crate::agent::{AgentId, Fate, FrameworkId, Holder, Rank, RequestId, Requested, Trie};
+
+/// The part of a request that never changes.
+#[derive(Debug)]
+pub(crate) struct RequestTerms {
+    pub(crate) request: Arc<Request>,
+    pub(crate) requested: Arc<Requested>,
+    pub(crate) holder: Holder,
+    /// Its member's [`departures`](MemberState::departures) when it was made.
+    pub(crate) departures: u32,
+    pub(crate) since: Instant,
+}
+
+/// A decline that keeps the request off one agent.
+#[derive(Debug, Clone)]
+struct Decline {
+    agent: AgentId,
+    until: Instant,
+    generation: u64,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct RequestState {
+    pub(crate) id: RequestId,
+    pub(crate) terms: Arc<RequestTerms>,
+    pub(crate) spent: u32,
+    pub(crate) returned: u64,
+    pub(crate) withdrawn: bool,
+    /// By the agent's slot, so there is at most one for each.
+    declines: Trie<Decline>,
+}
+
+impl RequestState {
+    pub(crate) fn new(
+        id: RequestId,
+        framework: FrameworkId,
+        member: &MemberState,
+        request: Arc<Request>,
+        since: Instant,
+    ) -> Self {
+        let rank = Rank {
+            priority: request.priority(),
+            preemptible: request.is_preemptible(),
+            gang: request.is_gang().then(|| id.to_string().into()),
+        };
+        let gang_size = request.is_gang().then_some(request.count());
+        let terms = RequestTerms {
+            request,
+            requested: Arc::new(Requested {
+                id,
+                rank,
+                gang_size,
+                dealt: AtomicU64::new(0),
+            }),
+            holder: Holder {
+                framework,
+                member: member.id,
+            },
+            departures: member.departures,
+            since,
+        };
+        Self {
+            id,
+            terms: Arc::new(terms),
+            spent: 0,
+            returned: 0,
+            withdrawn: false,
+            declines: Trie::default(),
+        }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.withdrawn || self.spent == self.terms.request.count()
+    }
+
+    /// The copies that are neither out nor spent, if rounds have dealt this many.
+    pub(crate) fn waiting(&self, dealt: u64) -> u32 {
+        let gone = dealt.saturating_sub(self.returned);
+        self.terms.request.count().saturating_sub(gone as u32)
+    }
+
+    /// As [`Self::waiting`], for a reader outside the ledger.
+    pub(crate) fn waiting_now(&self) -> u32 {
+        self.waiting(self.terms.requested.dealt.load(Relaxed))
+    }
+
+    pub(crate) fn record(&mut self, copies: u32, fate: Fate) {
+        match fate {
+            Fate::Spent => self.spent += copies,
+            Fate::Returned | Fate::Declined { .. } => self.returned += u64::from(copies),
+        }
+        if let Fate::Declined {
+            agent,
+            until,
+            generation,
+        } = fate
+        {
+            let earlier = self.declined_until(agent, generation);
+            let until = earlier.map_or(until, |earlier| earlier.max(until));
+            let decline = Decline {
+                agent,
+                until,
+                generation,
+            };
+            self.declines.replace(agent.slot.into(), |_| true, decline);
+        }
+    }
+
+    pub(crate) fn was_declined(&self) -> bool {
+        !matches!(self.declines, Trie::Empty)
+    }
+
+    /// Until when it is kept off an agent, if its member is now in `generation`. That may be past.
+    #[inline]
+    pub(crate) fn declined_until(&self, agent: AgentId, generation: u64) -> Option<Instant> {
+        let decline = self.declines.get(agent.slot.into()).next()?;
+        (decline.agent == agent && decline.generation >= generation).then_some(decline.until)
+    }
+
+    /// When the first decline that is still in force ends.
+    pub(crate) fn next_decline_end(&self, now: Instant) -> Option<Instant> {
+        let ends = self.declines.iter().map(|(_, decline)| decline.until);
+        ends.filter(|&until| until > now).min()
+    }
+}

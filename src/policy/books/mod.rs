@@ -1,0 +1,423 @@
+//! The books: who holds how much, and what that leaves for guarantees.
+//!
+//! They hold the table of members, the role tree and the quota accounts, and are the only way to
+//! change any of the three. They always add up to the views, which [`Books::check`] tests.
+
+mod check;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::fair_order::{Denominators, NodeIndex, RoundOrder, Tree};
+use super::members::{Member, Members, within};
+use super::quota::{Accounts, Allowances, Quota, Totals};
+use super::views::{Changes, Views};
+use crate::agent::{AgentIndex, FrameworkId, MemberId, MemberIndex};
+use crate::framework::{FrameworkState, MemberState, Minimum};
+use crate::index::SparseMap;
+use crate::resources::{Amounts, Resource, Resources, Role, Sign};
+
+/// What one round granted to one member.
+#[derive(Debug, Default)]
+pub(crate) struct Granted {
+    pub(crate) grants: u64,
+    /// Counted only for a member that has a quota account.
+    pub(crate) plain: Amounts,
+    pub(crate) has_open_offers: bool,
+    /// A request took back one of its unanswered offers.
+    pub(crate) lost_an_offer: bool,
+}
+
+/// What has changed since the last round.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Changed {
+    /// Anything that is held, or any total.
+    pub(crate) sums: bool,
+    /// Among those, some resource that bags do not hold inline.
+    pub(crate) other_names: bool,
+    pub(crate) quota: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Books {
+    members: Members,
+    tree: Tree,
+    accounts: Accounts,
+    totals: Totals,
+    /// What is reserved for exactly each role, held or not.
+    reserved: BTreeMap<Role, Amounts>,
+    /// The copies of shared volumes that a node of the tree holds on an agent.
+    shared: HashMap<(NodeIndex, AgentIndex), Resources>,
+    /// The names that do not count in shares.
+    excluded: BTreeSet<String>,
+    /// Empty between calls. Thousands of agents change the same few members, so their plain
+    /// resources are summed here first.
+    sums: SparseMap<MemberIndex, Amounts>,
+    changed: Changed,
+    totals_changed: bool,
+    back_off_period: Duration,
+}
+
+fn is_reserved(entry: &Resource) -> bool {
+    entry.reservation_role().is_some()
+}
+
+/// Whether an entry counts in shares, but neither as plain nor as a shared volume.
+fn is_marked(entry: &Resource) -> bool {
+    !entry.is_plain() && !entry.is_shared()
+}
+
+impl Books {
+    pub(crate) fn new(
+        default_minimum: Minimum,
+        excluded: BTreeSet<String>,
+        back_off_period: Duration,
+    ) -> Self {
+        Self {
+            members: Members::new(default_minimum),
+            tree: Tree::new(),
+            accounts: Accounts::default(),
+            totals: Totals::default(),
+            reserved: BTreeMap::new(),
+            shared: HashMap::default(),
+            excluded,
+            sums: SparseMap::default(),
+            changed: Changed::default(),
+            totals_changed: false,
+            back_off_period,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn members(&self) -> &Members {
+        &self.members
+    }
+
+    #[inline]
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    #[inline]
+    pub(crate) fn accounts(&self) -> &Accounts {
+        &self.accounts
+    }
+
+    pub(crate) fn total(&self) -> &Amounts {
+        &self.totals.total
+    }
+
+    pub(crate) fn changed(&self) -> Changed {
+        self.changed
+    }
+
+    /// What guarantees can be made out of.
+    pub(crate) fn capacity(&self) -> Amounts {
+        self.totals.total.less(&self.totals.revocable)
+    }
+
+    /// Everything reserved for a role or its subroles, held or not.
+    pub(crate) fn reserved_within(&self, role: &Role) -> Amounts {
+        let mut sum = Amounts::default();
+        within(&self.reserved, role).for_each(|(_, amounts)| sum += amounts);
+        sum
+    }
+
+    /// The size of those `volumes` that a node does not hold on an agent yet.
+    pub(crate) fn newly_shared(
+        &self,
+        node: NodeIndex,
+        agent: AgentIndex,
+        volumes: &Resources,
+    ) -> Amounts {
+        let held = self.shared.get(&(node, agent));
+        Amounts::of(&held.map_or_else(|| volumes.clone(), |held| volumes - held))
+    }
+
+    pub(crate) fn open_member(&mut self, framework: FrameworkId, role: &Role) -> MemberId {
+        self.members
+            .open(framework, role, self.accounts.nearest(role))
+    }
+
+    /// Removes and returns the members that neither subscribe nor hold anything.
+    pub(crate) fn close_idle_members(&mut self) -> Vec<Member> {
+        let closed = self.members.close_idle();
+        closed
+            .iter()
+            .filter_map(|member| member.node)
+            .for_each(|node| self.tree.leave(node));
+        closed
+    }
+
+    /// Brings a member in line with its framework's snapshot.
+    pub(crate) fn update_member(
+        &mut self,
+        framework: &FrameworkState,
+        state: &MemberState,
+        views: &Views,
+    ) {
+        let index = state.id.index;
+        if self.members[index].node.is_none() && framework.is_registered() {
+            self.join_tree(index, &framework.name, views);
+        }
+        self.members.update(framework, state);
+        if let Member {
+            node: Some(node),
+            wants_offers,
+            ..
+        } = self.members[index]
+        {
+            self.tree.set_wants_offers(node, wants_offers);
+        }
+    }
+
+    /// What a member was running before its framework registered has counted for quota all along.
+    /// From here on it counts in shares too.
+    fn join_tree(&mut self, index: MemberIndex, framework: &str, views: &Views) {
+        let member = &self.members[index];
+        let (node, id) = (
+            self.tree.join(&member.role, framework, index),
+            member.holder.member,
+        );
+        let agents: Vec<AgentIndex> = member.agents().collect();
+        self.tree
+            .add(node, &member.plain, &member.plain, Sign::Plus);
+        self.tree.count_grants(node, agents.len() as u64);
+        self.members.set_node(index, node);
+        for agent in agents {
+            for (_, held) in views[agent]
+                .holds()
+                .filter(|(_, held)| held.holder.member == id)
+            {
+                self.count_others_in_shares(node, agent, &held.resources, Sign::Plus);
+            }
+        }
+    }
+
+    /// Counts the usage that one agent registers with as one grant, for breaking ties.
+    pub(crate) fn count_usage(&mut self, member: MemberIndex) {
+        if let Some(node) = self.members[member].node {
+            self.tree.count_grants(node, 1);
+        }
+    }
+
+    /// Takes in what the jobs of one scan found.
+    pub(crate) fn apply(&mut self, scanned: &[Changes]) {
+        scanned.iter().for_each(|changes| self.apply_job(changes));
+        for (index, plain) in self.sums.drain() {
+            self.members.add_plain(index, &plain);
+            let member = &self.members[index];
+            self.accounts.charge(member.account, &plain, Sign::Plus);
+            self.totals.held += &plain;
+            self.changed.other_names |= plain.has_others();
+            if let Some(node) = member.node {
+                self.tree.add(node, &plain, &plain, Sign::Plus);
+            }
+        }
+    }
+
+    fn apply_job(&mut self, changes: &Changes) {
+        for change in &changes.holds {
+            let (bag, sign) = (&change.resources, change.sign);
+            self.members
+                .count(change.member, change.agent, sign, change.open_round);
+            let sum = self
+                .sums
+                .get_or_insert_with(change.member, Amounts::default);
+            sum.add_bag(bag, sign, Resource::is_plain);
+            if bag.others().all(Resource::is_plain) {
+                continue;
+            }
+            self.totals.held.add_entries(bag, sign, is_marked);
+            self.totals
+                .held_reserved
+                .add_entries(bag, sign, |entry| is_reserved(entry) && !entry.is_shared());
+            self.changed.other_names = true;
+            if let Some(node) = self.members[change.member].node {
+                self.count_others_in_shares(node, change.agent, bag, sign);
+            }
+        }
+        for [old, new] in &changes.totals {
+            self.add_total(old, Sign::Minus);
+            self.add_total(new, Sign::Plus);
+        }
+        self.totals.free_revocable += &changes.free_revocable;
+        changes
+            .filters
+            .iter()
+            .for_each(|&(member, agent)| self.members.note_filter(member, agent));
+        changes
+            .excused
+            .iter()
+            .for_each(|&member| self.members.excuse(member));
+        changes
+            .launchers
+            .iter()
+            .for_each(|&member| self.members.note_launch(member));
+        self.changed.sums |= !(changes.holds.is_empty() && changes.totals.is_empty());
+    }
+
+    /// Counts what is reserved, revocable or shared. A shared volume counts once for a member, and
+    /// once for a role, however many copies they hold.
+    fn count_others_in_shares(
+        &mut self,
+        node: NodeIndex,
+        agent: AgentIndex,
+        bag: &Resources,
+        sign: Sign,
+    ) {
+        let mut own = Amounts::default();
+        own.add_entries(bag, Sign::Plus, is_marked);
+        let mut for_role = own.clone();
+        if bag.has_shared() {
+            own += &self.count_copies((node, agent), &bag.shared(), sign);
+            let volumes = self.count_copies((self.tree.parent(node), agent), &bag.shared(), sign);
+            for_role += &volumes;
+            self.totals.held.add(&volumes, sign);
+            self.totals.held_reserved.add(&volumes, sign);
+        }
+        self.tree.add(node, &own, &for_role, sign);
+    }
+
+    /// Returns the size of the volumes whose first copy came, or whose last went.
+    fn count_copies(
+        &mut self,
+        key: (NodeIndex, AgentIndex),
+        volumes: &Resources,
+        sign: Sign,
+    ) -> Amounts {
+        let before = self.shared.remove(&key).unwrap_or_default();
+        let (after, size) = (
+            if sign == Sign::Plus {
+                &before + volumes
+            } else {
+                &before - volumes
+            },
+            Amounts::of,
+        );
+        let change = if sign == Sign::Plus {
+            size(&after).less(&size(&before))
+        } else {
+            size(&before).less(&size(&after))
+        };
+        if !after.is_empty() {
+            self.shared.insert(key, after);
+        }
+        change
+    }
+
+    fn add_total(&mut self, total: &Resources, sign: Sign) {
+        self.totals.total.add_bag(total, sign, |_| true);
+        self.totals
+            .revocable
+            .add_entries(total, sign, Resource::is_revocable);
+        self.totals_changed = true;
+        self.changed.other_names |= !total.is_inline();
+        for entry in total.others() {
+            let Some(role) = entry.reservation_role() else {
+                continue;
+            };
+            let mut amounts = Amounts::default();
+            amounts.add_entry(entry, sign);
+            self.totals.reserved += &amounts;
+            self.accounts
+                .charge(self.accounts.nearest(role), &amounts, Sign::Plus);
+            let of_role = self.reserved.entry(role.clone()).or_default();
+            *of_role += &amounts;
+            if of_role.is_empty() {
+                self.reserved.remove(role);
+            }
+        }
+    }
+
+    /// Replaces one role's quota, at a cost that grows only with its subtree.
+    pub(crate) fn set_quota(&mut self, role: &Role, quota: &Quota) {
+        let members: Vec<MemberIndex> = self.members.within(role).collect();
+        let mut used = self.reserved_within(role);
+        members
+            .iter()
+            .for_each(|&member| used += &self.members[member].plain);
+        self.accounts.set(role, quota, || used);
+        for member in members {
+            self.members
+                .set_account(member, self.accounts.nearest(&self.members[member].role));
+        }
+        self.changed.quota = true;
+    }
+
+    /// Notes that earmarks have given back some quota.
+    pub(crate) fn note_looser_quota(&mut self) {
+        self.changed.quota |= !self.accounts.is_empty();
+    }
+
+    /// Returns whether that is a change.
+    pub(crate) fn set_weight(&mut self, role: &Role, weight: f64) -> bool {
+        self.changed.sums = true;
+        self.tree.set_weight(role, weight)
+    }
+
+    /// Call after a round's scan. It backs off the members that have returned their open offers.
+    pub(crate) fn begin_round(&mut self, now: Instant) {
+        self.members.back_off_the_idle(self.back_off_period, now);
+    }
+
+    /// Brings fair order up to date. Call it before [`Self::order`] and [`Self::allowances`].
+    pub(crate) fn refresh(&mut self) {
+        if std::mem::take(&mut self.totals_changed) {
+            self.tree.rescale();
+        }
+        self.tree
+            .refresh(Denominators::new(&self.totals.total, &self.excluded));
+        self.accounts.refresh();
+    }
+
+    pub(crate) fn order(&self) -> RoundOrder<'_> {
+        RoundOrder::new(
+            &self.tree,
+            Denominators::new(&self.totals.total, &self.excluded),
+        )
+    }
+
+    pub(crate) fn allowances(&self) -> Allowances<'_> {
+        Allowances::new(&self.accounts, &self.totals)
+    }
+
+    /// Takes in what outlasts a round's offers. The offers themselves come with the next scan.
+    pub(crate) fn end_round(
+        &mut self,
+        granted: &SparseMap<MemberIndex, Granted>,
+        round: u64,
+        now: Instant,
+    ) {
+        for (index, granted) in granted.iter() {
+            if let Some(node) = self.members[index].node {
+                self.tree.count_grants(node, granted.grants);
+            }
+            if granted.lost_an_offer {
+                self.members.back_off(index, self.back_off_period, now);
+            }
+            if granted.has_open_offers {
+                self.members.note_open_offers(index, round);
+            }
+        }
+        let by_account = granted
+            .iter()
+            .filter_map(|(index, each)| Some((self.members[index].account?, &each.plain)));
+        self.accounts.end_round(by_account);
+        self.members.end_round();
+        // Grants move the sums, whether or not the next scan still finds their offers.
+        let other_names = granted.iter().any(|(_, each)| each.plain.has_others());
+        self.changed = Changed {
+            sums: !granted.is_empty(),
+            other_names,
+            quota: false,
+        };
+    }
+
+    /// Notes a grant that did not become an offer, so that its member is not backed off for it.
+    pub(crate) fn excuse(&mut self, member: MemberId) {
+        self.members.excuse(member);
+    }
+}

@@ -1,0 +1,220 @@
+//! A round's decisions so far, laid over the books and the views.
+//!
+//! The order stage changes neither of those. It reads fair order, quota and free room through a
+//! [`Draft`], which holds only what the round's own grants have changed. So a round can be
+//! rehearsed and thrown away, and a grant that is never committed needs no undoing.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::books::{Books, Granted};
+use super::fair_order::RoundOrder;
+use super::placement::Room;
+use super::quota::{AccountIndex, Allowances};
+use super::views::Views;
+use crate::agent::{AgentIndex, Contents, MemberIndex, OfferKey, Offered, Requested, TaskCopy};
+use crate::index::SparseMap;
+use crate::resources::{Amounts, Resources, Sign};
+
+/// An offer that is yet to be committed.
+#[derive(Debug, Clone)]
+pub(crate) struct Grant {
+    pub(crate) agent: AgentIndex,
+    pub(crate) member: MemberIndex,
+    pub(crate) resources: Resources,
+    pub(crate) contents: Option<Arc<Contents>>,
+}
+
+impl Grant {
+    /// Its request and its number of copies. An open offer has none.
+    #[inline]
+    pub(crate) fn request(&self) -> Option<(&Requested, u32)> {
+        let copies = &self.contents.as_ref()?.copies;
+        Some((&copies.first()?.request, copies.len() as u32))
+    }
+}
+
+/// What the round has done to one agent.
+#[derive(Debug)]
+pub(crate) struct AgentDraft {
+    pub(crate) agent: AgentIndex,
+    pub(crate) room: Room,
+    pub(crate) grants: SmallVec<[Grant; 1]>,
+    /// The unanswered offers that requests take.
+    pub(crate) taken: Vec<OfferKey>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Draft<'a> {
+    pub(crate) books: &'a Books,
+    pub(crate) views: &'a Views,
+    pub(crate) now: Instant,
+    pub(crate) order: RoundOrder<'a>,
+    pub(crate) allowances: Allowances<'a>,
+    pub(crate) granted: SparseMap<MemberIndex, Granted>,
+    /// What has been granted to the members whose nearest account this is.
+    by_account: SparseMap<AccountIndex, Amounts>,
+    /// In the order in which the round first touched them.
+    pub(crate) agents: Vec<AgentDraft>,
+    places: HashMap<AgentIndex, usize>,
+    /// The agents whose room has changed since placement last looked.
+    pub(crate) unfiled: Vec<AgentIndex>,
+    /// Whether the round has given back any quota.
+    pub(crate) has_refunded: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub(crate) fn new(books: &'a Books, views: &'a Views, now: Instant) -> Self {
+        Self {
+            books,
+            views,
+            now,
+            order: books.order(),
+            allowances: books.allowances(),
+            granted: SparseMap::default(),
+            by_account: SparseMap::default(),
+            agents: Vec::new(),
+            places: HashMap::default(),
+            unfiled: Vec::new(),
+            has_refunded: false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn agent(&self, agent: AgentIndex) -> Option<&AgentDraft> {
+        Some(&self.agents[*self.places.get(&agent)?])
+    }
+
+    #[inline]
+    pub(crate) fn agent_if_touched(&mut self, agent: AgentIndex) -> Option<&mut AgentDraft> {
+        if self.agents.is_empty() {
+            return None;
+        }
+        Some(&mut self.agents[*self.places.get(&agent)?])
+    }
+
+    pub(crate) fn touch(&mut self, agent: AgentIndex) -> &mut AgentDraft {
+        self.unfiled.push(agent);
+        let place = *self.places.entry(agent).or_insert_with(|| {
+            let room = Room::free_on(&self.views[agent]);
+            self.agents.push(AgentDraft {
+                agent,
+                room,
+                grants: SmallVec::new(),
+                taken: Vec::new(),
+            });
+            self.agents.len() - 1
+        });
+        &mut self.agents[place]
+    }
+
+    /// What is still free on an agent, earmarked or not.
+    #[inline]
+    pub(crate) fn room(&self, agent: AgentIndex) -> Room {
+        self.agent(agent).map_or_else(
+            || Room::free_on(&self.views[agent]),
+            |draft| draft.room.clone(),
+        )
+    }
+
+    pub(crate) fn has_granted(&self, account: AccountIndex, amounts: &Amounts) -> bool {
+        self.by_account
+            .get(account)
+            .is_some_and(|granted| granted.covers(amounts))
+    }
+
+    /// Counts a grant for its member. Quota and fair order are charged apart.
+    #[inline]
+    pub(crate) fn count(&mut self, member: MemberIndex, bag: &Resources) -> &mut Granted {
+        let granted = self.granted.get_or_insert_with(member, Granted::default);
+        granted.grants += 1;
+        if let Some(account) = self.books.members()[member].account {
+            let plain = Amounts::of_plain(bag);
+            granted.plain += &plain;
+            *self
+                .by_account
+                .get_or_insert_with(account, Amounts::default) += &plain;
+        }
+        granted
+    }
+
+    /// Moves a member back in fair order for a bag that it gets on an agent.
+    #[inline]
+    pub(crate) fn charge(&mut self, member: MemberIndex, agent: AgentIndex, bag: &Resources) {
+        let Some(node) = self.books.members()[member].node else {
+            return;
+        };
+        if !bag.has_shared() {
+            let amounts = Amounts::of(bag);
+            return self.order.charge(node, &amounts, &amounts, Sign::Plus);
+        }
+        let [own, for_role] = [node, self.books.tree().parent(node)].map(|node| {
+            let mut amounts = self.books.newly_shared(node, agent, &bag.shared());
+            amounts.add_bag(bag, Sign::Plus, |entry| !entry.is_shared());
+            amounts
+        });
+        self.order.charge(node, &own, &for_role, Sign::Plus);
+    }
+
+    /// Grants one copy of a request. All its copies on one agent go into one offer.
+    pub(crate) fn grant_copy(
+        &mut self,
+        member: MemberIndex,
+        request: &Arc<Requested>,
+        agent: AgentIndex,
+        copy: &Room,
+    ) {
+        self.count(member, &copy.bag);
+        self.charge(member, agent, &copy.bag);
+        self.allowances.count(
+            self.books.members()[member].account,
+            &Amounts::of_plain(&copy.bag),
+            Sign::Plus,
+        );
+        let AgentDraft { room, grants, .. } = self.touch(agent);
+        room.subtract(copy);
+        let at = grants.iter().rposition(|grant| {
+            grant
+                .request()
+                .is_some_and(|(each, _)| each.id == request.id)
+        });
+        let at = at.unwrap_or_else(|| {
+            grants.push(Grant {
+                agent,
+                member,
+                resources: Resources::new(),
+                contents: None,
+            });
+            grants.len() - 1
+        });
+        grants[at].resources += &copy.bag;
+        let copy = TaskCopy {
+            request: Arc::clone(request),
+            resources: copy.bag.clone(),
+            devices: copy.gpus.devices(),
+        };
+        Arc::make_mut(grants[at].contents.get_or_insert_default()).push(copy);
+    }
+
+    /// Frees an unanswered open offer, and refunds its owner.
+    pub(crate) fn take_back(&mut self, agent: AgentIndex, offer: &Offered) {
+        let (index, freed) = (offer.holder.member.index, Room::of_offer(offer));
+        let (owner, amounts) = (&self.books.members()[index], Amounts::of(&freed.bag));
+        owner
+            .node
+            .into_iter()
+            .for_each(|node| self.order.charge(node, &amounts, &amounts, Sign::Minus));
+        self.allowances
+            .count(owner.account, &Amounts::of_plain(&freed.bag), Sign::Minus);
+        self.has_refunded = true;
+        self.granted
+            .get_or_insert_with(index, Granted::default)
+            .lost_an_offer = true;
+        let draft = self.touch(agent);
+        draft.room.give_back(&freed);
+        draft.taken.push(offer.key);
+    }
+}

@@ -1,0 +1,113 @@
+//! Why there is no offer.
+//!
+//! Nothing here decides anything afresh. It asks the rules of [`matching`](super::matching), quota and
+//! placement that a round asks, in an order that makes the answer useful. Only if they would all
+//! allow an offer does it rehearse the next round, to read from its plan who comes first.
+
+mod open_offers;
+mod requests;
+
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+
+pub(crate) use self::open_offers::OpenOffers;
+pub(crate) use self::requests::OneRequest;
+use super::Reason;
+use super::draft::{Draft, Grant};
+use super::plan::{self, Inputs};
+use super::quota::Allowances;
+use super::requests::Requests;
+use crate::agent::{AgentIndex, FrameworkId, Offered};
+
+/// What the next round would do.
+struct Rehearsal<'a> {
+    grants: HashMap<AgentIndex, Vec<Grant>>,
+    allowances: Allowances<'a>,
+}
+
+/// What the reasons for open offers and for requests both need.
+pub(crate) struct Diagnosis<'a> {
+    inputs: Inputs<'a>,
+    requests: &'a Requests,
+    name_of: &'a dyn Fn(FrameworkId) -> String,
+    /// The books and views with no grants.
+    before: Draft<'a>,
+    rehearsal: OnceCell<Rehearsal<'a>>,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub(crate) fn new(
+        inputs: Inputs<'a>,
+        requests: &'a Requests,
+        name_of: &'a dyn Fn(FrameworkId) -> String,
+    ) -> Self {
+        let before = Draft::new(inputs.books, inputs.views, inputs.now);
+        Self {
+            inputs,
+            requests,
+            name_of,
+            before,
+            rehearsal: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn members(&self) -> &'a super::members::Members {
+        self.inputs.books.members()
+    }
+
+    fn rehearsal(&self) -> &Rehearsal<'a> {
+        self.rehearsal.get_or_init(|| {
+            let Inputs {
+                books, views, now, ..
+            } = self.inputs;
+            let mut requests = self.requests.for_rehearsal();
+            requests.begin_round(books, views, now);
+            let (plan, mut grants) = (
+                plan::plan(self.inputs, &mut requests, None),
+                HashMap::<_, Vec<_>>::default(),
+            );
+            plan.grants
+                .into_iter()
+                .for_each(|grant| grants.entry(grant.agent).or_default().push(grant));
+            Rehearsal {
+                grants,
+                allowances: plan.allowances,
+            }
+        })
+    }
+
+    fn planned_on(&self, agent: AgentIndex) -> &[Grant] {
+        self.rehearsal()
+            .grants
+            .get(&agent)
+            .map_or(&[], Vec::as_slice)
+    }
+
+    fn behind(&self, grant: &Grant) -> Reason {
+        let winner = &self.inputs.books.members()[grant.member];
+        Reason::Behind {
+            framework: (self.name_of)(winner.holder.framework),
+            role: winner.role.clone(),
+        }
+    }
+
+    /// Names the oldest of these offers and claims.
+    fn offered<'o>(&self, offers: impl Iterator<Item = &'o Offered>) -> Option<Reason> {
+        let oldest = offers.min_by_key(|offer| offer.since)?;
+        Some(Reason::Offered {
+            framework: (self.name_of)(oldest.holder.framework),
+            role: self.inputs.books.members()[oldest.holder.member.index]
+                .role
+                .clone(),
+            held_for: self.inputs.now.saturating_duration_since(oldest.since),
+        })
+    }
+
+    fn earmarked(&self, terms: &crate::framework::RequestTerms) -> Reason {
+        Reason::Earmarked {
+            framework: (self.name_of)(terms.holder.framework),
+            request: terms.requested.id,
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Why a framework gets no open offer of an agent.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::Diagnosis;
+use crate::policy::Reason;
+use crate::policy::matching::rules::{admit, hidden, visible};
+use crate::policy::members::{Member, Wants, within};
+use crate::policy::placement::Room;
+use crate::policy::plan::proposal::{self, Unwanted};
+use crate::policy::quota::Allowances;
+use crate::policy::views::AgentView;
+use crate::resources::{Amounts, Resource, Resources, Role};
+
+/// The members of one framework that want open offers.
+pub(crate) struct OpenOffers<'d, 'a> {
+    diagnosis: &'d Diagnosis<'a>,
+    /// Those that take the same bags are side by side, so that many roles cost little more than one.
+    alike: Vec<Vec<(&'a Member, Wants)>>,
+    by_role: BTreeMap<Role, (&'a Member, Wants)>,
+}
+
+impl<'d, 'a> OpenOffers<'d, 'a> {
+    pub(crate) fn new(
+        diagnosis: &'d Diagnosis<'a>,
+        members: impl Iterator<Item = &'a Member>,
+    ) -> Self {
+        let (mut alike, mut places, mut by_role) =
+            (Vec::<Vec<_>>::new(), HashMap::default(), BTreeMap::new());
+        for (member, wants) in members.filter_map(|member| Some((member, member.wants?))) {
+            let at = *places.entry(wants).or_insert(alike.len());
+            alike.resize(alike.len().max(at + 1), Vec::new());
+            alike[at].push((member, wants));
+            by_role.insert(member.role.clone(), (member, wants));
+        }
+        Self {
+            diagnosis,
+            alike,
+            by_role,
+        }
+    }
+
+    /// The reason of the member that comes nearest to an offer, and its role.
+    pub(crate) fn reason(&self, agent: &AgentView) -> Option<(Reason, &'a Role)> {
+        let mut reasons = Vec::new();
+        for members in &self.alike {
+            for &member in members {
+                let reason = self.reason_of(member, agent);
+                let is_its_own = matches!(
+                    reason,
+                    Reason::Filtered { .. } | Reason::QuotaLimit(_) | Reason::HeldBack { .. }
+                );
+                reasons.push((reason, &member.0.role));
+                if !is_its_own {
+                    break;
+                }
+            }
+        }
+        for owner in agent
+            .profile
+            .total
+            .others()
+            .filter_map(Resource::reservation_role)
+        {
+            reasons.extend(
+                within(&self.by_role, owner)
+                    .map(|(_, &member)| (self.reason_of(member, agent), &member.0.role)),
+            );
+        }
+        let nearest = reasons
+            .into_iter()
+            .min_by_key(|(reason, _)| reason.rank())?;
+        if !matches!(nearest.0, Reason::Behind { .. }) {
+            return Some(nearest);
+        }
+        // The one that it is behind may be the framework itself, in another role.
+        let members = self.diagnosis.inputs.books.members();
+        let winners = self
+            .diagnosis
+            .planned_on(agent.index)
+            .iter()
+            .filter(|grant| grant.request().is_none())
+            .map(|grant| &members[grant.member]);
+        let mut own = winners.filter(|winner| {
+            self.by_role
+                .get(&winner.role)
+                .is_some_and(|(member, _)| member.holder == winner.holder)
+        });
+        Some(
+            own.next()
+                .map_or(nearest, |winner| (Reason::NextRound, &winner.role)),
+        )
+    }
+
+    fn judge(
+        &self,
+        member: (&Member, Wants),
+        bag: &Resources,
+        agent: &AgentView,
+    ) -> Result<(), Unwanted> {
+        let inputs = &self.diagnosis.inputs;
+        proposal::judge(inputs.books.members(), member, bag, agent, inputs.now)
+    }
+
+    fn filtered(&self, until: std::time::Instant) -> Reason {
+        Reason::Filtered {
+            remaining: until - self.diagnosis.inputs.now,
+        }
+    }
+
+    fn reason_of(&self, member: (&Member, Wants), agent: &AgentView) -> Reason {
+        let diagnosis = self.diagnosis;
+        if let Err(exclusion) = admit(
+            &agent.facts,
+            &diagnosis.inputs.books.members().classes()[member.1.class],
+        ) {
+            return exclusion.into();
+        }
+        let mut room = Room::free_on(agent);
+        match self.judge(member, &proposal::before_quota(member, &room), agent) {
+            Err(Unwanted::TooSmall) => return self.why_too_small(member, agent),
+            Err(Unwanted::Filtered(until)) => return self.filtered(until),
+            Ok(()) if !agent.takes_offers => {
+                return diagnosis
+                    .offered(agent.offers.iter())
+                    .unwrap_or(Reason::InUse);
+            }
+            Ok(()) => {}
+        }
+        let earmarks = diagnosis.requests.earmarks();
+        earmarks.subtract(agent, &mut room, |_| true);
+        let bag = proposal::before_quota(member, &room);
+        if let Some(earmark) = earmarks
+            .on(agent.index)
+            .next()
+            .filter(|_| self.judge(member, &bag, agent).is_err())
+        {
+            return diagnosis.earmarked(&earmark.terms);
+        }
+        let before = &diagnosis.before.allowances;
+        // Headroom does not stop a role from taking what its own guarantee needs.
+        let serves_guarantee = |bag: &Resources| {
+            before
+                .unmet(member.0.account, u8::MAX)
+                .overlaps(&Amounts::of_plain(bag))
+        };
+        let stopped = self.stopped_by_quota(member, agent, &bag, before, serves_guarantee);
+        if let Some(reason) = stopped.clone().filter(|reason| {
+            matches!(reason, Reason::QuotaLimit(_)) && diagnosis.requests.earmarks().is_empty()
+        }) {
+            return reason;
+        }
+        let planned = diagnosis.planned_on(agent.index);
+        if planned
+            .iter()
+            .any(|grant| grant.member == member.0.holder.member.index && grant.request().is_none())
+        {
+            return Reason::NextRound;
+        }
+        let behind = || {
+            planned
+                .iter()
+                .find(|grant| grant.resources.overlaps(&bag))
+                .map(|grant| diagnosis.behind(grant))
+        };
+        // If neither, then grants on other agents use up its quota or the surplus first.
+        let after = || {
+            self.stopped_by_quota(
+                member,
+                agent,
+                &bag,
+                &diagnosis.rehearsal().allowances,
+                |_| false,
+            )
+        };
+        let held_back = || Reason::HeldBack {
+            roles: before.waiting_for(&Amounts::of_plain(&bag)),
+        };
+        stopped
+            .or_else(behind)
+            .or_else(after)
+            .unwrap_or_else(held_back)
+    }
+
+    fn why_too_small(&self, (member, wants): (&Member, Wants), agent: &AgentView) -> Reason {
+        let minimum = self.diagnosis.inputs.books.members().minimum(wants);
+        let seen = |bag: &Resources| visible(bag, Some(&member.role), wants.capabilities);
+        let mut unused = agent.free.clone();
+        agent
+            .offers
+            .iter()
+            .for_each(|offer| unused += &offer.resources);
+        let usable = agent
+            .offers
+            .iter()
+            .filter(|offer| !seen(&offer.resources).is_empty());
+        if minimum.is_met_by(&seen(&unused))
+            && let Some(offered) = self.diagnosis.offered(usable)
+        {
+            return offered;
+        }
+        let kept = unused
+            .others()
+            .find_map(|entry| hidden(entry, Some(&member.role), wants.capabilities));
+        if let Some(kept) = kept.filter(|_| minimum.is_met_by(&unused)) {
+            return kept.into();
+        }
+        match minimum.shortfall(&seen(&unused), &seen(&agent.profile.total)) {
+            _ if unused.is_empty() => Reason::InUse,
+            Some((name, wanted, free)) => Reason::Short {
+                resource: name.into(),
+                wanted,
+                free,
+            },
+            None => Reason::BelowMinimum,
+        }
+    }
+
+    fn stopped_by_quota(
+        &self,
+        member: (&Member, Wants),
+        agent: &AgentView,
+        whole: &Resources,
+        allowances: &Allowances<'_>,
+        ignores_headroom: impl Fn(&Resources) -> bool,
+    ) -> Option<Reason> {
+        let mut bag = whole.clone();
+        for (account, limit) in allowances.limits(member.0.account) {
+            limit.chop(&mut bag);
+            match self.judge(member, &bag, agent) {
+                Err(Unwanted::TooSmall) => {
+                    return Some(Reason::QuotaLimit(
+                        self.diagnosis.inputs.books.accounts()[account].role.clone(),
+                    ));
+                }
+                Err(Unwanted::Filtered(until)) => return Some(self.filtered(until)),
+                Ok(()) => {}
+            }
+        }
+        let mut spared = bag.clone();
+        allowances
+            .surplus(&bag)
+            .filter(|_| !ignores_headroom(&bag))?
+            .chop(&mut spared);
+        Some(match self.judge(member, &spared, agent).err()? {
+            Unwanted::Filtered(until) => self.filtered(until),
+            Unwanted::TooSmall => {
+                let kept = Amounts::of_plain(&(&bag - &spared));
+                let roles = Some(allowances.waiting_for(&kept)).filter(|roles| !roles.is_empty());
+                Reason::HeldBack {
+                    roles: roles
+                        .unwrap_or_else(|| self.diagnosis.before.allowances.waiting_for(&kept)),
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,227 @@
+//! Fair order as one round's grants change it.
+//!
+//! Two orders share the nodes' keys: that of the members who want open offers, and that of the
+//! members who have a request to serve.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use super::queue::Queue;
+use super::{Denominators, Key, NodeIndex, ROOT, Tree};
+use crate::agent::MemberIndex;
+use crate::index::SparseMap;
+use crate::resources::{Amounts, Sign};
+
+/// A node that the round has charged.
+#[derive(Debug)]
+struct Charged {
+    held: Amounts,
+    key: Key,
+    weight: f64,
+}
+
+/// A node with requesting members at or below it.
+#[derive(Debug, Default)]
+struct Requesting {
+    members: u32,
+    children: Queue<'static>,
+}
+
+#[derive(Debug)]
+pub(crate) struct RoundOrder<'a> {
+    tree: &'a Tree,
+    denominators: Denominators<'a>,
+    charged: SparseMap<NodeIndex, Charged>,
+    /// The children of each node that want open offers, and that this pass has yet to try.
+    untried: SparseMap<NodeIndex, Queue<'a>>,
+    requesting: SparseMap<NodeIndex, Requesting>,
+}
+
+#[inline]
+fn key_of(tree: &Tree, charged: &SparseMap<NodeIndex, Charged>, node: NodeIndex) -> Key {
+    charged
+        .get(node)
+        .map_or_else(|| tree.key(node), |charged| charged.key)
+}
+
+impl<'a> RoundOrder<'a> {
+    pub(crate) fn new(tree: &'a Tree, denominators: Denominators<'a>) -> Self {
+        Self {
+            tree,
+            denominators,
+            charged: SparseMap::default(),
+            untried: SparseMap::default(),
+            requesting: SparseMap::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn key(&self, node: NodeIndex) -> Key {
+        key_of(self.tree, &self.charged, node)
+    }
+
+    /// Charges a member for a grant, or refunds it for an offer that is taken back. `for_role` is
+    /// what its role and their ancestors get, which differs from `own` only for shared volumes.
+    #[inline]
+    pub(crate) fn charge(
+        &mut self,
+        member: NodeIndex,
+        own: &Amounts,
+        for_role: &Amounts,
+        sign: Sign,
+    ) {
+        let tree = self.tree;
+        for (node, parent) in tree.ranked_path(member) {
+            let charged = self.charged.get_or_insert_with(node, || Charged {
+                held: tree.held(node).clone(),
+                key: tree.key(node),
+                weight: tree.weight(node),
+            });
+            charged
+                .held
+                .add(if node == member { own } else { for_role }, sign);
+            let key = Key {
+                share: self
+                    .denominators
+                    .share(&charged.held, charged.weight)
+                    .to_bits(),
+                grants: charged.key.grants + u64::from(sign == Sign::Plus),
+                ..charged.key
+            };
+            if std::mem::replace(&mut charged.key, key) != key {
+                self.push_untried(parent, key);
+                if self
+                    .requesting
+                    .get(node)
+                    .is_some_and(|below| below.members > 0)
+                {
+                    self.push_requesting(parent, key);
+                }
+            }
+        }
+    }
+
+    /// Which of two members comes first.
+    pub(crate) fn compare(&self, left: NodeIndex, right: NodeIndex) -> Ordering {
+        self.path(left).cmp(&self.path(right))
+    }
+
+    /// The keys from the top of the tree down to a member. Members sort as their paths do.
+    pub(crate) fn path(&self, member: NodeIndex) -> SmallVec<[Key; 4]> {
+        let mut path: SmallVec<[Key; 4]> = self
+            .tree
+            .ranked_path(member)
+            .map(|(node, _)| self.key(node))
+            .collect();
+        path.reverse();
+        path
+    }
+
+    /// Makes every member that wants open offers untried again.
+    pub(crate) fn begin_pass(&mut self) {
+        self.untried.clear();
+        let keys: Vec<Key> = self
+            .charged
+            .iter()
+            .map(|(_, charged)| charged.key)
+            .collect();
+        // An unchanged key is in the tree's own list already.
+        for key in keys
+            .into_iter()
+            .filter(|key| *key != self.tree.key(key.node))
+            .collect::<Vec<_>>()
+        {
+            self.push_untried(self.tree.parent(key.node), key);
+        }
+    }
+
+    #[inline]
+    fn push_untried(&mut self, parent: NodeIndex, key: Key) {
+        let tree = self.tree;
+        if tree.wants_offers(key.node) {
+            self.untried
+                .get_or_insert_with(parent, || Queue::new(tree.order(parent)))
+                .push(key);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn first_untried(&mut self, parent: NodeIndex) -> Option<Key> {
+        let (tree, charged) = (self.tree, &self.charged);
+        let queue = self
+            .untried
+            .get_or_insert_with(parent, || Queue::new(tree.order(parent)));
+        queue.first(|key| *key == key_of(tree, charged, key.node))
+    }
+
+    /// Removes the child that [`Self::first_untried`] gave, until its key changes.
+    #[inline]
+    pub(crate) fn mark_tried(&mut self, parent: NodeIndex, first: &Key) {
+        if let Some(queue) = self.untried.get_mut(parent) {
+            queue.remove_first(first);
+        }
+    }
+
+    fn push_requesting(&mut self, parent: NodeIndex, key: Key) {
+        self.requesting
+            .get_or_insert_with(parent, Requesting::default)
+            .children
+            .push(key);
+    }
+
+    /// Adds a member to those that have a request to serve, or removes it.
+    pub(crate) fn count_requesting(&mut self, member: NodeIndex, sign: Sign) {
+        let count = |order: &mut Self, node| {
+            let members = &mut order
+                .requesting
+                .get_or_insert_with(node, Requesting::default)
+                .members;
+            *members = members.wrapping_add_signed(sign.of(1) as i32);
+            *members
+        };
+        count(self, ROOT);
+        for (node, parent) in self.tree.ranked_path(member) {
+            if count(self, node) == 1 && sign == Sign::Plus {
+                self.push_requesting(parent, self.key(node));
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_requesting(&self) -> bool {
+        self.requesting
+            .get(ROOT)
+            .is_some_and(|root| root.members > 0)
+    }
+
+    /// The first member in fair order that has a request to serve, and its node.
+    pub(crate) fn first_requesting(&mut self) -> Option<(MemberIndex, NodeIndex)> {
+        let mut node = Some(ROOT).filter(|_| self.has_requesting())?;
+        loop {
+            node = self.tree.skip_sole_children(node);
+            if let Some(member) = self.tree.member(node) {
+                return Some((member, node));
+            }
+            let mut children = std::mem::take(&mut self.requesting.get_mut(node)?.children);
+            let first = children.first(|key| {
+                let has_members = self
+                    .requesting
+                    .get(key.node)
+                    .is_some_and(|below| below.members > 0);
+                has_members && *key == self.key(key.node)
+            });
+            self.requesting.get_mut(node)?.children = children;
+            node = first?.node;
+        }
+    }
+
+    /// Whether a request is to be served before `member` gets an open offer. Its own are.
+    #[inline]
+    pub(crate) fn is_request_ahead_of(&mut self, member: NodeIndex) -> bool {
+        self.has_requesting()
+            && self
+                .first_requesting()
+                .is_some_and(|(_, first)| self.compare(first, member).is_le())
+    }
+}

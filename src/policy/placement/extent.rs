@@ -1,0 +1,93 @@
+//! A room or a shape in eight numbers, for ruling out many agents with one comparison.
+
+use super::{Room, Shape};
+use crate::agent::gpus::{self, WHOLE};
+use crate::resources::{Resource, inline_slot};
+
+// The first three places are for cpus, mem and disk.
+const WHOLE_GPUS: usize = 3;
+const PART_OF_A_GPU: usize = 4;
+const PORTS: usize = 5;
+const REVOCABLE: usize = 6;
+const OTHER_NAMES: usize = 7;
+
+/// A copy fits a room only if the room's extent covers the shape's. The reverse need not hold.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Extent([f32; 8]);
+
+fn place(name: &str, revocable: bool) -> usize {
+    if revocable {
+        REVOCABLE
+    } else {
+        inline_slot(name).unwrap_or(OTHER_NAMES)
+    }
+}
+
+impl Extent {
+    /// Rounding to a float keeps the order of two sums, or makes them equal.
+    fn of_sums(sums: [i64; 8]) -> Self {
+        Self(sums.map(|sum| sum as f32))
+    }
+
+    pub(crate) fn of_shape(shape: &Shape) -> Self {
+        let mut sums = [0_i64; 8];
+        for (name, revocable, millis) in shape.amounts() {
+            let sum = &mut sums[place(name, revocable)];
+            *sum = sum.saturating_add(millis);
+        }
+        if gpus::is_part(sums[WHOLE_GPUS]) {
+            sums.swap(WHOLE_GPUS, PART_OF_A_GPU);
+        }
+        sums[PORTS] = shape.ports.into();
+        Self::of_sums(sums)
+    }
+
+    /// Of the inline part of a room, and those other entries that `counts` picks.
+    #[inline]
+    pub(crate) fn of_room(room: &Room, counts: impl Fn(&Resource) -> bool) -> Self {
+        let count = |ports: u64| i64::try_from(ports).unwrap_or(i64::MAX);
+        let [cpus, mem, disk, gpus] = room.bag.inline_scalars();
+        let mut sums = [
+            cpus,
+            mem,
+            disk,
+            gpus,
+            0,
+            count(room.bag.inline_ports().count()),
+            0,
+            0,
+        ];
+        for entry in room.bag.others().filter(|entry| counts(entry)) {
+            let (place, amount) = match (entry.scalar(), entry.value().as_ranges()) {
+                (Some(amount), _) => (place(entry.name(), entry.is_revocable()), amount.millis()),
+                (_, Some(ranges)) => (PORTS, count(ranges.count())),
+                _ => continue,
+            };
+            sums[place] = sums[place].saturating_add(amount);
+        }
+        if let Some(&largest) = room.gpus.as_slice().iter().max() {
+            sums[PART_OF_A_GPU] = largest.into();
+            sums[WHOLE_GPUS] = room.gpus.whole_count() as i64 * i64::from(WHOLE);
+        }
+        Self::of_sums(sums)
+    }
+
+    #[inline]
+    pub(crate) fn covers(&self, wanted: &Self) -> bool {
+        // Without an early exit this is two vector instructions.
+        (0..8).fold(true, |all, at| all & (self.0[at] >= wanted.0[at]))
+    }
+
+    /// The least extent that covers both.
+    #[inline]
+    #[must_use]
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| {
+            if self.0[at] > other.0[at] {
+                self.0[at]
+            } else {
+                other.0[at]
+            }
+        }))
+    }
+}

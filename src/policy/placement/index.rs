@@ -1,0 +1,217 @@
+//! Agents in order of preference, with a way to skip those that are too small.
+//!
+//! It is a B-tree in which each branch also knows the greatest [`Extent`] below it. A search goes
+//! through the agents in order, and leaves out every branch where nothing could fit.
+
+use std::collections::hash_map::Entry as Slot;
+use std::ops::ControlFlow;
+
+use foldhash::HashMap;
+
+use super::Extent;
+use crate::agent::AgentIndex;
+
+/// A node with more entries than this is split.
+const WIDTH: usize = 24;
+
+/// An agent's place in the order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Key {
+    pub(super) score: u64,
+    pub(super) tie: u32,
+    pub(super) agent: AgentIndex,
+}
+
+/// In a leaf, each entry is an agent. In a branch, each stands for the child in the same place: no
+/// key below it is less than its own, and no extent greater.
+#[derive(Debug, Clone, Default)]
+struct Node {
+    entries: Vec<(Key, Extent)>,
+    children: Vec<Node>,
+}
+
+impl Node {
+    fn summary(&self) -> (Key, Extent) {
+        let extents = self.entries.iter().map(|(_, extent)| *extent);
+        (
+            self.entries[0].0,
+            extents.fold(Extent::default(), Extent::max),
+        )
+    }
+
+    /// How many entries are not after `key`.
+    #[inline]
+    fn rank(&self, key: Key) -> usize {
+        self.entries.partition_point(|(each, _)| *each <= key)
+    }
+
+    /// Returns its upper half if it had to split.
+    fn insert(&mut self, key: Key, extent: Extent) -> Option<Self> {
+        let rank = self.rank(key);
+        if self.children.is_empty() {
+            self.entries.insert(rank, (key, extent));
+        } else {
+            let at = rank.saturating_sub(1);
+            self.entries[at] = (self.entries[at].0.min(key), self.entries[at].1.max(extent));
+            let upper = self.children[at].insert(key, extent)?;
+            self.entries[at] = self.children[at].summary();
+            self.entries.insert(at + 1, upper.summary());
+            self.children.insert(at + 1, upper);
+        }
+        (self.entries.len() > WIDTH).then(|| Self {
+            entries: self.entries.split_off(WIDTH / 2),
+            children: self
+                .children
+                .split_off((WIDTH / 2).min(self.children.len())),
+        })
+    }
+
+    /// Returns whether its own summary may have changed. Nodes are not merged, only dropped when empty.
+    fn remove(&mut self, key: Key) -> bool {
+        let at = self.rank(key) - 1;
+        if let Some(child) = self.children.get_mut(at) {
+            if !child.remove(key) {
+                return false;
+            }
+            if !child.entries.is_empty() {
+                let (_, extent) = child.summary();
+                return std::mem::replace(&mut self.entries[at].1, extent) != extent;
+            }
+            self.children.remove(at);
+        }
+        self.entries.remove(at);
+        true
+    }
+
+    fn search<T>(
+        &self,
+        wanted: &Extent,
+        visit: &mut impl FnMut(AgentIndex) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        for (at, (key, extent)) in self.entries.iter().enumerate() {
+            if extent.covers(wanted) {
+                match self.children.get(at) {
+                    Some(child) => child.search(wanted, visit)?,
+                    None => visit(key.agent)?,
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Index {
+    root: Node,
+    filed: HashMap<AgentIndex, (Key, Extent)>,
+}
+
+impl Index {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.filed.is_empty()
+    }
+
+    pub(super) fn get(&self, agent: AgentIndex) -> Option<(Key, Extent)> {
+        self.filed.get(&agent).copied()
+    }
+
+    /// Files an agent afresh, or with `None` takes it out.
+    pub(super) fn set(&mut self, agent: AgentIndex, entry: Option<(Key, Extent)>) {
+        let old = match (self.filed.entry(agent), entry) {
+            (Slot::Occupied(filed), Some(entry)) if *filed.get() == entry => return,
+            (Slot::Occupied(mut filed), Some(entry)) => Some(filed.insert(entry)),
+            (Slot::Occupied(filed), None) => Some(filed.remove()),
+            (Slot::Vacant(slot), entry) => entry.and_then(|entry| {
+                slot.insert(entry);
+                None
+            }),
+        };
+        if let Some((key, _)) = old {
+            self.root.remove(key);
+        }
+        while self.root.children.len() == 1 {
+            self.root = self.root.children.remove(0);
+        }
+        if let Some(upper) = entry.and_then(|(key, extent)| self.root.insert(key, extent)) {
+            let children = vec![std::mem::take(&mut self.root), upper];
+            self.root = Node {
+                entries: children.iter().map(Node::summary).collect(),
+                children,
+            };
+        }
+    }
+
+    /// Visits in order the agents whose extent covers `wanted`, until `visit` breaks.
+    #[inline]
+    pub(super) fn search<T>(
+        &self,
+        wanted: &Extent,
+        mut visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        self.root.search(wanted, &mut visit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::policy::agent_order::mix;
+    use crate::policy::placement::Room;
+    use crate::resources::{Ranges, Resources};
+
+    #[test]
+    fn a_search_finds_what_a_pass_over_all_agents_would() {
+        const SEED: u64 = 7;
+        println!("seed {SEED}");
+        let extent = |bits: u64| {
+            let bag = Resources::from_inline(
+                [bits as i64 & 15, bits as i64 >> 4 & 15, 0, 0],
+                Ranges::new(),
+            );
+            Extent::of_room(
+                &Room {
+                    bag,
+                    ..Room::default()
+                },
+                |_| true,
+            )
+        };
+        let (mut index, mut plain) = (Index::default(), BTreeMap::new());
+        for step in 0..30_000 {
+            let bits = mix(SEED, step);
+            let agent = AgentIndex((bits >> 32) as u32 % 1500);
+            // It grows to three levels, and then shrinks to nothing.
+            let entry = (bits >> 8 & 255 > step / 80).then(|| {
+                (
+                    Key {
+                        score: bits >> 16 & 63,
+                        tie: 0,
+                        agent,
+                    },
+                    extent(bits),
+                )
+            });
+            index.set(agent, entry);
+            plain.insert(agent, entry);
+            if step % 50 == 0 {
+                let (wanted, mut found) = (extent(bits >> 24), Vec::new());
+                let _ = index.search(&wanted, |agent| {
+                    ControlFlow::<()>::Continue(found.push(agent))
+                });
+                let fitting = plain
+                    .values()
+                    .flatten()
+                    .filter(|(_, extent)| extent.covers(&wanted));
+                let mut expected: Vec<Key> = fitting.map(|(key, _)| *key).collect();
+                expected.sort();
+                assert!(
+                    expected.iter().map(|key| key.agent).eq(found),
+                    "step {step}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Whether, and out of what, copies of a request can be made on an agent.
+
+use crate::agent::Devices;
+use crate::agent::gpus::{self, WHOLE};
+use crate::framework::Request;
+use crate::policy::matching::rules::{Class, admit, hidden};
+use crate::policy::views::AgentView;
+use crate::resources::{
+    Amounts, INLINE_NAMES, Ranges, Resource, Resources, Role, Scalar, inline_slot,
+};
+
+use super::Room;
+
+/// All that placement knows of a request.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub(crate) scalars: Resources,
+    pub(crate) ports: u32,
+    pub(crate) class: Class,
+}
+
+/// One resource that a copy needs, and how much of it a room has. Both are in thousandths.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Need<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) wanted: i64,
+    pub(crate) there: i64,
+}
+
+impl Shape {
+    /// `class` is that of the request's member.
+    pub(crate) fn of(request: &Request, class: &Class) -> Self {
+        Self {
+            scalars: request.shape().clone(),
+            ports: request.ports,
+            class: class.requesting(request),
+        }
+    }
+
+    /// What one copy costs in quota, if none of it comes from a reservation.
+    #[inline]
+    pub(crate) fn plain(&self) -> Amounts {
+        Amounts::of_plain(&self.scalars)
+    }
+
+    /// The scalars of one copy: each one's name, whether it is revocable, and its thousandths.
+    pub(super) fn amounts(&self) -> impl Iterator<Item = (&str, bool, i64)> {
+        let inline = INLINE_NAMES.into_iter().zip(self.scalars.inline_scalars());
+        let inline = inline
+            .filter(|(_, millis)| *millis > 0)
+            .map(|(name, millis)| (name, false, millis));
+        let others = self.scalars.others();
+        inline.chain(
+            others.filter_map(|each| {
+                Some((each.name(), each.is_revocable(), each.scalar()?.millis()))
+            }),
+        )
+    }
+
+    /// Whether the rules admit it to an agent that has every kind of resource that it names.
+    #[inline]
+    pub(crate) fn suits(&self, agent: &AgentView) -> bool {
+        let has = |wanted: &Resource| {
+            agent.profile.total.others().any(|each| {
+                each.name() == wanted.name() && each.is_revocable() == wanted.is_revocable()
+            })
+        };
+        admit(&agent.facts, &self.class).is_ok() && self.scalars.others().all(has)
+    }
+
+    /// The entries of one name that a copy may be made of. Volumes and providers' disks are never among them.
+    fn usable<'b>(
+        &self,
+        bag: &'b Resources,
+        role: &Role,
+        name: &str,
+        revocable: bool,
+    ) -> impl Iterator<Item = &'b Resource> {
+        bag.others().filter(move |entry| {
+            let is_it = entry.name() == name && entry.is_revocable() == revocable;
+            is_it
+                && entry.disk().is_none()
+                && entry.provider().is_none()
+                && hidden(entry, Some(role), self.class.capabilities).is_none()
+        })
+    }
+
+    /// Each resource that a copy needs, with what `room` has of it for `role`.
+    pub(crate) fn needs(&self, room: &Room, role: &Role) -> impl Iterator<Item = Need<'_>> {
+        let scalars = self.amounts().map(move |(name, revocable, wanted)| {
+            let inline = inline_slot(name)
+                .filter(|_| !revocable)
+                .map_or(0, |slot| room.bag.inline_scalars()[slot]);
+            let others = self
+                .usable(&room.bag, role, name, revocable)
+                .filter_map(Resource::scalar);
+            let mut there = others.fold(inline, |sum, each| sum.saturating_add(each.millis()));
+            if name == "gpus" && !revocable {
+                there = there.min(usable_on_devices(room, wanted));
+            }
+            Need {
+                name,
+                wanted,
+                there,
+            }
+        });
+        let ports = (self.ports > 0).then(|| {
+            let others = self
+                .usable(&room.bag, role, "ports", false)
+                .filter_map(|each| each.value().as_ranges());
+            let count = others
+                .chain([room.bag.inline_ports()])
+                .map(Ranges::count)
+                .fold(0, u64::saturating_add);
+            Need {
+                name: "ports",
+                wanted: i64::from(self.ports) * 1000,
+                there: count.min(u32::MAX.into()) as i64 * 1000,
+            }
+        });
+        scalars.chain(ports)
+    }
+
+    /// How many copies fit.
+    pub(crate) fn copies_in(&self, room: &Room, role: &Role) -> u32 {
+        let copies = self
+            .needs(room, role)
+            .map(|need| need.there / need.wanted)
+            .min();
+        copies.map_or(0, |copies| copies.try_into().unwrap_or(u32::MAX))
+    }
+
+    #[inline]
+    pub(crate) fn fits(&self, room: &Room, role: &Role) -> bool {
+        if room.bag.is_inline() && self.ports == 0 {
+            let gpus = self.scalars.inline_scalars()[3];
+            return room.bag.contains(&self.scalars)
+                && (gpus == 0 || gpus <= usable_on_devices(room, gpus));
+        }
+        self.needs(room, role).all(|need| need.there >= need.wanted)
+    }
+
+    /// How far `room` is from holding this many copies: the sum, over the resources, of the copies'
+    /// worth that is missing. It is in thousandths.
+    pub(crate) fn distance(&self, room: &Room, role: &Role, copies: u32) -> u64 {
+        let missing =
+            |need: Need<'_>| (f64::from(copies) - need.there as f64 / need.wanted as f64).max(0.0);
+        (self.needs(room, role).map(missing).sum::<f64>() * 1000.0).ceil() as u64
+    }
+
+    /// Takes one copy out of `room`, with the role's reservations before what is unreserved. A part
+    /// of a GPU goes on `device` if that has room for it.
+    pub(crate) fn carve(&self, room: &mut Room, role: &Role, device: Option<u8>) -> Option<Room> {
+        if !self.fits(room, role) {
+            return None;
+        }
+        let bag = if room.bag.is_inline() {
+            Resources::from_inline(
+                self.scalars.inline_scalars(),
+                room.bag.inline_ports().lowest(self.ports.into()),
+            )
+        } else {
+            self.carve_entries(&room.bag, role)
+        };
+        let mut copy = Room {
+            bag,
+            ..Room::default()
+        };
+        let wanted = gpus::on_devices(&copy.bag);
+        if wanted > 0 && room.has_devices() {
+            let has_room = |device: &usize| {
+                room.gpus
+                    .as_slice()
+                    .get(*device)
+                    .is_some_and(|&free| i64::from(free) >= wanted)
+            };
+            let named = device.map(usize::from).filter(has_room).map(Devices::one);
+            copy.gpus
+                .add(named.or_else(|| room.gpus.find(wanted))?, &copy.bag);
+        }
+        room.subtract(&copy);
+        Some(copy)
+    }
+
+    fn carve_entries(&self, free: &Resources, role: &Role) -> Resources {
+        let (mut entries, mut inline) = (Vec::new(), [0; 4]);
+        for (name, revocable, mut missing) in self.amounts() {
+            let mut usable: Vec<&Resource> = self.usable(free, role, name, revocable).collect();
+            usable.sort_by_key(|entry| std::cmp::Reverse(entry.reservations().len()));
+            for entry in usable {
+                let taken = entry.scalar().map_or(0, Scalar::millis).min(missing);
+                entries.push(entry.with_amount(Scalar::from_millis(taken)));
+                missing -= taken;
+            }
+            if let Some(slot) = inline_slot(name) {
+                inline[slot] += missing;
+            }
+        }
+        let mut missing = u64::from(self.ports);
+        for entry in self.usable(free, role, "ports", false) {
+            if let Some(taken) = entry.value().as_ranges().map(|ports| ports.lowest(missing)) {
+                missing -= taken.count();
+                entries.push(entry.with_ranges(taken));
+            }
+        }
+        &Resources::from_inline(inline, free.inline_ports().lowest(missing))
+            + &entries.into_iter().collect()
+    }
+}
+
+/// How much of the free GPUs could go to copies that each want this much. A part lies within one
+/// device, and whole GPUs take untouched ones.
+#[inline]
+fn usable_on_devices(room: &Room, wanted: i64) -> i64 {
+    let devices = room.gpus.as_slice().iter().map(|&free| i64::from(free));
+    if gpus::is_part(wanted) {
+        let (parts, largest) = devices.fold((0, 0), |(parts, largest), free| {
+            (parts + free / wanted, free.max(largest))
+        });
+        (parts * wanted).max(largest.min(wanted))
+    } else if room.has_devices() {
+        room.gpus.whole_count() as i64 * i64::from(WHOLE)
+    } else {
+        i64::MAX
+    }
+}

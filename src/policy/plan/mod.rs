@@ -1,0 +1,384 @@
+//! The order stage: the one part of a round that is a sequence.
+//!
+//! It makes several **passes** over the agents that [`parking`] names. Guarantees come first, from
+//! the lowest roles up, and then everyone. If some members are backed off, all of that is done for
+//! the others and then again for them. In each pass, [`open_offers`] and the copies of
+//! [requests](super::requests) take turns by one fair order.
+//!
+//! The result is a [`Plan`]. Only the commit stage makes offers of it.
+
+mod open_offers;
+mod parking;
+mod passed_over;
+pub(crate) mod proposal;
+
+use std::ops::ControlFlow::Break;
+use std::time::{Duration, Instant};
+
+use self::open_offers::{OpenOffers, Pass, Stop, Visit};
+use self::parking::Parked;
+pub(crate) use self::parking::{Parking, Visits};
+use super::agent_order::VisitOrder;
+use super::books::{Books, Granted};
+use super::draft::{Draft, Grant};
+use super::earlier;
+use super::fair_order::NodeIndex;
+use super::placement::Room;
+use super::quota::{AccountIndex, Allowances};
+use super::requests::{Dealer, Requests};
+use super::views::{AgentView, Views};
+use crate::agent::{AgentIndex, HoldId, MemberIndex, OfferKey, RequestId};
+use crate::index::{BitSet, SparseMap};
+use crate::prefetch::prefetch_start;
+use crate::resources::Amounts;
+
+/// With more revived members than this, walking the tree is cheaper than sorting them at each agent.
+const MOST_RETRIED_ALONE: usize = 32;
+
+/// How many agents ahead to start loading a view.
+const LOOK_AHEAD: usize = 8;
+
+/// All that a plan depends on, apart from the requests.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Inputs<'a> {
+    pub(crate) books: &'a Books,
+    pub(crate) views: &'a Views,
+    /// `None` if there is no agent to visit for open offers.
+    pub(crate) parking: Option<&'a Parking>,
+    pub(crate) order: VisitOrder,
+    pub(crate) now: Instant,
+    pub(crate) allocation_interval: Duration,
+    /// Whether members that are backed off stand behind all others, and not only behind requests.
+    pub(crate) always_backs_off: bool,
+}
+
+/// What a round has decided.
+#[derive(Debug)]
+pub(crate) struct Plan<'a> {
+    /// Those of one agent are side by side.
+    pub(crate) grants: Vec<Grant>,
+    /// The unanswered offers to rescind before the grants are committed.
+    pub(crate) take_backs: Vec<(AgentIndex, OfferKey)>,
+    pub(crate) evictions: Vec<(HoldId, RequestId)>,
+    pub(crate) granted: SparseMap<MemberIndex, Granted>,
+    pub(crate) visits: Visits,
+    /// Quota as the grants leave it.
+    pub(crate) allowances: Allowances<'a>,
+    /// When another round could offer more, even if nothing changes.
+    pub(crate) next_round: Option<Instant>,
+}
+
+/// Takes grants out of a plan as soon as they are final, so that committing overlaps planning.
+pub(crate) struct Sink<'a> {
+    pub(crate) grants_per_job: usize,
+    pub(crate) submit: &'a mut dyn FnMut(Vec<Grant>),
+}
+
+struct Planner<'a, 'r> {
+    inputs: Inputs<'a>,
+    draft: Draft<'a>,
+    dealer: Dealer<'r>,
+    /// The nodes of the revived members, unless there are too many.
+    retried: Option<Vec<NodeIndex>>,
+    /// What accounts have got back since the last round, and this one has not granted to them again.
+    refunds: Vec<(AccountIndex, Amounts)>,
+    /// Whether passes include the agents that quota has cut.
+    includes_cut: bool,
+    grants: Vec<Grant>,
+    visits: Visits,
+    next_round: Option<Instant>,
+}
+
+/// Decides a round. Of `requests` it changes what has been dealt and what is earmarked.
+pub(crate) fn plan<'a>(
+    inputs: Inputs<'a>,
+    requests: &mut Requests,
+    mut sink: Option<Sink<'_>>,
+) -> Plan<'a> {
+    let Inputs {
+        books, views, now, ..
+    } = inputs;
+    let mut draft = Draft::new(books, views, now);
+    let dealer = Dealer::new(requests, &mut draft, inputs.order.round);
+    let (members, has_requests) = (books.members(), dealer.has_requests());
+    let retried = members
+        .revived()
+        .iter()
+        .filter_map(|&member| members[member].node);
+    let is_any_cut = inputs
+        .parking
+        .is_some_and(|parking| !parking.cut.is_empty());
+    let mut planner = Planner {
+        inputs,
+        draft,
+        dealer,
+        retried: (members.revived().len() <= MOST_RETRIED_ALONE).then(|| retried.collect()),
+        refunds: if is_any_cut {
+            books.accounts().refunds().collect()
+        } else {
+            Vec::new()
+        },
+        includes_cut: false,
+        grants: Vec::new(),
+        visits: Visits::default(),
+        next_round: None,
+    };
+    let backs_off = (inputs.always_backs_off || has_requests) && members.any_backed_off(now);
+    let tiers: &[Option<bool>] = if backs_off {
+        &[Some(false), Some(true)]
+    } else {
+        &[None]
+    };
+    for &backed_off in tiers {
+        for height in 0..=books.accounts().tallest() {
+            if !planner.draft.allowances.need().is_empty() {
+                planner.run(
+                    Pass {
+                        guarantees: Some(height),
+                        backed_off,
+                    },
+                    None,
+                );
+            }
+        }
+        // A request or a later pass could still add to an agent's grants.
+        let sink = sink.take_if(|_| !has_requests && backed_off != Some(false));
+        planner.run(
+            Pass {
+                guarantees: None,
+                backed_off,
+            },
+            sink,
+        );
+    }
+    planner.finish()
+}
+
+impl<'a> Planner<'a, '_> {
+    fn run(&mut self, pass: Pass, sink: Option<Sink<'_>>) {
+        self.draft.order.begin_pass();
+        self.dealer.begin_pass(&mut self.draft, pass.guarantees);
+        if let Some(parking) = self.inputs.parking {
+            self.visit_agents(pass, parking, sink);
+        }
+        while self.dealer.deal_one(&mut self.draft) {}
+    }
+
+    fn visit_agents(&mut self, pass: Pass, parking: &Parking, mut sink: Option<Sink<'_>>) {
+        let (views, surplus_before) = (self.inputs.views, self.draft.allowances.inline_surplus());
+        let is_retrying = !self.inputs.books.members().revived().is_empty();
+        self.includes_cut |= !parking.cut.is_empty() && self.is_quota_looser(parking);
+        let mut candidates = BitSet::<AgentIndex>::default();
+        for set in [
+            Some(&parking.awake),
+            self.includes_cut.then_some(&parking.cut),
+            is_retrying.then_some(&parking.parked),
+        ]
+        .into_iter()
+        .flatten()
+        {
+            set.blocks()
+                .for_each(|(block, bits)| candidates.insert_block(block, bits));
+        }
+        let agents = self.inputs.order.arrange(
+            pass.guarantees.is_none().into(),
+            &candidates.take_blocks(),
+            views,
+        );
+        let (mut offers, mut visited) = (OpenOffers::new(pass), 0);
+        for (at, &agent) in agents.iter().enumerate() {
+            if offers.is_over(&mut self.draft) {
+                break;
+            }
+            let for_everyone = parking.awake.contains(agent)
+                || parking.cut.contains(agent) && self.is_quota_looser(parking);
+            if for_everyone || is_retrying {
+                agents
+                    .get(at + LOOK_AHEAD)
+                    .inspect(|&&later| prefetch_start::<_, 128>(&views[later]));
+                visited += 1;
+                self.visit(
+                    &mut offers,
+                    pass,
+                    &views[agent],
+                    for_everyone,
+                    sink.is_some(),
+                );
+            } else if let Some(draft) = self
+                .draft
+                .agent_if_touched(agent)
+                .filter(|_| sink.is_some())
+            {
+                self.grants.extend(draft.grants.drain(..));
+            }
+            if let Some(sink) = sink
+                .as_mut()
+                .filter(|sink| self.grants.len() >= sink.grants_per_job)
+            {
+                let next = Vec::with_capacity(sink.grants_per_job.min(agents.len() - at) + 8);
+                (sink.submit)(std::mem::replace(&mut self.grants, next));
+            }
+        }
+        self.visits.count = self.visits.count.max(visited);
+        if pass.guarantees.is_none() && pass.backed_off != Some(true) {
+            self.visits.surplus = surplus_before;
+        }
+    }
+
+    /// Whether quota may allow more now than at the end of the last round. While it does not, the
+    /// agents that it cut then would be refused again.
+    #[inline]
+    fn is_quota_looser(&mut self, parking: &Parking) -> bool {
+        while self
+            .refunds
+            .pop_if(|(account, refund)| self.draft.has_granted(*account, refund))
+            .is_some()
+        {}
+        let changed = self.inputs.books.changed();
+        let has_surplus_grown = parking.surplus.is_some_and(|before| {
+            let now = self.draft.allowances.inline_surplus();
+            changed.other_names || now.is_none_or(|now| (0..4).any(|slot| now[slot] > before[slot]))
+        });
+        changed.quota || self.draft.has_refunded || has_surplus_grown || !self.refunds.is_empty()
+    }
+
+    /// If `is_final`, the agent's grants stay in `self.grants`. Otherwise they go back into the draft.
+    #[inline]
+    fn visit(
+        &mut self,
+        offers: &mut OpenOffers,
+        pass: Pass,
+        view: &AgentView,
+        for_everyone: bool,
+        is_final: bool,
+    ) {
+        let (agent, first_grant) = (view.index, self.grants.len());
+        loop {
+            let mut room = match self.draft.agent_if_touched(agent) {
+                None => Room::free_on(view),
+                Some(draft) => {
+                    self.grants.extend(draft.grants.drain(..));
+                    draft.room.clone()
+                }
+            };
+            if !view.takes_offers {
+                return self.put_back(agent, first_grant, is_final, None);
+            }
+            self.dealer.earmarks().subtract(view, &mut room, |_| true);
+            let before = (!is_final).then(|| room.clone());
+            let mut visit = Visit {
+                view,
+                room,
+                grants: &mut self.grants,
+                first_grant,
+                cut: false,
+                wake_at: None,
+            };
+            let only = self.retried.as_deref_mut().filter(|_| !for_everyone);
+            let flow = offers.visit(&mut self.draft, &mut visit, only);
+            if pass.guarantees.is_none() && !visit.room.bag.is_empty() {
+                let (cut, wake_at, has_whole_disks) =
+                    (visit.cut, visit.wake_at, visit.has_whole_disks());
+                self.visits.parked.push(Parked {
+                    agent,
+                    cut,
+                    has_whole_disks,
+                    wake_at,
+                });
+            }
+            let taken = before.map(|mut before| {
+                before.subtract(&visit.room);
+                before
+            });
+            if view.free.has_shared() {
+                self.note_shared_volumes(view, first_grant);
+            }
+            self.put_back(agent, first_grant, is_final, taken);
+            let Break(Stop::RequestAhead(member)) = flow else {
+                return;
+            };
+            while self.draft.order.is_request_ahead_of(member)
+                && self.dealer.deal_one(&mut self.draft)
+            {}
+        }
+    }
+
+    #[inline]
+    fn put_back(
+        &mut self,
+        agent: AgentIndex,
+        first_grant: usize,
+        is_final: bool,
+        taken: Option<Room>,
+    ) {
+        if !is_final && self.grants.len() > first_grant {
+            let draft = self.draft.touch(agent);
+            draft.grants.extend(self.grants.drain(first_grant..));
+            taken.inspect(|taken| draft.room.subtract(taken));
+        }
+    }
+
+    /// A shared volume is granted once in a round, and again in the next. That round comes at once,
+    /// unless the taker had an offer of the volume already: it might be the only one, and never answer.
+    fn note_shared_volumes(&mut self, view: &AgentView, first_grant: usize) {
+        for grant in self.grants[first_grant..]
+            .iter()
+            .filter(|grant| grant.resources.has_shared())
+        {
+            let mut theirs = view
+                .offers
+                .iter()
+                .filter(|offer| offer.holder.member.index == grant.member);
+            let is_repeat = theirs.any(|offer| offer.resources.has_shared());
+            let pause = if is_repeat {
+                self.inputs.allocation_interval
+            } else {
+                Duration::ZERO
+            };
+            self.next_round = earlier(self.next_round, self.inputs.now.checked_add(pause));
+            self.visits.again.push(view.index);
+        }
+    }
+
+    fn finish(mut self) -> Plan<'a> {
+        let evictions = self.dealer.finish(&mut self.draft);
+        let Draft {
+            allowances,
+            granted,
+            agents,
+            has_refunded,
+            now,
+            ..
+        } = self.draft;
+        let mut take_backs = Vec::new();
+        for draft in agents {
+            take_backs.extend(draft.taken.into_iter().map(|offer| (draft.agent, offer)));
+            self.grants.extend(draft.grants);
+        }
+        // The surplus only shrinks during a pass, unless a request gives something back or meets the
+        // last guarantee. Then the agents that came before may have been refused under any.
+        let surplus = allowances.inline_surplus().filter(|_| !has_refunded);
+        self.visits.surplus = self.visits.surplus.map(|_| surplus.unwrap_or_default());
+        // A grant to everyone can serve a guarantee too, which frees headroom only in the next round.
+        let is_any_cut = || {
+            self.visits.parked.iter().any(|each| each.cut)
+                || self
+                    .inputs
+                    .parking
+                    .is_some_and(|parking| !parking.cut.is_empty())
+        };
+        let is_unfinished = !granted.is_empty()
+            && (self.visits.surplus.is_some()
+                || self.visits.parked.iter().any(|each| each.has_whole_disks))
+            && is_any_cut();
+        Plan {
+            grants: self.grants,
+            take_backs,
+            evictions,
+            granted,
+            visits: self.visits,
+            allowances,
+            next_round: earlier(self.next_round, is_unfinished.then_some(now)),
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! What quota allows each role, as one round's grants change it.
+
+use super::accounts::Balance;
+use super::{AccountIndex, Accounts, Budget};
+use crate::index::SparseMap;
+use crate::resources::{Amounts, INLINE_NAMES, Resources, Role, Sign, saturate};
+
+/// The cluster's sums that headroom depends on.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Totals {
+    pub(crate) total: Amounts,
+    pub(crate) revocable: Amounts,
+    pub(crate) free_revocable: Amounts,
+    pub(crate) reserved: Amounts,
+    /// In offers, claims and holds.
+    pub(crate) held: Amounts,
+    pub(crate) held_reserved: Amounts,
+}
+
+impl Totals {
+    /// What is free of one name and could serve any role's guarantee.
+    fn room(&self, name: &str) -> i128 {
+        let idle_reservations = (self.reserved.get(name) - self.held_reserved.get(name)).max(0);
+        (self.total.get(name)
+            - self.held.get(name)
+            - idle_reservations
+            - self.free_revocable.get(name))
+        .max(0)
+    }
+}
+
+/// Why quota does not allow a copy of a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stopped {
+    Limit(AccountIndex),
+    Headroom,
+}
+
+/// The accounts and the headroom, with a round's grants added. The accounts themselves stay as they are.
+#[derive(Debug, Clone)]
+pub(crate) struct Allowances<'a> {
+    accounts: &'a Accounts,
+    totals: &'a Totals,
+    balances: SparseMap<AccountIndex, Balance>,
+    /// What is kept free for the guarantees that are not met.
+    need: Amounts,
+    /// The room in the inline scalars before the round.
+    room: [i128; 4],
+    /// The plain resources that the round has granted or kept. They are counted only if there is headroom.
+    granted: Amounts,
+}
+
+impl<'a> Allowances<'a> {
+    pub(crate) fn new(accounts: &'a Accounts, totals: &'a Totals) -> Self {
+        let need = accounts.need().clone();
+        Self {
+            accounts,
+            totals,
+            balances: SparseMap::default(),
+            room: if need.is_empty() {
+                [0; 4]
+            } else {
+                INLINE_NAMES.map(|name| totals.room(name))
+            },
+            need,
+            granted: Amounts::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn balance(&self, account: AccountIndex) -> &Balance {
+        self.balances
+            .get(account)
+            .unwrap_or_else(|| &self.accounts[account].balance)
+    }
+
+    #[inline]
+    pub(crate) fn need(&self) -> &Amounts {
+        &self.need
+    }
+
+    /// Whether any guarantee was unmet when the round began.
+    #[inline]
+    pub(crate) fn has_headroom(&self) -> bool {
+        !self.accounts.need().is_empty()
+    }
+
+    /// Takes in an open offer of `plain`, of which `guaranteed` serves a guarantee.
+    #[inline]
+    pub(crate) fn grant(
+        &mut self,
+        account: Option<AccountIndex>,
+        plain: &Amounts,
+        guaranteed: &Amounts,
+    ) {
+        self.charge(account, plain, Sign::Plus);
+        if self.has_headroom() {
+            self.granted += plain;
+            self.need = self.need.less(guaranteed);
+        }
+    }
+
+    /// Takes in that a member gets or loses `plain`, which serves its guarantees as far as it can.
+    #[inline]
+    pub(crate) fn count(&mut self, account: Option<AccountIndex>, plain: &Amounts, sign: Sign) {
+        let need_change = self.charge(account, plain, sign);
+        if self.has_headroom() {
+            self.granted.add(plain, sign);
+            self.need += &need_change;
+            self.need = self.need.less(&Amounts::default());
+        }
+    }
+
+    /// Takes in that `plain` is free but earmarked, or no longer is. It cannot serve as headroom.
+    pub(crate) fn keep(&mut self, plain: &Amounts, sign: Sign) {
+        self.granted.add(plain, sign);
+    }
+
+    /// What is free of one name beyond what guarantees need, which is negative if some is lent.
+    /// `None` means that they need none.
+    pub(crate) fn spare(&self, name: &str) -> Option<i128> {
+        let need = Some(self.need.get(name)).filter(|&need| need > 0)?;
+        Some(self.totals.room(name) - self.granted.get(name) - need)
+    }
+
+    /// Whether a role may get all of `plain`. With `may_borrow`, it may be what guarantees need.
+    #[inline]
+    pub(crate) fn check(
+        &self,
+        account: Option<AccountIndex>,
+        plain: &Amounts,
+        may_borrow: bool,
+    ) -> Result<(), Stopped> {
+        if let Some((account, _)) = self.limits(account).find(|(_, left)| !left.allows(plain)) {
+            return Err(Stopped::Limit(account));
+        }
+        let is_spare = |(name, millis)| self.spare(name).is_none_or(|spare| millis <= spare);
+        let allowed = may_borrow
+            || self.need.is_empty()
+            || plain
+                .less(&self.unmet(account, u8::MAX))
+                .iter()
+                .all(is_spare);
+        allowed.then_some(()).ok_or(Stopped::Headroom)
+    }
+
+    /// The nearest account with a guarantee, if `plain` draws on that guarantee and stays within it.
+    pub(crate) fn guarantee_covering(
+        &self,
+        account: Option<AccountIndex>,
+        plain: &Amounts,
+    ) -> Option<AccountIndex> {
+        let index = self
+            .accounts
+            .chain(account)
+            .find(|&index| !self.accounts[index].guarantees.is_empty())?;
+        let (guarantees, left) = (
+            &self.accounts[index].guarantees,
+            &self.balance(index).unassigned,
+        );
+        let is_within = guarantees
+            .iter()
+            .all(|(name, _)| plain.get(name) <= left.get(name));
+        (is_within && guarantees.overlaps(plain)).then_some(index)
+    }
+
+    /// Returns the change in what all guarantees need.
+    #[inline]
+    fn charge(&mut self, first: Option<AccountIndex>, amounts: &Amounts, sign: Sign) -> Amounts {
+        let (accounts, mut need_change) = (self.accounts, Amounts::default());
+        for index in accounts.chain(first) {
+            let balance = self
+                .balances
+                .get_or_insert_with(index, || accounts[index].balance.clone());
+            balance.charge(&accounts[index].guarantees, amounts, sign, &mut need_change);
+        }
+        need_change
+    }
+
+    /// How much a role may still take towards its own guarantee and those of its ancestors, as far
+    /// up as this [height](super::accounts::Account::height).
+    #[inline]
+    pub(crate) fn unmet(&self, account: Option<AccountIndex>, height: u8) -> Amounts {
+        let mut unmet = Amounts::default();
+        for index in self
+            .accounts
+            .chain(account)
+            .take_while(|&index| self.accounts[index].height <= height)
+        {
+            unmet += &self.balance(index).unassigned;
+        }
+        unmet
+    }
+
+    /// What is left under each limit that binds a role, nearest first. Room that other subroles'
+    /// guarantees need is not left, or a sibling could use up the limit that they share.
+    #[inline]
+    pub(crate) fn limits(
+        &self,
+        account: Option<AccountIndex>,
+    ) -> impl Iterator<Item = (AccountIndex, Budget)> {
+        let mut ours = Amounts::default();
+        self.accounts.chain(account).filter_map(move |index| {
+            let (account, balance) = (&self.accounts[index], self.balance(index));
+            let budget = account.limits.clone().map(|mut budget| {
+                budget.spend(&balance.used);
+                if !balance.for_subroles.is_empty() {
+                    budget.spend(&balance.for_subroles.less(&ours));
+                }
+                (index, budget)
+            });
+            if account.parent.is_some() {
+                ours += &balance.unassigned;
+            }
+            budget
+        })
+    }
+
+    /// The tightest of [`Self::limits`], name by name.
+    #[inline]
+    pub(crate) fn limit(&self, account: Option<AccountIndex>) -> Option<Budget> {
+        account?;
+        self.limits(account)
+            .map(|(_, budget)| budget)
+            .reduce(|mut tightest, budget| {
+                tightest.tighten(&budget);
+                tightest
+            })
+    }
+
+    /// The surplus in the inline scalars: what may go to anything but a guarantee. It is `None`,
+    /// and so unlimited, while no guarantee needs anything.
+    #[inline]
+    pub(crate) fn inline_surplus(&self) -> Option<[i64; 4]> {
+        let surplus = |slot: usize| {
+            saturate((self.room[slot] - self.granted.inline[slot] - self.need.inline[slot]).max(0))
+        };
+        (!self.need.is_empty()).then(|| std::array::from_fn(surplus))
+    }
+
+    /// The surplus in all the names that `bag` has.
+    #[inline]
+    pub(crate) fn surplus(&self, bag: &Resources) -> Option<Budget> {
+        let mut surplus = Budget::unlimited_beyond(self.inline_surplus()?);
+        for name in bag
+            .others()
+            .filter(|entry| entry.is_plain())
+            .map(|entry| entry.name())
+        {
+            let left = self.totals.room(name) - self.granted.get(name) - self.need.get(name);
+            *surplus.left(name) = saturate(left.max(0));
+        }
+        Some(surplus)
+    }
+
+    /// The roles whose guarantees are not met, with what each still needs.
+    pub(crate) fn waiting(&self) -> impl Iterator<Item = (&Role, &Amounts)> {
+        let all = self
+            .accounts
+            .iter()
+            .map(|(index, account)| (&account.role, &self.balance(index).unassigned));
+        all.filter(|(_, need)| !need.is_empty())
+    }
+
+    /// The roles for which some of `kept` is held back.
+    pub(crate) fn waiting_for(&self, kept: &Amounts) -> Vec<Role> {
+        let roles = self.waiting().filter(|(_, need)| need.overlaps(kept));
+        let mut roles: Vec<Role> = roles.map(|(role, _)| role.clone()).collect();
+        // Any unmet guarantee holds every name to the room, which overcommitted agents lower.
+        if roles.is_empty() {
+            roles.extend(self.waiting().map(|(role, _)| role.clone()));
+        }
+        roles
+    }
+}

@@ -1,0 +1,350 @@
+//! The requests that have not ended, in queues of those that are alike.
+//!
+//! If the first request of a queue cannot be served, neither can the rest. So a round gives turns to
+//! queues and not to requests. A queue that could not be served is **parked** with a note of what
+//! it waits for, and costs nothing until that happens.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::agent::{MemberIndex, RequestId};
+use crate::framework::{Request, RequestState};
+use crate::index::{BitSet, Slab, table_index};
+use crate::policy::interner::Interner;
+use crate::policy::placement::{Extent, Shape};
+
+table_index! {
+    /// Names a shape for as long as some request has it.
+    ShapeIndex
+}
+
+table_index! {
+    /// Names a queue for as long as it has requests.
+    QueueIndex
+}
+
+/// A request's place among its member's: higher priority first, then the older.
+pub(super) type Place = (Reverse<i32>, RequestId);
+
+pub(super) fn place(request: &Request, id: RequestId) -> Place {
+    (Reverse(request.priority()), id)
+}
+
+/// A request as the ledger knows it.
+#[derive(Debug, Clone)]
+pub(crate) struct Entry {
+    pub(crate) state: RequestState,
+    /// How many copies rounds have dealt, returned ones included.
+    pub(crate) dealt: u64,
+    pub(super) shape: ShapeIndex,
+    pub(super) queue: Option<QueueIndex>,
+}
+
+impl Entry {
+    pub(crate) fn waiting(&self) -> u32 {
+        self.state.waiting(self.dealt)
+    }
+
+    /// The copies that are in offers or claims, or whose end has not been reported yet.
+    pub(super) fn out(&self) -> u64 {
+        self.dealt
+            .saturating_sub(self.state.returned + u64::from(self.state.spent))
+    }
+}
+
+/// What the requests of one queue have in common.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Likeness {
+    member: MemberIndex,
+    shape: ShapeIndex,
+    count: u32,
+    preemptible: bool,
+    /// A gang's `same` and `apart`.
+    gang: Option<[Option<Arc<str>>; 2]>,
+    /// A request that has declined agents or earmarked some is like no other.
+    alone: Option<RequestId>,
+}
+
+#[derive(Debug, Clone)]
+struct Queue {
+    likeness: Likeness,
+    requests: BTreeSet<Place>,
+    /// When it was last served without saving up.
+    served_at: Option<Instant>,
+    timer: Option<Instant>,
+}
+
+/// What a parked queue can wait for, beside room and a time.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Awaited {
+    /// Any change in what is held, which can move quota, fair order and possible victims.
+    Sums,
+    /// The end of an earmark, or an agent that is new or different.
+    Earmark,
+    /// An agent that is new or different.
+    Agent,
+    /// A new quota, or a role's preemptible task of a lower priority than any before.
+    Victim,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Backlog {
+    /// By slot.
+    entries: HashMap<u32, Entry>,
+    by_member: HashMap<MemberIndex, HashSet<u32>>,
+    shapes: Interner<ShapeIndex, Shape>,
+    queues: Slab<QueueIndex, Queue>,
+    by_likeness: HashMap<Likeness, QueueIndex>,
+    awake: BitSet<QueueIndex>,
+    awaiting_room: HashMap<ShapeIndex, (Extent, HashSet<QueueIndex>)>,
+    /// A set for each [`Awaited`].
+    awaiting: [BitSet<QueueIndex>; 4],
+    timers: BTreeSet<(Instant, QueueIndex)>,
+}
+
+impl Backlog {
+    pub(super) fn get(&self, id: RequestId) -> Option<&Entry> {
+        self.entries
+            .get(&id.slot)
+            .filter(|entry| entry.state.id == id)
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values()
+    }
+
+    pub(super) fn of_member(&self, member: MemberIndex) -> impl Iterator<Item = &Entry> {
+        self.by_member
+            .get(&member)
+            .into_iter()
+            .flatten()
+            .map(|slot| &self.entries[slot])
+    }
+
+    pub(super) fn shape(&self, index: ShapeIndex) -> &Arc<Shape> {
+        &self.shapes[index]
+    }
+
+    #[inline]
+    pub(super) fn has_queues(&self) -> bool {
+        self.queues.len() > 0
+    }
+
+    pub(super) fn has_awake(&self) -> bool {
+        !self.awake.is_empty()
+    }
+
+    /// Adds a request that is in no queue yet.
+    pub(super) fn insert(&mut self, state: RequestState, dealt: u64, shape: &Shape) {
+        let (slot, shape) = (state.id.slot, self.shapes.acquire(shape));
+        self.by_member
+            .entry(state.terms.holder.member.index)
+            .or_default()
+            .insert(slot);
+        self.entries.insert(
+            slot,
+            Entry {
+                state,
+                dealt,
+                shape,
+                queue: None,
+            },
+        );
+    }
+
+    pub(super) fn remove(&mut self, id: RequestId) -> Option<Entry> {
+        self.dequeue(id);
+        let entry = self.entries.remove(&id.slot)?;
+        self.shapes.release(entry.shape);
+        self.by_member
+            .entry(entry.state.terms.holder.member.index)
+            .or_default()
+            .remove(&id.slot);
+        Some(entry)
+    }
+
+    /// Takes in a later snapshot of a request that it has.
+    pub(super) fn update(&mut self, state: &RequestState) {
+        self.entries
+            .entry(state.id.slot)
+            .and_modify(|entry| entry.state.clone_from(state));
+    }
+
+    /// Counts copies as dealt, and returns how many still wait.
+    pub(super) fn count_dealt(&mut self, id: RequestId, copies: u32) -> u32 {
+        let Some(entry) = self.entries.get_mut(&id.slot) else {
+            return 0;
+        };
+        entry.dealt += u64::from(copies);
+        entry.waiting()
+    }
+
+    /// Moves a request to the queue that it belongs in, and returns that. A new queue is awake.
+    pub(super) fn enqueue(&mut self, id: RequestId, has_earmark: bool) -> Option<QueueIndex> {
+        let entry = self.get(id)?;
+        let request = &entry.state.terms.request;
+        let likeness = Likeness {
+            member: entry.state.terms.holder.member.index,
+            shape: entry.shape,
+            count: request.count(),
+            preemptible: request.is_preemptible(),
+            gang: request
+                .is_gang()
+                .then(|| [request.same.clone(), request.apart.clone()]),
+            alone: (has_earmark || entry.state.was_declined()).then_some(id),
+        };
+        if entry
+            .queue
+            .is_some_and(|queue| self.queues[queue].likeness == likeness)
+        {
+            return entry.queue;
+        }
+        let place = place(request, id);
+        self.dequeue(id);
+        let queue = *self
+            .by_likeness
+            .entry(likeness)
+            .or_insert_with_key(|likeness| {
+                self.queues.insert(Queue {
+                    likeness: likeness.clone(),
+                    requests: BTreeSet::new(),
+                    served_at: None,
+                    timer: None,
+                })
+            });
+        let requests = &mut self.queues[queue].requests;
+        requests.insert(place);
+        // A new first request may be able to evict, or have waited longer.
+        if requests.first() == Some(&place) {
+            self.awake.insert(queue);
+        }
+        self.entries.get_mut(&id.slot)?.queue = Some(queue);
+        Some(queue)
+    }
+
+    pub(super) fn dequeue(&mut self, id: RequestId) {
+        let Some(entry) = self.entries.get_mut(&id.slot) else {
+            return;
+        };
+        let Some(queue) = entry.queue.take() else {
+            return;
+        };
+        let (requests, place) = (
+            &mut self.queues[queue].requests,
+            place(&entry.state.terms.request, id),
+        );
+        let was_first = requests.first() == Some(&place);
+        requests.remove(&place);
+        if !requests.is_empty() {
+            return if was_first {
+                self.awake.insert(queue)
+            };
+        }
+        self.set_timer(queue, None);
+        self.awake.remove(queue);
+        self.awaiting.iter_mut().for_each(|set| set.remove(queue));
+        let likeness = self.queues.remove(queue).likeness;
+        if let Some((_, queues)) = self.awaiting_room.get_mut(&likeness.shape)
+            && queues.remove(&queue)
+            && queues.is_empty()
+        {
+            self.awaiting_room.remove(&likeness.shape);
+        }
+        self.by_likeness.remove(&likeness);
+    }
+
+    /// The member of a queue and the place of its first request, unless it has run empty.
+    #[inline]
+    pub(super) fn first(&self, queue: QueueIndex) -> Option<(MemberIndex, Place)> {
+        let queue = self.queues.get(queue)?;
+        Some((queue.likeness.member, *queue.requests.first()?))
+    }
+
+    pub(super) fn served_at(&self, queue: QueueIndex) -> Option<Instant> {
+        self.queues[queue].served_at
+    }
+
+    pub(super) fn note_served(&mut self, queue: QueueIndex, now: Instant) {
+        self.queues[queue].served_at = Some(now);
+    }
+
+    pub(super) fn take_awake(&mut self) -> Vec<QueueIndex> {
+        self.awake
+            .take_blocks()
+            .into_iter()
+            .flat_map(crate::index::indices)
+            .collect()
+    }
+
+    pub(super) fn wake(&mut self, queue: QueueIndex) {
+        self.awake.insert(queue);
+    }
+
+    /// For a queue that the round has in hand, and that therefore needs no waking.
+    #[inline]
+    pub(super) fn unwake(&mut self, queue: QueueIndex) {
+        self.awake.remove(queue);
+    }
+
+    pub(super) fn wake_request(&mut self, id: RequestId) {
+        if let Some(queue) = self.get(id).and_then(|entry| entry.queue) {
+            self.awake.insert(queue);
+        }
+    }
+
+    /// Parks a queue until some agent has room for its shape, or until a time.
+    pub(super) fn park(&mut self, queue: QueueIndex, until: Option<Instant>) {
+        let shape = self.queues[queue].likeness.shape;
+        let new = || (Extent::of_shape(&self.shapes[shape]), HashSet::default());
+        self.awaiting_room
+            .entry(shape)
+            .or_insert_with(new)
+            .1
+            .insert(queue);
+        self.set_timer(queue, until);
+    }
+
+    /// Has a parked queue wake for something else too.
+    pub(super) fn also_await(&mut self, queue: QueueIndex, awaited: Awaited) {
+        self.awaiting[awaited as usize].insert(queue);
+    }
+
+    pub(super) fn wake_awaiting(&mut self, awaited: Awaited) {
+        for (block, bits) in self.awaiting[awaited as usize].take_blocks() {
+            self.awake.insert_block(block, bits);
+        }
+    }
+
+    /// Wakes the queues whose shape might fit in `room`.
+    pub(super) fn wake_fitting(&mut self, room: &Extent) {
+        let fitting = self
+            .awaiting_room
+            .extract_if(|_, (wanted, _)| room.covers(wanted));
+        fitting
+            .flat_map(|(_, (_, queues))| queues)
+            .for_each(|queue| self.awake.insert(queue));
+    }
+
+    pub(super) fn wake_due(&mut self, now: Instant) {
+        while let Some(&(_, queue)) = self.timers.first().filter(|(at, _)| *at <= now) {
+            self.set_timer(queue, None);
+            self.awake.insert(queue);
+        }
+    }
+
+    pub(super) fn next_timer(&self) -> Option<Instant> {
+        self.timers.first().map(|(at, _)| *at)
+    }
+
+    fn set_timer(&mut self, queue: QueueIndex, at: Option<Instant>) {
+        let before = std::mem::replace(&mut self.queues[queue].timer, at);
+        if before != at {
+            before.inspect(|&before| _ = self.timers.remove(&(before, queue)));
+            self.timers.extend(at.map(|at| (at, queue)));
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! One agent as the ledger last saw it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::changes::{Changes, HoldChange, RankChange};
+use crate::agent::{
+    AgentIndex, AgentState, DeviceAmounts, Filters, Held, HoldKind, Holdings, Offered, Profile,
+    RescindCause,
+};
+use crate::limits::MAX_OFFERS_PER_AGENT;
+use crate::policy::matching::rules::{Admission, AgentFacts};
+use crate::policy::matching::{LeftOut, Verdicts};
+use crate::policy::members::Members;
+use crate::resources::{Resource, Resources, Sign};
+
+/// What all the threads of a scan read.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Scan<'a> {
+    pub(crate) admission: &'a Admission,
+    pub(crate) members: &'a Members,
+    /// The number and the time of the latest round.
+    pub(crate) round: u64,
+    pub(crate) now: Option<Instant>,
+}
+
+#[derive(Debug, Clone)]
+#[repr(C, align(64))] // The order stage reads only the first two cache lines.
+pub(crate) struct AgentView {
+    pub(crate) free: Resources,
+    pub(crate) filters: Filters,
+    pub(crate) left_out: Option<Box<LeftOut>>,
+    /// Whether it is open to anyone, and has room for another offer.
+    pub(crate) takes_offers: bool,
+    pub(crate) shares_gpus: bool,
+    pub(crate) index: AgentIndex,
+    pub(crate) verdicts: Verdicts,
+    pub(crate) seq: u64,
+    pub(crate) profile: Arc<Profile>,
+    pub(crate) holdings: Option<Arc<Holdings>>,
+    /// Its offers and claims.
+    pub(crate) offers: Vec<Offered>,
+    /// What is free of each GPU, if it shares them.
+    pub(crate) free_gpus: Option<Box<DeviceAmounts>>,
+    pub(crate) facts: AgentFacts,
+    /// The latest round before the scan that found its newest hold.
+    pub(crate) launched_after: u64,
+}
+
+impl AgentView {
+    /// A view of a new agent's total. What it holds comes in with the first [`Self::refresh`].
+    pub(crate) fn new(agent: &AgentState, admission: &Admission, changes: &mut Changes) -> Self {
+        changes
+            .totals
+            .push([Resources::new(), agent.profile.total.clone()]);
+        changes.redescribed.push(agent.profile.id.index());
+        Self {
+            free: Resources::new(),
+            filters: Filters::default(),
+            left_out: None,
+            takes_offers: false,
+            shares_gpus: agent.profile.shares_gpus,
+            index: agent.profile.id.index(),
+            verdicts: Verdicts::default(),
+            seq: agent.seq,
+            profile: Arc::clone(&agent.profile),
+            holdings: None,
+            offers: Vec::new(),
+            free_gpus: None,
+            facts: AgentFacts::of(&agent.profile, admission),
+            launched_after: 0,
+        }
+    }
+
+    /// Its holds, each with its serial number.
+    pub(crate) fn holds(&self) -> impl Iterator<Item = (u64, &Held)> {
+        self.holdings.iter().flat_map(|holdings| holdings.iter())
+    }
+
+    /// The offers that nobody asked for, and that have not been answered.
+    #[inline]
+    pub(crate) fn open_offers(&self) -> impl Iterator<Item = &Offered> {
+        self.offers
+            .iter()
+            .filter(|offer| !offer.is_claimed() && !offer.is_requested())
+    }
+
+    pub(crate) fn hold(&self, serial: u64) -> Option<&Held> {
+        self.holdings.as_ref()?.get(serial)
+    }
+
+    /// Takes in the settings or a new profile, and says whether the rules could tell the difference.
+    pub(crate) fn refresh_facts(&mut self, admission: &Admission) -> bool {
+        let facts = AgentFacts::of(&self.profile, admission);
+        let differ = facts != self.facts;
+        if differ {
+            (self.facts, self.verdicts) = (facts, Verdicts::default());
+            self.refresh_takes_offers();
+        }
+        differ
+    }
+
+    #[inline]
+    fn refresh_takes_offers(&mut self) {
+        self.takes_offers = self.facts.is_open() && self.offers.len() < MAX_OFFERS_PER_AGENT;
+    }
+
+    /// Catches up with a snapshot, and lists what differs.
+    #[inline]
+    pub(crate) fn refresh(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
+        let was_draining = self.profile.maintenance.is_some();
+        if !Arc::ptr_eq(&self.profile, &agent.profile) {
+            self.refresh_profile(agent, scan, changes);
+        }
+        if was_draining || self.profile.maintenance.is_some() {
+            changes
+                .draining
+                .push((self.index, self.profile.maintenance.is_some()));
+        }
+        if self.holdings.as_ref().map(Arc::as_ptr) != agent.holdings.as_ref().map(Arc::as_ptr) {
+            self.refresh_holdings(agent, scan, changes);
+        }
+        if !(self.offers.is_empty() && agent.offers.is_empty()) {
+            self.refresh_offers(agent, changes);
+        }
+        let free = agent.free();
+        if free != self.free {
+            changes
+                .free_revocable
+                .add_entries(&self.free, Sign::Minus, Resource::is_revocable);
+            changes
+                .free_revocable
+                .add_entries(&free, Sign::Plus, Resource::is_revocable);
+            self.left_out
+                .take_if(|left_out| !left_out.bag().contains(&free));
+            self.free = free;
+        }
+        if self.shares_gpus || self.free_gpus.is_some() {
+            self.free_gpus = agent.free_gpus().map(Box::new);
+        }
+        if self.filters.len() + agent.filters.len() > 0 {
+            self.refresh_filters(agent, scan, changes);
+        }
+        if !self.verdicts.is_current(scan.members.classes()) {
+            changes.unjudged.push(self.index);
+        }
+        self.seq = agent.seq;
+        self.refresh_takes_offers();
+    }
+
+    fn refresh_profile(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
+        let old = std::mem::replace(&mut self.profile, Arc::clone(&agent.profile));
+        if old.total != self.profile.total {
+            changes
+                .totals
+                .push([old.total.clone(), self.profile.total.clone()]);
+        }
+        let is_new_epoch = old.epoch != self.profile.epoch;
+        // New attributes and a new epoch can both clear the filters.
+        if is_new_epoch || !Arc::ptr_eq(&old.info, &self.profile.info) {
+            self.left_out = None;
+        }
+        let rescinds = self.profile.rescinds.since(&old.rescinds);
+        let blameless = rescinds
+            .filter(|(_, cause)| !matches!(cause, RescindCause::Timeout | RescindCause::Taken));
+        changes.excused.extend(blameless.map(|(member, _)| member));
+        self.shares_gpus = self.profile.shares_gpus;
+        if self.refresh_facts(scan.admission) || is_new_epoch || old.total != self.profile.total {
+            changes.redescribed.push(self.index);
+        }
+    }
+
+    fn refresh_holdings(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
+        let (old, none) = (self.holdings.take(), Holdings::default());
+        let old = old.as_deref().unwrap_or(&none);
+        let new = agent.holdings.as_deref().unwrap_or(&none);
+        for (these, those, sign) in [(old, new, Sign::Minus), (new, old, Sign::Plus)] {
+            these.each_not_in(those, |serial, held| {
+                let (agent, member, resources) =
+                    (self.index, held.holder.member.index, held.resources.clone());
+                changes.holds.push(HoldChange {
+                    agent,
+                    member,
+                    sign,
+                    open_round: None,
+                    resources,
+                });
+                let is_new =
+                    serial >= old.next_serial && Some(held.holder.member) != new.last_launcher;
+                changes
+                    .launchers
+                    .extend(is_new.then_some(held.holder.member));
+                let matters = |each: &&Arc<crate::agent::Ranked>| {
+                    each.rank.preemptible || each.rank.gang.is_some()
+                };
+                if let Some(ranked) = held
+                    .ranked
+                    .as_ref()
+                    .filter(matters)
+                    .filter(|_| held.kind == HoldKind::Task)
+                {
+                    let ranked = Arc::clone(ranked);
+                    changes.ranks.push(RankChange {
+                        agent,
+                        serial,
+                        member,
+                        sign,
+                        ranked,
+                    });
+                }
+            });
+        }
+        if new.next_serial != old.next_serial {
+            changes.launchers.extend(new.last_launcher);
+            self.launched_after = scan.round;
+        }
+        self.holdings.clone_from(&agent.holdings);
+    }
+
+    fn refresh_offers(&mut self, agent: &AgentState, changes: &mut Changes) {
+        if self.offers.is_empty() != agent.offers.is_empty() {
+            changes.offered.push((self.index, self.offers.is_empty()));
+        }
+        // A key can come again in a new epoch, but not from the same round.
+        let identity = |offer: &Offered| (offer.key, offer.round, offer.stage);
+        let pairs = self.offers.iter().zip(&agent.offers);
+        let kept = pairs
+            .take_while(|(old, new)| identity(old) == identity(new))
+            .count();
+        let change = |offer: &Offered, sign| HoldChange {
+            agent: agent.profile.id.index(),
+            member: offer.holder.member.index,
+            sign,
+            open_round: (!offer.is_requested()).then_some(offer.round),
+            resources: offer.resources.clone(),
+        };
+        changes.holds.extend(
+            self.offers
+                .drain(kept..)
+                .map(|offer| change(&offer, Sign::Minus)),
+        );
+        changes.holds.extend(
+            agent.offers[kept..]
+                .iter()
+                .map(|offer| change(offer, Sign::Plus)),
+        );
+        self.offers.reserve_exact(agent.offers.len() - kept);
+        self.offers.extend_from_slice(&agent.offers[kept..]);
+    }
+
+    fn refresh_filters(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
+        self.left_out
+            .take_if(|left_out| scan.now.is_some_and(|now| left_out.until() <= now));
+        let is_worth_a_set =
+            agent.filters.len() >= LeftOut::FEWEST_FILTERS && !self.free.is_empty();
+        agent.filters.each_added_since(&self.filters, |id, filter| {
+            let Some(member) = scan.members.get(id) else {
+                return;
+            };
+            changes.filters.push((id.index, self.index));
+            let bag = self
+                .left_out
+                .as_ref()
+                .map_or(&self.free, |left_out| left_out.bag());
+            if is_worth_a_set && filter.covers(id, member.generation, bag) {
+                let new =
+                    || LeftOut::new(self.free.clone(), filter.until(), scan.members.revivals());
+                self.left_out
+                    .get_or_insert_with(|| Box::new(new()))
+                    .insert(id.index, filter.until());
+            }
+        });
+        self.filters.clone_from(&agent.filters);
+    }
+}
