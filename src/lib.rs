@@ -14,24 +14,31 @@
 //! - A **round** offers what is free, by weighted dominant-resource fairness.
 //! - An **[offer](Offer)** holds resources for a framework until it accepts or declines them, or
 //!   the allocator rescinds them. Offers and rescinds leave through one stream of [`Events`].
+//! - A **[request](Request)** says what a framework wants, and is offered at exactly that size.
+//!   Frameworks that have not suppressed their roles also get **open offers** of all that is free.
+//! - A **hold** is a running task. It keeps its resources until it is released.
 //!
 //! ```
 //! use std::time::Instant;
 //!
-//! use apportion::{AgentSpec, Allocator, Config, FrameworkSpec, Operation, Refusal, Task};
+//! use apportion::{AgentSpec, Allocator, Config, FrameworkSpec, Request};
 //!
 //! let (allocator, mut events) = Allocator::new(Config::default())?;
 //! let agent = allocator.add_agent(&AgentSpec::new("agent-1", "cpus:4;mem:1024".parse()?))?.agent();
 //! let web = allocator.add_framework(FrameworkSpec::new("web", ["prod".parse()?]))?;
+//! allocator.suppress(web, &[])?;
 //!
+//! allocator.request(web, Request::new("prod".parse()?, "cpus:1;mem:256".parse()?), Instant::now())?;
 //! allocator.run_round(Instant::now());
+//! let mut running = Vec::new();
 //! for offer in events.try_recv()?.offers() {
-//!     let launch = Operation::launch(Task::new("cpus:1;mem:256".parse()?));
-//!     allocator.accept(web, &[offer.id()], &[launch], Refusal::NONE, Instant::now())?;
+//!     running.extend(allocator.launch(web, offer.id(), offer.tasks(), Instant::now())?);
 //! }
 //!
-//! let snapshot = allocator.agent(agent).expect("it is registered");
-//! assert_eq!(snapshot.free().to_string(), "cpus:3; mem:768");
+//! let free = || allocator.agent(agent).expect("it is registered").free().to_string();
+//! assert_eq!(free(), "cpus:3; mem:768");
+//! allocator.release(running[0]);
+//! assert_eq!(free(), "cpus:4; mem:1024");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -39,12 +46,31 @@
 //! Decisions never read a clock: time is an argument. [`Allocator::spawn_driver`] starts a thread
 //! that runs rounds by the real one.
 //!
+//! # Guarantees
+//! | | Under every interleaving |
+//! |---|---|
+//! | G1 | No resource is held twice, shared volumes aside, no GPU is over 100%, and a new offer fits in what is free. Usage may exceed a total that has shrunk; nothing of that kind is offered until it fits again |
+//! | G2 | Every hold ends exactly once. Of the accepts, declines, rescinds and timeouts of one offer, one wins |
+//! | G3 | An accept is refused as stale exactly when its offer is stale. The one exception: an agent remembers only the last 64 offers that operations took, and refuses older ones as not outstanding |
+//! | G4 | The receiver gets a rescind only after its offer, and gets one for every offer it has seen that the allocator ends unasked |
+//! | G5 | Within a term, an operation that returned success stays in effect unless an event says otherwise |
+//! | G6 | What a call that has returned made free and wanted is offered by the next round. Pause and back-pressure suspend this, and ending either wakes the driver |
+//! | G7 | After a removal, deactivation, resubscription, role drop or quota cut has returned, the offers that it should end cannot be accepted, not even those of a round that was running |
+//! | G8 | No grant of plain resources takes a role past its quota limit, judged by the usage scanned plus the round's grants |
+//! | G9 | With rounds run by the caller and no concurrent calls, the same calls and seed give the same offers at any thread count |
+//! | G10 | No input panics. A refused call changes nothing, except that a refused accept frees the caller's own offers |
+//! | G11 | A request's copies that are out or spent never exceed its count, and each that is not spent comes back exactly once |
+//! | G12 | A request that fits what is free, within quota and earmarks, is offered by the next round, unless someone ahead takes the room |
+//! | G13 | A gang is offered whole or not at all, and `accept_all` leaves tasks on all its agents or on none |
+//! | G14 | Only preemptible tasks are evicted, only if the whole request will then fit, and nobody else is offered the room that it needs |
+//!
 //! # Features
 //! | Feature | What it adds |
 //! |---|---|
-//! | `serde` | Mesos' JSON syntax for resources and attributes |
+//! | `serde` | Mesos' JSON syntax for resources and attributes, and a [`Policy`] that can be stored |
+//! | `tracing` | A span for each round and each waiting call, at the level `DEBUG` |
 //! | `cli` (default) | The `apportion` binary, and the modules behind its commands |
-//! | `master` (default) | The reference master, on tokio and axum |
+//! | `master` (default) | The reference master, on tokio and hyper |
 //!
 //! An embedder wants `default-features = false`.
 
@@ -99,3 +125,7 @@ pub use runtime::{
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct ReadMe;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/requests.md")]
+struct RequestsPage;

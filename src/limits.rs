@@ -2,7 +2,7 @@
 //!
 //! They sit well above real use, and a later release may raise them.
 
-use crate::Scalar;
+use crate::resources::Scalar;
 pub use crate::resources::limits::*;
 
 /// Agents registered at one time. The same goes for frameworks.

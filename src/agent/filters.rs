@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::trie::Trie;
 use super::{Holder, MemberId, MemberIndex, ParseError};
-use crate::Resources;
+use crate::resources::Resources;
 
 /// How long a framework does not want to see again what it returns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

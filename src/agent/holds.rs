@@ -10,7 +10,7 @@ use super::{
     AgentError, AgentState, DeviceAmounts, Devices, Eviction, FrameworkId, HoldId, Holder,
     MemberId, RequestId, Usage, gpus,
 };
-use crate::Resources;
+use crate::resources::Resources;
 
 /// What keeps resources in use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

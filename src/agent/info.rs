@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::ParseError;
-use crate::Attributes;
+use crate::resources::Attributes;
 
 /// A fault domain.
 #[derive(Debug, Clone, PartialEq, Eq)]

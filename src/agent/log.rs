@@ -6,8 +6,8 @@ use super::{
     AgentError, AgentState, DropCause, DroppedOperation, Epoch, FrameworkId, HoldId, Notice,
     Operation, OperationError,
 };
-use crate::Resources;
 use crate::resources::Conversion;
+use crate::resources::Resources;
 
 /// An operation as the agent must process it.
 #[derive(Debug, Clone, PartialEq)]

@@ -9,7 +9,7 @@ use super::{
     Operation, OperationError,
 };
 use crate::resources::Conversion;
-use crate::{Resource, Resources, Role};
+use crate::resources::{Resource, Resources, Role};
 
 /// Who asks for an operation.
 #[derive(Debug, Clone, Copy)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{AgentVersion, HoldId, OperationError};
-use crate::{DiskSourceKind, Resource, Resources, Scalar};
+use crate::resources::{DiskSourceKind, Resource, Resources, Scalar};
 
 /// A task to launch.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,7 +1,7 @@
 //! Moving holds from one side of an operation to the other, when the agent disagrees about it.
 
 use super::{AgentState, HoldId, Notice, RescindCause};
-use crate::{Resource, Resources};
+use crate::resources::{Resource, Resources};
 
 pub(super) fn intersection(left: &Resources, right: &Resources) -> Resources {
     left - &(left - right)

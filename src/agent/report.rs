@@ -5,7 +5,7 @@ use super::{
     AgentError, AgentState, DropCause, Epoch, HoldId, HoldKind, Notice, RescindCause,
     SentOperation, check_total,
 };
-use crate::Resources;
+use crate::resources::Resources;
 
 /// An agent's whole total, and how far it has come with the operations sent to it.
 #[derive(Debug, Clone, PartialEq)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{AgentError, AgentInfo, HoldKind, Rank, Unavailability, gpus};
 use crate::limits::{MAX_AGENT_AMOUNT, MAX_SHARED_GPUS};
-use crate::{Resources, Role};
+use crate::resources::{Resources, Role};
 
 /// An agent, as it registers.
 #[derive(Debug, Clone)]

@@ -11,7 +11,7 @@ use super::{
     AgentId, AgentInfo, AgentSpec, AgentVersion, DeviceAmounts, Ending, Epoch, Filters, HoldId,
     Holdings, Notice, OfferId, OfferKey, Offered, RescindCause, gpus,
 };
-use crate::Resources;
+use crate::resources::Resources;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {

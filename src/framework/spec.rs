@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use super::constraints::{Groups, check_groups, compile_patterns};
 use super::{Constraint, FrameworkError, Minimum};
+use crate::agent::ParseError;
 use crate::limits::{MAX_MINIMUMS, MAX_ROLE_TREE_NODES, MAX_ROLES_PER_FRAMEWORK};
 use crate::resources::check_id;
-use crate::{ParseError, Quantities, Role};
+use crate::resources::{Quantities, Role};
 
 /// Something that a framework can handle. It prints and parses as in Mesos: `GPU_RESOURCES`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

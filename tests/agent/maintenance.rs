@@ -148,7 +148,7 @@ fn inverse_rescinds(rig: &mut Rig) -> Vec<(InverseOfferId, RescindCause)> {
 
 #[test]
 fn a_new_schedule_rescinds_inverse_offers_and_forgets_answers() {
-    for schedule in [None, Some(window())] {
+    for schedule in [None, Some(Unavailability::new(43, None))] {
         let (mut rig, agent, [first, second]) = draining(Config::default());
         answer(&rig, first, Refusal::DEFAULT).unwrap();
         rig.set_unavailability(agent, schedule).unwrap();

@@ -17,7 +17,7 @@ fn with_both_offers() -> (Rig, AgentId, [Offer; 2]) {
     (rig, agent, offers)
 }
 
-const RESETS: [(RescindCause, Change); 7] = [
+const RESETS: [(RescindCause, Change); 6] = [
     (RescindCause::AgentChanged, |rig, agent| {
         rig.tell(agent, with("mem:64", &[&total()]), 0, &[])
     }),
@@ -28,9 +28,6 @@ const RESETS: [(RescindCause, Change); 7] = [
     (RescindCause::AgentChanged, |rig, agent| {
         rig.set_unavailability(agent, Some(Unavailability::new(1, None)))
             .unwrap();
-    }),
-    (RescindCause::AgentChanged, |rig, agent| {
-        rig.set_unavailability(agent, None).unwrap();
     }),
     (RescindCause::AgentChanged, |rig, agent| {
         rig.reregister_agent(agent, &AgentSpec::new("agent", total()))

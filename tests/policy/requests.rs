@@ -66,8 +66,8 @@ fn limits_must_cover_tasks_and_reservations_but_not_offers() {
     rig.add(&AgentSpec::new("a1", &bag("cpus:9;cpus(a):3") + &revocable).with_usage(usage));
     rig.register(capable("f", &["a/x"]));
     rig.assert_round(&["a1 a/x cpus:7;cpus(a):2"]);
-    assert_says(set(&rig, "a", "", "cpus:5.999"), "consumes cpus:6");
-    set(&rig, "a", "", "cpus:6").unwrap();
+    assert_says(set(&rig, "a", "", "cpus:4.999"), "consumes cpus:5");
+    set(&rig, "a", "", "cpus:5").unwrap();
     rig.quota("a", "", "cpus:0");
 }
 

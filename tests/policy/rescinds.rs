@@ -28,10 +28,11 @@ fn offered() -> (Rig, FrameworkId) {
 #[test]
 fn a_weight_takes_back_every_offer_if_its_role_has_members_itself() {
     let (mut rig, _) = offered();
-    rig.weight("a", 1.0);
+    rig.weight("a", 1.01);
     rig.weight("nobody", 2.0);
-    rig.assert_rescinded(WeightChanged, &[]);
     rig.weight("b", 1.0);
+    rig.assert_rescinded(WeightChanged, &[]);
+    rig.weight("b", 1.01);
     rig.assert_rescinded(WeightChanged, &["a1 a/x", "a2 b", "a3 a/x", "a4 b"]);
     rig.assert_round(&OFFERS);
 }

@@ -13,8 +13,9 @@ use std::sync::Arc;
 
 use self::pattern::Pattern;
 use super::FrameworkError;
+use crate::agent::AgentInfo;
 use crate::limits::MAX_CONSTRAINTS;
-use crate::{AgentInfo, AttributeValue};
+use crate::resources::AttributeValue;
 
 /// The part of an agent that a [`Constraint`] looks at.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

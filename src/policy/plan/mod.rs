@@ -276,7 +276,9 @@ impl<'a> Planner<'a, '_> {
             };
             let only = self.retried.as_deref_mut().filter(|_| !for_everyone);
             let flow = offers.visit(&mut self.draft, &mut visit, only);
-            if pass.guarantees.is_none() && !visit.room.bag.is_empty() {
+            // Headroom can hide from the last pass a filter that stands in the way of a guarantee.
+            if (pass.guarantees.is_none() || visit.wake_at.is_some()) && !visit.room.bag.is_empty()
+            {
                 let (cut, wake_at, has_whole_disks) =
                     (visit.cut, visit.wake_at, visit.has_whole_disks());
                 self.visits.parked.push(Parked {

@@ -50,12 +50,6 @@ impl Allocator {
     ) -> Result<(), FrameworkError> {
         let shared = &*self.shared;
         let mut locked = self.lock_to_redescribe("update_framework", framework, &spec)?;
-        let current = shared
-            .framework(framework, &pin())
-            .and_then(FrameworkState::current_spec);
-        if current.is_some_and(|current| current.with_active(spec.active) == spec) {
-            return Ok(());
-        }
         describe(shared, &mut locked.ledger, framework, None, spec);
         end_offers_of(
             shared,

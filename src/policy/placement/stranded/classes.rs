@@ -8,8 +8,8 @@ use foldhash::HashMap;
 
 use super::fit_index::{Fit, FitIndex};
 use super::room::{Room, Shape, Supply};
-use crate::AgentInfo;
 use crate::agent::AgentIndex;
+use crate::agent::AgentInfo;
 use crate::agent::gpus::is_part;
 use crate::index::{Slab, TableIndex, table_index};
 

@@ -12,8 +12,8 @@ use std::mem;
 use foldhash::quality::FixedState;
 
 use super::classes::Classes;
-use crate::AgentInfo;
 use crate::agent::AgentIndex;
+use crate::agent::AgentInfo;
 use crate::framework::constraints::{Groups, excluding_request};
 use crate::index::{TableIndex, ones};
 

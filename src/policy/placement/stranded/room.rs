@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::AgentInfo;
+use crate::agent::AgentInfo;
 use crate::agent::gpus::{WHOLE, is_part};
 use crate::framework::constraints::Groups;
 
