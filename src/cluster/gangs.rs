@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use super::agent::scalars;
 use super::task::{Job, Needs, TaskList};
-use crate::{ResourceError, Resources, Scalar};
+use crate::{ResourceError, Resources, Scalar, limits};
 
-/// The most copies in a gang.
-pub(super) const MAX_GANG: usize = 1 << 14;
+pub(super) const MAX_GANG: usize = limits::MAX_GANG as usize;
 
 const NAMES: [&str; 4] = ["cpus", "mem", "disk", "gpus"];
 

@@ -59,8 +59,8 @@ struct Contents {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 struct QuotaFields {
-    guarantees: Amounts,
-    limits: Amounts,
+    guarantees: Amounts<true>,
+    limits: Amounts<true>,
 }
 
 /// The version is read first and alone, since a later one may well have keys that are unknown here.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::values::{Amounts, Number, Time, Word};
-use crate::{AgentOrder, Config, Domain, Role};
+use super::values::{Amounts, Number, Parsed, Time, Word};
+use crate::{AgentOrder, Config, Domain, Placement, Role};
 
 type Setting<T> = Option<Spanned<T>>;
 
@@ -16,15 +16,18 @@ pub(super) struct Settings {
     agent_order: Setting<Word<Order>>,
     allocation_interval: Setting<Time>,
     allowed_roles: Setting<Vec<Role>>,
+    back_off: Setting<Time>,
     domain: Setting<DomainFields>,
     excluded_from_fair_sharing: Setting<Vec<String>>,
     filter_gpu_resources: Setting<bool>,
     max_backlog: Setting<usize>,
     min_allocatable: Setting<Vec<Amounts>>,
     offer_timeout: Setting<Time>,
+    placement: Setting<Parsed<Placement>>,
     recovery_factor: Setting<Number>,
     recovery_timeout: Setting<Time>,
     require_agent_domain: Setting<bool>,
+    save_up_after: Setting<Time>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -66,6 +69,7 @@ impl Settings {
                 config.allocation_interval(time)
             }),
             change(&self.allowed_roles, Config::allowed_roles),
+            change(&self.back_off, |config, Time(time)| config.back_off(time)),
             change(&self.domain, |config, given| {
                 config.domain(Domain::new(&given.region, &given.zone))
             }),
@@ -81,6 +85,9 @@ impl Settings {
             change(&self.offer_timeout, |config, Time(time)| {
                 config.offer_timeout(time)
             }),
+            change(&self.placement, |config, Parsed(placement)| {
+                config.placement(placement)
+            }),
             change(&self.recovery_factor, |config, Number(factor)| {
                 config.recovery_factor(factor)
             }),
@@ -88,6 +95,9 @@ impl Settings {
                 config.recovery_timeout(time)
             }),
             change(&self.require_agent_domain, Config::require_agent_domain),
+            change(&self.save_up_after, |config, Time(time)| {
+                config.save_up_after(time)
+            }),
         ];
         changes.into_iter().flatten()
     }

@@ -1,6 +1,7 @@
 //! The values that have a syntax of their own in a policy file: times, amounts and words.
 
-use std::fmt::{self, Formatter};
+use std::fmt::{self, Display, Formatter};
+use std::str::FromStr;
 use std::time::Duration;
 
 use serde::de::{DeserializeOwned, Error, IntoDeserializer, MapAccess, Visitor};
@@ -38,17 +39,30 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Word<T> {
     }
 }
 
-/// Either `"cpus:2;mem:512"` or `{ cpus = 2, mem = 512 }`.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Amounts(pub(super) Quantities);
+/// A word that the library reads, in any letter case.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Parsed<T>(pub(super) T);
 
-impl<'de> Deserialize<'de> for Amounts {
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(deserializer)?.to_lowercase();
+        word.parse().map(Self).map_err(Error::custom)
+    }
+}
+
+/// Either `"cpus:2;mem:512"` or `{ cpus = 2, mem = 512 }`.
+///
+/// Text that repeats a name adds its amounts up, as in Mesos, unless it is part of a quota.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Amounts<const IN_QUOTA: bool = false>(pub(super) Quantities);
+
+impl<'de, const IN_QUOTA: bool> Deserialize<'de> for Amounts<IN_QUOTA> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Amounts {
+impl<'de, const IN_QUOTA: bool> Visitor<'de> for Amounts<IN_QUOTA> {
     type Value = Self;
 
     fn expecting(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -56,7 +70,12 @@ impl<'de> Visitor<'de> for Amounts {
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Self, E> {
-        text.parse().map(Self).map_err(E::custom)
+        let read = if IN_QUOTA {
+            Quantities::parse_distinct
+        } else {
+            str::parse
+        };
+        read(text).map(Self).map_err(E::custom)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Self, A::Error> {

@@ -23,6 +23,9 @@ pub(super) struct Settings {
     #[serde(default)]
     excluded_names: Vec<String>,
     domain: Option<DomainFields>,
+    placement: Option<String>,
+    back_off: Option<f64>,
+    save_up_after: Option<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -53,6 +56,16 @@ impl Settings {
         if let Some(DomainFields { region, zone }) = &self.domain {
             config = config.domain(Domain::new(region, zone));
         }
+        if let Some(word) = &self.placement {
+            let placement = word.to_ascii_lowercase().parse();
+            config = config.placement(placement.map_err(Fault::malformed)?);
+        }
+        if let Some(seconds) = self.back_off {
+            config = config.back_off(values::duration("back_off", seconds)?);
+        }
+        if let Some(seconds) = self.save_up_after {
+            config = config.save_up_after(values::duration("save_up_after", seconds)?);
+        }
         Ok(config)
     }
 }
@@ -67,6 +80,8 @@ pub(super) struct NewAgent {
     domain: Option<DomainFields>,
     capabilities: Option<Vec<String>>,
     #[serde(default)]
+    share_gpus: bool,
+    #[serde(default)]
     pub(super) used: Vec<AgentTask>,
 }
 
@@ -77,6 +92,27 @@ pub(super) struct AgentTask {
     framework: String,
     role: String,
     resources: Bag,
+    #[serde(default)]
+    priority: i32,
+    #[serde(default)]
+    preemptible: bool,
+    gang: Option<String>,
+    /// The device that holds its part of a GPU.
+    gpu: Option<u32>,
+}
+
+impl AgentTask {
+    fn usage(&self) -> Result<Usage, Fault> {
+        let usage = Usage::task(&self.framework, self.role.parse()?, self.resources.get()?)
+            .named(&self.task)
+            .with_priority(self.priority)
+            .with_preemptible(self.preemptible)
+            .on_gpus(self.gpu);
+        Ok(match &self.gang {
+            Some(gang) => usage.in_gang(gang),
+            None => usage,
+        })
+    }
 }
 
 impl NewAgent {
@@ -91,12 +127,10 @@ impl NewAgent {
             info = info.with_domain(Domain::new(region, zone));
         }
         let info = amend(info, &self.attributes, &self.capabilities)?;
-        let usage = self.used.iter().map(|used| {
-            let task = Usage::task(&used.framework, used.role.parse()?, used.resources.get()?);
-            Ok(task.named(&used.task))
-        });
+        let usage = self.used.iter().map(AgentTask::usage);
         Ok(AgentSpec::new(&self.id, self.resources.get()?)
             .with_info(info)
+            .with_shared_gpus(self.share_gpus)
             .with_usage(usage.collect::<Result<Vec<_>, Fault>>()?))
     }
 }

@@ -37,31 +37,32 @@ impl Fault {
         Self::Malformed(brief(cause))
     }
 
+    pub(super) fn on(ground: Ground, cause: impl Display) -> Self {
+        Self::Refused(ground, brief(cause))
+    }
+
     /// A value that cannot be used.
     pub(super) fn refused(cause: impl Display) -> Self {
-        Self::Refused(Ground::Invalid, brief(cause))
+        Self::on(Ground::Invalid, cause)
     }
 
     pub(super) fn unknown(kind: &str, name: &str) -> Self {
-        Self::Refused(
+        Self::on(
             Ground::UnknownName,
-            brief(format_args!("there is no {kind} {name:?}")),
+            format_args!("there is no {kind} {name:?}"),
         )
     }
 
     pub(super) fn unknown_label(label: &str) -> Self {
-        Self::Refused(
+        Self::on(
             Ground::UnknownName,
-            brief(format_args!("no offer so far is labelled {label:?}")),
+            format_args!("no offer so far is labelled {label:?}"),
         )
     }
 
     /// An error of the library, with the offer or operation that it is about.
     pub(super) fn about(subject: &str, error: impl std::error::Error + 'static) -> Self {
-        Self::Refused(
-            Ground::of(&error),
-            brief(format_args!("{subject}: {error}")),
-        )
+        Self::on(Ground::of(&error), format_args!("{subject}: {error}"))
     }
 
     pub(super) fn at(self, line: usize) -> ReplayError {
@@ -81,7 +82,7 @@ impl Fault {
 /// Every error of the library is a refusal.
 impl<E: std::error::Error + 'static> From<E> for Fault {
     fn from(error: E) -> Self {
-        Self::Refused(Ground::of(&error), brief(error))
+        Self::on(Ground::of(&error), error)
     }
 }
 

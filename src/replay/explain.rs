@@ -14,7 +14,8 @@ use crate::table::{indented, printable};
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Question {
-    pub(super) framework: String,
+    pub(super) framework: Option<String>,
+    pub(super) request: Option<String>,
     pub(super) agent: Option<String>,
     expect: Option<Vec<FindingFields>>,
 }
@@ -102,7 +103,9 @@ impl Question {
             cells.map(str::to_owned).into()
         });
         let header = ["reason", "agents", "example", "role", "why"];
-        let heading = printable(&format!("explain {} on {place}", self.framework));
+        let subject = self.framework.as_ref().or(self.request.as_ref());
+        let subject = subject.map_or("", String::as_str);
+        let heading = printable(&format!("explain {subject} on {place}"));
         format!("{heading}:\n{}", indented(&header, rows.collect()))
     }
 }

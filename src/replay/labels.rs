@@ -1,6 +1,7 @@
 //! The names that a file gives to offers.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use super::error::Fault;
 use crate::FrameworkId;
@@ -13,15 +14,17 @@ pub(super) struct Labels<Id> {
     /// By expectations anywhere in the file, so that a label made up here never takes their place.
     declared: HashSet<String>,
     bound: HashMap<String, (FrameworkId, Id)>,
+    labels: HashMap<Id, String>,
 }
 
-impl<Id: Copy> Labels<Id> {
+impl<Id: Copy + Eq + Hash> Labels<Id> {
     pub(super) fn new(prefix: char, declared: impl Iterator<Item = String>) -> Self {
         Self {
             prefix,
             counted: 0,
             declared: declared.collect(),
             bound: HashMap::new(),
+            labels: HashMap::new(),
         }
     }
 
@@ -40,12 +43,17 @@ impl<Id: Copy> Labels<Id> {
                 None => break next,
             }
         };
+        self.labels.insert(offer.1, label.clone());
         match self.bound.insert(label.clone(), offer) {
             None => Ok(label),
             Some(_) => Err(Fault::malformed(format_args!(
                 "the label {label:?} is given to two offers"
             ))),
         }
+    }
+
+    pub(super) fn label(&self, id: Id) -> Option<&String> {
+        self.labels.get(&id)
     }
 
     pub(super) fn get(&self, label: &str) -> Result<(FrameworkId, Id), Fault> {

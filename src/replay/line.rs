@@ -7,6 +7,7 @@ use super::error::Fault;
 use super::json;
 use super::ops::Op;
 use super::refusals::Ground;
+use super::rescinds::RescindFields;
 use super::values::any_case;
 
 const FORMAT_VERSION: u64 = 1;
@@ -19,6 +20,8 @@ pub(super) struct Step {
     /// Where in the file's text a recording adds its fields.
     pub(super) closing_brace: usize,
     pub(super) op: Op,
+    /// `None` if the line does not say.
+    pub(super) rescinds: Option<Vec<RescindFields>>,
     refused: Refused,
 }
 
@@ -53,12 +56,17 @@ impl Step {
                 ))
             })?),
         };
+        let rescinds = serde_json::from_value(fields.remove("expect_rescinds").unwrap_or_default())
+            .map_err(|error| Fault::malformed(format_args!("expect_rescinds: {error}")))?;
         if name == "config" {
             check_version(fields.remove("version"))?;
         }
         // A recording could not add its own beside a null.
         let is_null = |key: &&str| fields.get(*key).is_some_and(Value::is_null);
-        if let Some(key) = ["expect", "expect_inverse"].into_iter().find(is_null) {
+        if let Some(key) = ["expect", "expect_inverse", "expect_evictions"]
+            .into_iter()
+            .find(is_null)
+        {
             return Err(Fault::malformed(format_args!(
                 "`{key}` is null; leave it out instead"
             )));
@@ -67,6 +75,7 @@ impl Step {
             number,
             closing_brace: offset + line.len() - 1,
             op: read_op(name, fields)?,
+            rescinds,
             refused,
         })
     }

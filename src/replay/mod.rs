@@ -29,6 +29,8 @@ mod labels;
 mod line;
 mod ops;
 mod refusals;
+mod requests;
+mod rescinds;
 mod rounds;
 mod session;
 mod tasks;
@@ -100,8 +102,18 @@ impl Scenario {
     ) -> Result<String, ReplayError> {
         let (mut session, mut recorded, mut copied) = (None, String::new(), 0);
         for step in &self.steps {
-            let outcome = self.run(step, threads, &mut session);
-            let answer = step.judge(outcome).map_err(|fault| fault.at(step.number))?;
+            let answer = step
+                .judge(self.run(step, threads, &mut session))
+                .and_then(|answer| match (&step.rescinds, &session) {
+                    (None, _) => Ok(answer),
+                    (Some(expected), Some(session)) => {
+                        session.check_rescinds(expected).map(|()| answer)
+                    }
+                    (Some(_), None) => Err(Fault::malformed(
+                        "`expect_rescinds` needs a `config` before it",
+                    )),
+                })
+                .map_err(|fault| fault.at(step.number))?;
             if !answer.printed.is_empty() {
                 print(&answer.printed);
             }
@@ -118,6 +130,9 @@ impl Scenario {
         threads: usize,
         session: &mut Option<Session>,
     ) -> Result<Answer, Fault> {
+        if let Some(session) = session {
+            session.forget_events();
+        }
         match (&step.op, session) {
             (Op::Parse(case), _) => case.parse(),
             (Op::Add(case), _) => case.compute(|left, right| left + right),

@@ -6,6 +6,7 @@ use super::algebra::{Operands, Text};
 use super::answer::RecordedBag;
 use super::descriptions::{AgentUpdate, FrameworkDescription, NewAgent, Settings};
 use super::explain::Question;
+use super::requests::NewRequest;
 use super::rounds::Expectation;
 use super::values::{Bag, any_case};
 
@@ -46,12 +47,17 @@ pub(super) enum Op {
         hostnames: Option<Vec<String>>,
     },
     Operate(OperatorOperation),
+    Request(NewRequest),
+    Withdraw {
+        request: String,
+    },
     Allocate(Expectation),
     Decline {
         offer: String,
         refuse_seconds: Option<f64>,
     },
     Accept(Acceptance),
+    AcceptAll(JointAcceptance),
     Finish {
         task: String,
     },
@@ -93,6 +99,21 @@ pub(super) struct Acceptance {
     #[serde(default)]
     pub(super) operations: Vec<OperationFields>,
     pub(super) refuse_seconds: Option<f64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct JointAcceptance {
+    pub(super) offers: Vec<Launches>,
+    pub(super) refuse_seconds: Option<f64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Launches {
+    pub(super) offer: String,
+    #[serde(default)]
+    pub(super) operations: Vec<OperationFields>,
 }
 
 #[derive(Debug, Deserialize)]

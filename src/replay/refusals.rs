@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentError, FrameworkError, OfferError, OperationError, PolicyError};
+use crate::{AgentError, FrameworkError, LaunchError, OfferError, OperationError, PolicyError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,6 +19,7 @@ pub(super) enum Ground {
     NotSubscribed,
     Stale,
     NotOutstanding,
+    PartOfGang,
     OperationFailed,
     BelowConsumption,
     AboveCapacity,
@@ -26,11 +27,15 @@ pub(super) enum Ground {
 
 impl Ground {
     pub(super) fn of(error: &(dyn Error + 'static)) -> Self {
-        if let Some(OfferError::Stale { .. }) = error.downcast_ref() {
+        if let Some(LaunchError::Offer(error)) = error.downcast_ref() {
+            Self::of(error)
+        } else if let Some(OfferError::Stale { .. }) = error.downcast_ref() {
             Self::Stale
         } else if let Some(OfferError::NotOutstanding(_)) = error.downcast_ref() {
             Self::NotOutstanding
-        } else if error.is::<OperationError>() {
+        } else if let Some(OfferError::PartOfGang(_)) = error.downcast_ref() {
+            Self::PartOfGang
+        } else if error.is::<OperationError>() || error.is::<LaunchError>() {
             Self::OperationFailed
         } else if let Some(AgentError::AlreadyRegistered(_)) = error.downcast_ref() {
             Self::AlreadyRegistered

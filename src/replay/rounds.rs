@@ -1,6 +1,7 @@
-//! The `allocate` op: a round's offers, held against the line's or written down for it.
+//! The `allocate` op: a round's offers and evictions, held against the line's or written down for it.
 
 use std::fmt::Display;
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -8,7 +9,9 @@ use super::answer::{Answer, RecordedBag};
 use super::compare::{Expected, compare};
 use super::error::Fault;
 use super::labels::Labels;
-use crate::table::indented;
+use super::requests::Requests;
+use super::tasks::Tasks;
+use crate::table::{indented, printable};
 use crate::{Allocator, Batch, Event, FrameworkId, InverseOfferId, OfferId};
 
 #[derive(Debug, Deserialize)]
@@ -16,6 +19,7 @@ use crate::{Allocator, Batch, Event, FrameworkId, InverseOfferId, OfferId};
 pub(super) struct Expectation {
     expect: Option<Vec<OfferFields>>,
     expect_inverse: Option<Vec<InverseFields>>,
+    expect_evictions: Option<Vec<Evicted>>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -26,6 +30,30 @@ struct OfferFields {
     role: String,
     agent: String,
     resources: RecordedBag,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    request: Option<String>,
+}
+
+/// The name of a task that a round asks to end.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(transparent)]
+struct Evicted(String);
+
+impl Expected for Evicted {
+    const WHAT: &str = "evictions";
+    const KEY: &[&str] = &["task"];
+
+    fn key(&self) -> Vec<&str> {
+        vec![&self.0]
+    }
+
+    fn content(&self) -> impl Display {
+        "evicted"
+    }
+
+    fn is_met_by(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -75,11 +103,19 @@ impl Expected for OfferFields {
     }
 
     fn content(&self) -> impl Display {
-        &self.resources
+        match &self.request {
+            Some(request) => format!("{} for request {request}", self.resources),
+            None => self.resources.to_string(),
+        }
     }
 
     fn is_met_by(&self, actual: &Self) -> bool {
         self.resources == actual.resources
+            && (self.request.is_none() || self.request == actual.request)
+    }
+
+    fn open_fields(&self) -> usize {
+        usize::from(self.request.is_none())
     }
 }
 
@@ -126,6 +162,14 @@ impl Labelled for InverseFields {
 /// What a round made of one kind, with the handles that answer each.
 type Made<Fields, Id> = Vec<(Fields, (FrameworkId, Id))>;
 
+/// Where the ids in a round's events get their names.
+#[derive(Clone, Copy)]
+pub(super) struct Names<'a> {
+    pub(super) allocator: &'a Allocator,
+    pub(super) requests: &'a Requests,
+    pub(super) tasks: &'a Tasks,
+}
+
 /// The labels of all that rounds have made so far.
 #[derive(Debug)]
 pub(super) struct Rounds {
@@ -148,16 +192,21 @@ impl Rounds {
     pub(super) fn settle(
         &mut self,
         line: &Expectation,
-        allocator: &Allocator,
+        names: Names<'_>,
         events: &Batch,
         heading: impl Display,
     ) -> Result<Answer, Fault> {
-        let (offers, inverse) = describe(allocator, events);
+        let (offers, inverse) = describe(names, events);
         let offers = check_and_label(line.expect.as_deref(), offers, &mut self.offers)?;
-        // Beside an `expect`, an absent `expect_inverse` says that there are none.
+        // Beside an `expect`, an absent `expect_inverse` or `expect_evictions` says that there are none.
         let none = line.expect.as_ref().map(|_| &[][..]);
         let expected = line.expect_inverse.as_deref().or(none);
         let inverse = check_and_label(expected, inverse, &mut self.inverse_offers)?;
+        let evicted = evictions(names.tasks, events);
+        let none = line.expect.as_ref().map(|_| &[][..]);
+        if let Some(expected) = line.expect_evictions.as_deref().or(none) {
+            compare(expected, &evicted)?;
+        }
 
         let mut answer = Answer::default();
         if line.expect.is_none() {
@@ -173,13 +222,33 @@ impl Rounds {
             if expected.is_none() && !inverse.is_empty() {
                 answer.fill_in("expect_inverse", &inverse)?;
             }
+            for Evicted(task) in &evicted {
+                answer.printed += &format!("  evicts {}\n", printable(task));
+            }
+            if line.expect_evictions.is_none() && !evicted.is_empty() {
+                answer.fill_in("expect_evictions", &evicted)?;
+            }
         }
         Ok(answer)
     }
 }
 
+fn evictions(tasks: &Tasks, events: &Batch) -> Vec<Evicted> {
+    let named = events.iter().filter_map(|event| match event {
+        Event::Eviction(eviction) => tasks.name(eviction.hold).cloned().map(Evicted),
+        _ => None,
+    });
+    let mut named: Vec<_> = named.collect();
+    named.sort();
+    named
+}
+
 fn describe(
-    allocator: &Allocator,
+    Names {
+        allocator,
+        requests,
+        ..
+    }: Names<'_>,
     events: &Batch,
 ) -> (
     Made<OfferFields, OfferId>,
@@ -193,6 +262,7 @@ fn describe(
             role: offer.role().to_string(),
             agent: offer.agent_name().to_owned(),
             resources: RecordedBag(offer.resources().clone()),
+            request: offer.request().and_then(|id| requests.name(id)).cloned(),
         };
         (fields, (offer.framework(), offer.id()))
     });
@@ -210,10 +280,13 @@ fn describe(
         };
         Some((fields, (offer.framework, offer.id)))
     });
-    (offers.collect(), inverse.collect())
+    // One member can have several offers on an agent, and their labels must not depend on threads.
+    let mut offers: Vec<_> = offers.collect();
+    offers.sort_by(|(left, _), (right, _)| left.request.cmp(&right.request));
+    (offers, inverse.collect())
 }
 
-fn check_and_label<T: Labelled, Id: Copy>(
+fn check_and_label<T: Labelled, Id: Copy + Eq + Hash>(
     expected: Option<&[T]>,
     mut made: Made<T, Id>,
     labels: &mut Labels<Id>,

@@ -37,6 +37,10 @@ impl Tasks {
         self.running.insert(hold, name.to_owned());
     }
 
+    pub(super) fn name(&self, hold: HoldId) -> Option<&String> {
+        self.running.get(&hold)
+    }
+
     /// For the tasks that ended with their agent or framework.
     pub(super) fn end(&mut self, holds: &[Hold]) {
         for hold in holds {

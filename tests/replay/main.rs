@@ -6,6 +6,8 @@ mod operators;
 mod ops;
 mod record;
 mod recordings;
+mod requests;
+mod worked_out;
 
 use assert_cmd::cargo::cargo_bin_cmd;
 

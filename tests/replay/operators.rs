@@ -78,3 +78,25 @@ fn a_mistyped_label_that_passes_as_any_refusal_is_pointed_out() {
         "{run:?}"
     );
 }
+
+#[test]
+fn a_line_can_expect_its_rescinds() {
+    let expecting = |line: &str, rescinds: &str| {
+        after_start(&format!(
+            "{{\"op\":\"allocate\"}}\n{{{line},\"expect_rescinds\":[{rescinds}]}}\n{}",
+            r#"{"op":"explain","framework":"f1","expect_rescinds":[]}"#
+        ))
+    };
+    let (deactivate, advance) = (
+        r#""op":"deactivate_agent","id":"a1""#,
+        r#""op":"advance","seconds":1"#,
+    );
+    expecting(deactivate, r#""o1""#).assert_passed();
+    expecting(deactivate, r#"{"offer":"o1","cause":"agent_deactivated"}"#).assert_passed();
+    expecting(advance, "").assert_passed();
+    expecting(deactivate, "").assert_failed(1, "the rescinds differ");
+    expecting(advance, r#""o1""#).assert_failed(1, "the rescinds differ");
+    expecting(deactivate, r#"{"offer":"o1","cause":"timeout"}"#)
+        .assert_failed(1, "agent_deactivated");
+    expecting(deactivate, r#"{"offer":"o1","why":"timeout"}"#).assert_failed(2, "`cause`");
+}

@@ -1,7 +1,9 @@
 //! Reading policy files, and what they do to an allocator.
 
+use std::time::Duration;
+
 use apportion::policy_file::PolicyFile;
-use apportion::{Allocator, Config};
+use apportion::{Allocator, Config, Placement};
 
 use crate::{Scratch, assert_mentions, number};
 
@@ -28,6 +30,21 @@ fn the_example_in_the_manual_sets_weights_and_quota_in_any_letter_case() {
         assert_eq!(quota.guarantees().to_string(), "cpus:100;mem:16000");
         assert_eq!(quota.limits().to_string(), "cpus:180;mem:30720");
     }
+}
+
+#[test]
+fn the_settings_for_requests_reach_the_config() {
+    let text =
+        "[allocator]\nplacement = 'Least-Stranded'\nback_off = '10s'\nsave_up_after = '2min'";
+    let read = text
+        .parse::<PolicyFile>()
+        .unwrap()
+        .configure(Config::default());
+    let expected = Config::default()
+        .placement(Placement::LeastStranded)
+        .back_off(Duration::from_secs(10))
+        .save_up_after(Duration::from_secs(120));
+    assert_eq!(format!("{read:?}"), format!("{expected:?}"));
 }
 
 #[test]
@@ -63,6 +80,10 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
             "line 2",
             "twice",
         ),
+        ("[quota.a]\nlimits = 'cpus:1;cpus:2'", "line 2", "twice"),
+        ("[quota.a]\nguarantees = 'mem:1; mem:1'", "line 2", "twice"),
+        ("[allocator]\nplacement = 'tight'", "line 2", "tight"),
+        ("[allocator]\nback_off = true", "line 2", "with a unit"),
         ("whitelist = 'a'", "line 1", "a list"),
         ("\n\n[weights", "line 3", "]"),
     ];

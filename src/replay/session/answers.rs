@@ -3,10 +3,11 @@
 use super::Session;
 use crate::replay::error::Fault;
 use crate::replay::ops::{
-    Acceptance, InverseReply, OperationFields, OperationKind, OperatorOperation, Reply,
+    Acceptance, InverseReply, JointAcceptance, OperationFields, OperationKind, OperatorOperation,
+    Reply,
 };
 use crate::replay::values::{self, Bag};
-use crate::{InverseAnswer, Operation, Task};
+use crate::{Accepted, InverseAnswer, OfferError, Operation, Task};
 
 impl Session {
     pub(super) fn decline(&self, label: &str, seconds: Option<f64>) -> Result<(), Fault> {
@@ -55,6 +56,32 @@ impl Session {
             }
         }
         failure.map_or(Ok(()), Err)
+    }
+
+    pub(super) fn accept_all(&mut self, line: &JointAcceptance) -> Result<(), Fault> {
+        let (mut owner, mut launches) = (None, Vec::new());
+        for each in &line.offers {
+            let operations = operations(&each.operations)?;
+            let (framework, offer) = self.rounds.offers.get(&each.offer)?;
+            owner.get_or_insert(framework);
+            launches.push((offer, operations));
+        }
+        let (owner, refusal) = (
+            owner.ok_or(OfferError::NoOffers)?,
+            values::refusal(line.refuse_seconds)?,
+        );
+        let listed = line.offers.iter().flat_map(|each| &each.operations);
+        let names = listed.flat_map(|each| &each.task);
+        self.tasks.check_unused(names.clone())?;
+        let accepted = self
+            .allocator
+            .accept_all(owner, &launches, refusal, self.now())?;
+        // It succeeded, so every operation was the launch of one task.
+        let results = accepted.iter().flat_map(Accepted::results).flatten();
+        for (name, applied) in names.zip(results) {
+            self.tasks.begin(name, applied.holds()[0]);
+        }
+        Ok(())
     }
 
     pub(super) fn operate(&self, line: &OperatorOperation) -> Result<(), Fault> {

@@ -9,11 +9,16 @@ use super::descriptions::{AgentUpdate, FrameworkDescription, FrameworkTask, NewA
 use super::error::Fault;
 use super::explain::Question;
 use super::ops::{NewQuota, Op, Window};
-use super::rounds::{Expectation, Rounds};
+use super::requests::{NewRequest, Requests};
+use super::rescinds::{self, RescindFields};
+use super::rounds::{Expectation, Names, Rounds};
 use super::tasks::Tasks;
 use super::values;
 use crate::framework_text::roles;
-use crate::{AgentId, Allocator, Config, Events, FrameworkId, Hold, Quota, Report, Unavailability};
+use crate::{
+    AgentId, Allocator, Batch, Config, Events, FrameworkId, Hold, Quantities, Quota, Report,
+    Unavailability,
+};
 
 const MAX_CLOCK: Duration = Duration::from_secs(10_000 * 365 * 24 * 3600);
 
@@ -23,7 +28,10 @@ pub(super) struct Session {
     began: Instant,
     clock: Duration,
     rounds: Rounds,
+    requests: Requests,
     tasks: Tasks,
+    /// The events of the line that ran last.
+    seen: Batch,
 }
 
 impl Session {
@@ -35,7 +43,9 @@ impl Session {
             began: Instant::now(),
             clock: Duration::ZERO,
             rounds,
+            requests: Requests::default(),
             tasks: Tasks::default(),
+            seen: Batch::default(),
         })
     }
 
@@ -44,12 +54,20 @@ impl Session {
             Op::Allocate(expectation) => self.allocate(expectation),
             Op::Explain(question) => self.explain(question),
             op => {
-                self.call(op)?;
-                // Rescinds left unread would count as a backlog, and halt the next round.
-                self.events.try_recv()?;
-                Ok(Answer::default())
+                // A call that is refused can still have ended offers.
+                let outcome = self.call(op);
+                self.seen = self.events.try_recv()?;
+                outcome.map(|()| Answer::default())
             }
         }
+    }
+
+    pub(super) fn forget_events(&mut self) {
+        self.seen = Batch::default();
+    }
+
+    pub(super) fn check_rescinds(&self, expected: &[RescindFields]) -> Result<(), Fault> {
+        rescinds::check(expected, &self.seen, &self.rounds)
     }
 
     fn call(&mut self, op: &Op) -> Result<(), Fault> {
@@ -87,11 +105,14 @@ impl Session {
                 allocator.set_whitelist(hostnames.as_deref());
             }
             Op::Operate(line) => self.operate(line)?,
+            Op::Request(line) => self.request(line)?,
+            Op::Withdraw { request } => _ = allocator.withdraw(self.requests.get(request)?),
             Op::Decline {
                 offer,
                 refuse_seconds,
             } => self.decline(offer, *refuse_seconds)?,
             Op::Accept(acceptance) => self.accept(acceptance)?,
+            Op::AcceptAll(acceptance) => self.accept_all(acceptance)?,
             Op::Finish { task } => _ = allocator.release(self.tasks.finish(task)?),
             Op::Advance { seconds } => self.advance(*seconds)?,
             Op::SetUnavailability(window) => self.set_unavailability(window)?,
@@ -121,16 +142,46 @@ impl Session {
 
     fn allocate(&mut self, expectation: &Expectation) -> Result<Answer, Fault> {
         let round = self.allocator.run_round(self.now()).number;
-        let (events, seconds) = (self.events.try_recv()?, self.clock.as_secs_f64());
+        self.seen = self.events.try_recv()?;
+        let names = Names {
+            allocator: &self.allocator,
+            requests: &self.requests,
+            tasks: &self.tasks,
+        };
+        let seconds = self.clock.as_secs_f64();
         let heading = format_args!("round {round} at {seconds} s");
-        (self.rounds).settle(expectation, &self.allocator, &events, heading)
+        self.rounds.settle(expectation, names, &self.seen, heading)
+    }
+
+    fn request(&mut self, line: &NewRequest) -> Result<(), Fault> {
+        let (request, framework) = (line.request()?, self.framework(&line.framework)?);
+        self.requests.check_unused(&line.id, &self.allocator)?;
+        let id = self.allocator.request(framework, request, self.now())?;
+        self.requests.bind(&line.id, id);
+        Ok(())
     }
 
     fn explain(&self, question: &Question) -> Result<Answer, Fault> {
-        let framework = self.framework(&question.framework)?;
-        let agent = question.agent.as_ref().map(|name| self.agent(name));
-        let explanation = (self.allocator).explain(framework, agent.transpose()?, self.now())?;
-        question.settle(&explanation.findings)
+        let (allocator, now) = (&self.allocator, self.now());
+        let agent = || {
+            question
+                .agent
+                .as_ref()
+                .map(|name| self.agent(name))
+                .transpose()
+        };
+        let explanation = match (&question.framework, &question.request) {
+            (Some(name), None) => allocator.explain(self.framework(name)?, agent()?, now),
+            (None, Some(name)) => {
+                allocator.explain_request(self.requests.get(name)?, agent()?, now)
+            }
+            _ => {
+                return Err(Fault::malformed(
+                    "explain needs either a `framework` or a `request`",
+                ));
+            }
+        };
+        question.settle(&explanation?.findings)
     }
 
     fn advance(&mut self, seconds: f64) -> Result<(), Fault> {
@@ -224,8 +275,8 @@ impl Session {
 
     fn set_quota(&self, line: &NewQuota) -> Result<(), Fault> {
         let quota = Quota::default()
-            .with_guarantees(line.guarantees.parse()?)
-            .with_limits(line.limits.parse()?);
+            .with_guarantees(Quantities::parse_distinct(&line.guarantees)?)
+            .with_limits(Quantities::parse_distinct(&line.limits)?);
         let change = [(line.role.parse()?, quota)];
         Ok(match line.force {
             Some(false) => self.allocator.set_quotas(change),
