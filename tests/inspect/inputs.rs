@@ -164,6 +164,25 @@ fn a_column_flag_is_never_ignored() {
 }
 
 #[test]
+fn stress_reads_the_columns_of_both_its_files() {
+    let finished = |unit: &str| {
+        let arguments = format!(
+            "stress --json --threads 1 --cluster node-in-two-partitions.csv --tasks - \
+             --column cluster.mem=MEMORY:{unit} --column tasks.mem=need:TiB"
+        );
+        let output = cargo_bin_cmd!("apportion")
+            .current_dir(fixture("inputs"))
+            .args(arguments.split_whitespace())
+            .write_stdin("cpus,need,duration\n1,2,60")
+            .output()
+            .unwrap();
+        let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+        result["tasks"]["finished"].as_u64()
+    };
+    assert_eq!([finished("MiB"), finished("GiB")], [Some(0), Some(1)]);
+}
+
+#[test]
 fn a_format_that_is_not_read_is_named_with_the_way_out() {
     for (text, name, way_out) in [
         (
