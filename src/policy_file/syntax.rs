@@ -80,6 +80,11 @@ fn lower_keys(table: &mut DeTable<'_>, keys: Keys) -> Result<(), Mistake> {
         if keys != Keys::Roles {
             key.get_mut().to_mut().make_ascii_lowercase();
         }
+        // Serde would take a list's items as a table's fields, in order.
+        let is_no_list = keys == Keys::Roles || matches!(&**key.get_ref(), "allocator" | "domain");
+        if is_no_list && value.get_ref().is_array() {
+            return Err(Mistake::new(key.span(), "this cannot be a list"));
+        }
         let inner = match (keys, &**key.get_ref()) {
             (Keys::Top, "weights" | "quota") => Some(Keys::Roles),
             (Keys::Fields, "guarantees" | "limits") => None,

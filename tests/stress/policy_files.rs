@@ -84,6 +84,13 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ("[quota.a]\nguarantees = 'mem:1; mem:1'", "line 2", "twice"),
         ("[allocator]\nplacement = 'tight'", "line 2", "tight"),
         ("[allocator]\nback_off = true", "line 2", "with a unit"),
+        ("[quota]\na = ['cpus:1']", "line 2", "cannot be a list"),
+        ("[[quota.a]]\ncpus = 1", "line 1", "cannot be a list"),
+        (
+            "[allocator]\ndomain = ['a', 'b']",
+            "line 2",
+            "cannot be a list",
+        ),
         ("whitelist = 'a'", "line 1", "a list"),
         ("\n\n[weights", "line 3", "]"),
     ];
