@@ -141,3 +141,16 @@ fn the_recovery_wait_is_due_at_its_timeout() {
     rig.now += seconds(1);
     rig.assert_round(&["a1 a cpus:2"]);
 }
+
+#[test]
+fn a_guarantee_is_served_when_the_filter_in_its_way_ends() {
+    let mut rig = Rig::new();
+    rig.agent("a1", "cpus:4");
+    rig.quota("a", "cpus:4", "");
+    rig.framework("f", &["a"]);
+    rig.assert_round(&["a1 a cpus:4"]);
+    rig.decline(0, 5);
+    rig.assert_round(&[]);
+    rig.now += seconds(5);
+    rig.assert_round(&["a1 a cpus:4"]);
+}
