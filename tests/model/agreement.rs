@@ -132,6 +132,7 @@ fn agree_when_shuffled(shape: Shape, cost: u64) {
             [config.clone(), config, shared_out].map(|it| Real::new(&model.settings, it));
         generator.play(&mut model, |model, call| {
             if matches!(call, Call::Round) {
+                reals[0].apply(&Call::SetWhitelist(Some(Vec::new())));
                 reals[0].apply(&Call::SetWhitelist(model.whitelist.clone()));
             }
             step(model, &mut reals, call);

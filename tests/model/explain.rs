@@ -91,6 +91,17 @@ impl Case<'_> {
                     && unused.iter().any(|it| it.reservation_role() == Some(owner))
             }
             Reason::BelowMinimum => is_too_small && !seat.is_enough(&seat.view(&unused)),
+            Reason::Short {
+                resource,
+                wanted,
+                free,
+                ..
+            } => {
+                !seat.is_enough(&seat.view(&unused))
+                    && seat.is_enough(&seat.view(&agent.total))
+                    && free < wanted
+                    && free.millis() == Seat::amount(&seat.view(&unused), resource)
+            }
             Reason::InUse => unused.is_empty(),
             Reason::FrameworkLacks(capability) => {
                 let hides = unused.iter().any(|it| Seat::entry_needs(&it, *capability));

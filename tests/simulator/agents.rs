@@ -121,12 +121,15 @@ impl World {
                 book.id,
                 AgentInfo::new(&self.random.random::<u64>().to_string()),
             ),
-            _ => self.allocator.set_unavailability(
-                book.id,
-                self.random
-                    .random_bool(0.7)
-                    .then(|| Unavailability::new(0, None)),
-            ),
+            _ => {
+                let window = (self.random.random_bool(0.7)).then(|| Unavailability::new(0, None));
+                let before = self.allocator.agent(book.id).unwrap().unavailability();
+                let changed = self.allocator.set_unavailability(book.id, window);
+                if window == before {
+                    return;
+                }
+                changed
+            }
         };
         changed.unwrap();
         self.books.reset(agent);

@@ -112,10 +112,9 @@ impl Books {
                 .filter(|each| each.reservation_role() == Some(role))
                 .scalar("cpus")
         });
-        let counts = |job: &Job| job.role == *role && self.frameworks.contains_key(&job.framework);
         let tasks = agents
             .flat_map(|agent| agent.holds.values())
-            .filter(|(job, _)| counts(job));
+            .filter(|(job, _)| job.role == *role);
         let offers = self.offers.values().filter(|offer| offer.role == *role);
         let held = tasks
             .map(|(_, charge)| charge)

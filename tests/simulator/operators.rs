@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rand::RngExt;
 
 use crate::bags::role;
-use crate::books::FrameworkBook;
+use crate::books::{FrameworkBook, OfferBook, plain_cpus};
 use crate::network::Message;
 use crate::workload::Change;
 use crate::world::{HOMES, Plant, World};
@@ -186,7 +186,9 @@ impl World {
         self.allocator
             .set_weights([(role.clone(), weight.into())])
             .unwrap();
-        self.books.weights.insert(role, weight);
+        if self.books.weights.insert(role, weight).unwrap_or(1) == weight {
+            return;
+        }
         let surviving = self.surviving_offers();
         self.books
             .end(|id, offer| !surviving.contains(id) && !offer.claimed);
@@ -203,11 +205,16 @@ impl World {
             self.books.quotas.remove(&role);
             return;
         };
+        if self.books.quotas.get(&role) == Some(&quota) {
+            return;
+        }
         let (surviving, makes_room) = (self.surviving_offers(), !quota.guarantees().is_empty());
         self.books.end(|id, offer| {
             !surviving.contains(id) && (offer.role == role || makes_room && !offer.claimed)
         });
-        let has_offers = self.books.offers.values().any(|offer| offer.role == role);
+        let counts =
+            |offer: &OfferBook| offer.role == role && plain_cpus(&offer.resources) > Scalar::ZERO;
+        let has_offers = self.books.offers.values().any(counts);
         assert!(
             !has_offers || self.books.consumed_cpus(&role) <= limit,
             "G7: offers take {role} past its new limit"

@@ -145,10 +145,11 @@ impl Model {
             Call::Finish(name) => (self.agents.values_mut())
                 .for_each(|agent| agent.tasks.retain(|task| task.name != *name)),
             Call::SetWeight(role, weight) => {
-                self.weights.insert(role.clone(), *weight);
-                let has_members = self.counters.has_members(role);
-                self.rescind(|_| has_members);
+                let before = self.weights.insert(role.clone(), *weight).unwrap_or(1.0);
+                let moves_shares = before != *weight && self.counters.has_members(role);
+                self.rescind(|_| moves_shares);
             }
+            Call::SetQuota(role, quota) if self.quotas.get(role) == Some(quota) => {}
             Call::SetQuota(role, quota) => match self.try_quota(role, quota) {
                 true => self.rescind(|offer| real.rescinded.contains(&offer.label)),
                 false => self.outcome.refused = true,
@@ -250,6 +251,7 @@ impl Model {
                 }
                 agent.active = *active;
             }
+            AgentCall::SetUnavailability(window) if *window == agent.unavailability => {}
             AgentCall::SetUnavailability(window) => {
                 agent.withdraw(outcome);
                 agent.inverse_filters.clear();

@@ -9,17 +9,18 @@ use super::{Agent, Amounts, Model, lineage};
 /// A framework in a role.
 type Member = (Role, String);
 
-/// The sums over all agents. What unknown frameworks hold is in none of them.
+/// The sums over all agents. What unknown frameworks hold counts for quota, but in no share.
 #[derive(Debug, Default)]
 pub(crate) struct Books {
     pub(super) total: Amounts,
     pub(super) free_revocable: Amounts,
+    pub(super) held: Amounts,
     pub(super) held_reserved: Amounts,
     /// By reservation role, held or not.
     pub(super) reserved: BTreeMap<Role, Amounts>,
     /// These two are by the exact role that holds.
-    pub(super) held: BTreeMap<Role, Amounts>,
     pub(super) held_plain: BTreeMap<Role, Amounts>,
+    in_shares: BTreeMap<Role, Amounts>,
     by_member: BTreeMap<Member, Amounts>,
 }
 
@@ -50,20 +51,28 @@ impl Books {
         }
         let mut by_member: BTreeMap<Member, Resources> = BTreeMap::new();
         let mut by_role: BTreeMap<Role, Resources> = BTreeMap::new();
+        let mut for_quota: BTreeMap<Role, Resources> = BTreeMap::new();
         for (framework, role, bag) in agent.held() {
             if model.frameworks.contains_key(framework) {
                 let member = (role.clone(), framework.clone());
                 *by_member.entry(member).or_default() += bag;
                 *by_role.entry(role.clone()).or_default() += bag;
+                *for_quota.entry(role.clone()).or_default() += bag;
+            } else {
+                // A shared volume is reserved, so it counts whether or not it is held.
+                *for_quota.entry(role.clone()).or_default() += &bag.unshared();
             }
         }
         for (member, bag) in by_member {
             (self.by_member.entry(member).or_default()).add(&Amounts::of(&bag), sign);
         }
         for (role, bag) in by_role {
+            (self.in_shares.entry(role).or_default()).add(&Amounts::of(&bag), sign);
+        }
+        for (role, bag) in for_quota {
             let reserved = part(&bag, |entry| entry.reservation_role().is_some());
             self.held_reserved.add(&reserved, sign);
-            (self.held.entry(role.clone()).or_default()).add(&Amounts::of(&bag), sign);
+            self.held.add(&Amounts::of(&bag), sign);
             (self.held_plain.entry(role).or_default()).add(&part(&bag, Resource::is_plain), sign);
         }
     }
@@ -167,14 +176,14 @@ impl Model {
         for (role, &count) in &self.counters.roles {
             if role.parent().as_ref() == parent {
                 let weight = self.weights.get(role).unwrap_or(&1.0);
-                let share = self.share(books, Some(&within(&books.held, role))) / weight;
+                let share = self.share(books, Some(&within(&books.in_shares, role))) / weight;
                 let name = role.as_str().rsplit('/').next().unwrap();
                 ranked.push(((share, count, name), self.role_order(books, Some(role))));
             }
         }
         if let Some(role) = parent.filter(|role| self.counters.has_members(role)) {
             let count = self.counters.own_leaves.get(role).copied().unwrap_or(0);
-            let share = self.share(books, books.held.get(role));
+            let share = self.share(books, books.in_shares.get(role));
             ranked.push(((share, count, "."), vec![role.clone()]));
         }
         in_order(ranked).flatten().collect()

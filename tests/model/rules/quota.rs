@@ -14,7 +14,7 @@ impl Books {
     pub(super) fn room(&self) -> Amounts {
         let reserved: Amounts = self.reserved.values().sum();
         (self.total.clone())
-            .less(&self.held.values().sum())
+            .less(&self.held)
             .less(&reserved.less(&self.held_reserved))
             .less(&self.free_revocable)
     }
@@ -47,8 +47,19 @@ impl Model {
         (guarantees.less(&books.used(role))).less(&self.need_below(books, Some(role)))
     }
 
-    pub(super) fn unmet(&self, books: &Books, role: &Role) -> Amounts {
-        let parts = lineage(role).map(|each| self.unassigned(books, &each));
+    /// How many levels of guarantees lie below a role.
+    pub(super) fn height(&self, role: &Role) -> usize {
+        let children = (self.quotas.iter()).filter(|(it, quota)| {
+            it.parent().as_ref() == Some(role) && !quota.guarantees().is_empty()
+        });
+        let heights = children.map(|(child, _)| self.height(child) + 1);
+        heights.max().unwrap_or(0)
+    }
+
+    /// What a role may draw from its own guarantee and its ancestors', up to those of this height.
+    pub(super) fn unmet(&self, books: &Books, role: &Role, height: usize) -> Amounts {
+        let low_enough = lineage(role).filter(|each| self.height(each) <= height);
+        let parts = low_enough.map(|each| self.unassigned(books, &each));
         parts.collect::<Vec<_>>().iter().sum()
     }
 

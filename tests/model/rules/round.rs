@@ -1,4 +1,4 @@
-//! One round: guarantees on every agent, then everything else, then inverse offers.
+//! One round: guarantees on every agent, from the lowest up, then everything else, then inverse offers.
 
 use apportion::{Resource, Resources, Role};
 
@@ -10,7 +10,8 @@ const UNLABELLED: u64 = 0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    Guarantees,
+    /// Those up to this height.
+    Guarantees(usize),
     Everyone,
 }
 
@@ -75,7 +76,9 @@ impl Model {
             .filter(|(_, agent)| agent.active && self.is_whitelisted(agent))
             .map(|(name, _)| name.clone())
             .collect();
-        for stage in [Stage::Guarantees, Stage::Everyone] {
+        let tallest = self.quotas.keys().map(|role| self.height(role)).max();
+        let heights = tallest.into_iter().flat_map(|tallest| 0..=tallest);
+        for stage in heights.map(Stage::Guarantees).chain([Stage::Everyone]) {
             for agent in &eligible {
                 self.visit(stage, agent, &mut figures);
             }
@@ -84,11 +87,13 @@ impl Model {
 
     fn visit(&mut self, stage: Stage, name: &str, figures: &mut Figures) {
         let mut free = self.agents[name].still_free();
-        if free.is_empty() || stage == Stage::Guarantees && self.quotas.is_empty() {
+        if free.is_empty() {
             return;
         }
         for role in &self.role_order(&figures.books, None) {
-            if stage == Stage::Guarantees && self.unmet(&figures.books, role).is_empty() {
+            if let Stage::Guarantees(height) = stage
+                && self.unmet(&figures.books, role, height).is_empty()
+            {
                 continue;
             }
             for framework in &self.framework_order(&figures.books, role) {
@@ -184,8 +189,8 @@ fn propose(stage: Stage, seat: Seat<'_>, free: &Resources, figures: &Figures) ->
         ..Proposal::default()
     };
     let mut limits = seat.model.limits(books, seat.role);
-    if stage == Stage::Guarantees {
-        let mut wanted = seat.model.unmet(books, seat.role);
+    if let Stage::Guarantees(height) = stage {
+        let mut wanted = seat.model.unmet(books, seat.role, height);
         for (name, amount) in &mut wanted.0 {
             *amount = limits.0.get(name).map_or(*amount, |&it| it.min(*amount));
         }

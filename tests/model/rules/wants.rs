@@ -84,16 +84,18 @@ impl Seat<'_> {
         })
     }
 
+    /// Thousandths of one name. Ranges and sets count their elements.
+    pub(crate) fn amount(bag: &Resources, name: &str) -> i64 {
+        let entries = bag.iter().filter(|entry| entry.name() == name);
+        entries.map(|entry| size(entry.value())).sum()
+    }
+
     pub(crate) fn is_enough(&self, bag: &Resources) -> bool {
         let own = self.description().minimums.get(self.role);
         let alternatives = own.unwrap_or(&self.model.settings.minimum);
-        let amount = |name: &str| -> i64 {
-            let entries = bag.iter().filter(|entry| entry.name() == name);
-            entries.map(|entry| size(entry.value())).sum()
-        };
         let is_met = |it: &Quantities| {
             it.iter()
-                .all(|(name, least)| amount(name) >= least.millis())
+                .all(|(name, least)| Self::amount(bag, name) >= least.millis())
         };
         !bag.is_empty() && (alternatives.is_empty() || alternatives.iter().any(is_met))
     }
