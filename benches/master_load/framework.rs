@@ -174,17 +174,18 @@ impl Framework {
                 let task = &format!("t{}", self.offers_seen);
                 progress.launched.add(1);
                 self.call(progress, Call::Launch { offer, task }).await?;
+                progress.offers.add(1);
             } else {
                 declined.push(offer.id);
             }
         }
         if !declined.is_empty() {
             self.call(progress, Call::Decline(&declined)).await?;
+            progress.offers.add(declined.len());
         }
         if self.uses_requests && progress.phase() < Phase::Draining {
             self.call(progress, Call::Request(offers.len())).await?;
         }
-        progress.offers.add(offers.len());
         Ok(())
     }
 

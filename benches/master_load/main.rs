@@ -35,9 +35,11 @@ use progress::{Count, Phase, Progress};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Each with its encoding, and whether its frameworks use REQUEST.
-const CASES: [(&str, Encoding, bool); 2] = [
+const CASES: [(&str, Encoding, bool); 4] = [
     ("offers/json", Encoding::Json, false),
     ("offers/protobuf", Encoding::Protobuf, false),
+    ("requests/json", Encoding::Json, true),
+    ("requests/protobuf", Encoding::Protobuf, true),
 ];
 const ROLES: usize = 20;
 const POLL_EVERY: Duration = Duration::from_secs(1);

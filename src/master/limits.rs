@@ -33,6 +33,8 @@ pub(super) const MAX_DESCRIPTION_BYTES: usize = 256 << 10;
 pub(super) const MAX_RETIRED_FRAMEWORKS: usize = 10_000;
 /// One framework's operations that have an id, and a status that it has not acknowledged.
 pub(super) const MAX_OPERATIONS: usize = 10_000;
+/// One framework's requests that have not ended.
+pub(super) const MAX_REQUESTS: usize = 10_000;
 /// The operators that subscribe to events at one time.
 pub(super) const MAX_WATCHERS: usize = 100;
 pub(super) const MAX_OFFERS_PER_RECORD: usize = 128;

@@ -20,7 +20,6 @@ mod frameworks;
 mod http;
 mod limits;
 mod settings;
-mod shim;
 mod simulation;
 mod timer;
 mod wire;

@@ -19,9 +19,6 @@ scheduler.await_subscription()
 assert scheduler.driver.framework_id == framework_id
 scheduler.driver.reconcileTasks([])
 status = scheduler.next_status()
-if "uuid" in status:
-    # The failover came before the acknowledgement, so the first update was sent again.
-    status = scheduler.next_status()
 found = [status[key] for key in ("task_id", "state", "reason")]
 assert found == [scheduler.task["task_id"], "TASK_RUNNING", "REASON_RECONCILIATION"], status
 

@@ -14,7 +14,9 @@ class LongTask(Scheduler):
         self.subscriptions = queue.Queue()
         self.statuses = queue.Queue()
         info = {"user": "ci", "name": "long-task"}
-        self.driver = MesosSchedulerDriver(self, info, f"{host}:{port}")
+        self.driver = MesosSchedulerDriver(
+            self, info, f"{host}:{port}", implicit_acknowledgements=False
+        )
 
     def start(self):
         """Returns once the task is running."""
@@ -40,4 +42,6 @@ class LongTask(Scheduler):
             driver.launchTasks(offers[0]["id"], [self.task])
 
     def statusUpdate(self, driver, status):
+        # Before the script goes on: pymesos aborts if a failover makes this call fail.
+        driver.acknowledgeStatusUpdate(status)
         self.statuses.put(status)

@@ -126,11 +126,21 @@ fn under_every_abuse_at_once_memory_stays_below_a_gibibyte_and_a_framework_goes_
         )
     };
     let (mut honest, mut hoarder, deaf) = (only_on("a0"), only_on("a1"), only_on("a2"));
+    let greedy = only_on("a3");
     let many_values = pb::bytes(4, pb::bytes(2, "").repeat(499_000));
     let unfinished_head = format!("GET /health HTTP/1.1\r\nX: {}", "x".repeat(30_000));
 
     // Each returns what it holds, which stays held until the memory has been read.
-    let abuses: [Box<dyn FnOnce() -> Vec<Connection> + Send>; 8] = [
+    let abuses: [Box<dyn FnOnce() -> Vec<Connection> + Send>; 9] = [
+        Box::new(|| {
+            // Each is too large for any agent, and no two are alike.
+            let entry = |number| pb::bytes(1, pb::scalar(2, "cpus", f64::from(number)));
+            let entries = pb::nested(11, &Vec::from_iter((100..20_000).map(entry)));
+            eventually("there is room for its body", || {
+                greedy.post_protobuf(master, 11, entries.clone())
+            });
+            Vec::new()
+        }),
         Box::new(|| stalled(master, 1100, b"")),
         Box::new(|| stalled(master, 2000, unfinished_head.as_bytes())),
         Box::new(|| stalled(master, 14, &unfinished_body())),

@@ -237,13 +237,15 @@ fn tasks_of_a_cluster_file_keep_their_ids_and_their_framework_its_name() {
 }
 
 #[test]
-fn the_fault_domains_of_a_cluster_file_reach_offers() {
+fn the_fault_domains_of_a_cluster_file_reach_offers_before_and_after_a_failover() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let domain = json!({"fault_domain": {"region": {"name": "eu"}, "zone": {"name": "eu-1"}}});
     let agent =
         json!({"id": "a", "hostname": "a", "resources": {"cpus": 1, "mem": 64}, "domain": domain});
     fs::write(&file, json!({"slaves": [agent]}).to_string()).unwrap();
     let (_process, master) = spawn(&["--cluster", file.path().to_str().unwrap()]);
+    assert_eq!(master.subscribe(json!({})).offer()["domain"], domain);
+    master.simulate("failover");
     assert_eq!(master.subscribe(json!({})).offer()["domain"], domain);
 }
 

@@ -20,6 +20,7 @@ mod process;
 mod protobuf;
 mod protocol;
 mod races;
+mod requests;
 mod safety;
 mod scheduler;
 mod simulation;

@@ -107,7 +107,7 @@ fn a_launch_on_a_rescinded_offer_is_refused_with_both_versions() {
         master.agent("a0").version()
     );
     assert!(
-        status["message"].as_str().unwrap().ends_with(&versions),
+        status["message"].as_str().unwrap().contains(&versions),
         "{status}"
     );
     assert!(master.used().is_empty());

@@ -8,9 +8,9 @@ use std::time::Instant;
 
 use uuid::Uuid;
 
+use super::accept;
 use super::context::Context;
 use super::framework::Framework;
-use super::{accept, requests};
 use crate::framework_text;
 use crate::master::limits::MAX_ECHOED_ID_BYTES;
 use crate::master::simulation::task::Verdict;
@@ -156,21 +156,17 @@ impl Action {
     }
 
     /// Whether it can take long though its body is small.
-    pub(crate) fn is_slow(&self, framework: &Framework) -> bool {
+    pub(crate) fn is_slow(&self) -> bool {
         match self {
             Self::Reconcile(tasks) => tasks.is_empty(),
             Self::ReconcileOperations(operations) => operations.is_empty(),
-            Self::Request(entries) => requests::is_slow(framework, entries),
+            Self::Request(entries) => entries.is_empty(),
             _ => false,
         }
     }
 
     /// Ids that are unreadable, stale or another framework's are ignored, as in Mesos.
-    pub(crate) fn apply(
-        self,
-        context: &Arc<Context>,
-        framework: &Arc<Framework>,
-    ) -> Result<(), String> {
+    pub(crate) fn apply(self, context: &Arc<Context>, framework: &Arc<Framework>) {
         let (allocator, handle, now) = (&framework.allocator, framework.handle, Instant::now());
         let (tasks, operations) = (&framework.workload.tasks, &framework.workload.operations);
         match self {
@@ -196,7 +192,7 @@ impl Action {
             Self::Suppress(roles) => {
                 for_roles(context, framework, &roles, "SUPPRESS", Allocator::suppress);
             }
-            Self::Request(entries) => requests::request(framework, &entries)?,
+            Self::Request(entries) => request(context, framework, &entries),
             Self::Kill(task) => {
                 if !tasks.lock().kill(&task.task_id.value, text(&task.agent_id)) {
                     report_unknown(framework, &task);
@@ -231,7 +227,20 @@ impl Action {
                 );
             }
         }
-        Ok(())
+    }
+}
+
+/// No entry withdraws all. Mesos takes any REQUEST, so an entry that is refused is only noted.
+fn request(context: &Context, framework: &Framework, entries: &[Request]) {
+    if entries.is_empty() {
+        framework.requests.lock().withdraw_all();
+    }
+    for (number, entry) in (1..).zip(entries) {
+        let added = framework.requests.lock().add(entry, &framework.workload);
+        if let Err(cause) = added {
+            let call = format_args!("REQUEST by {}, entry {number}", framework.id());
+            context.refusals.add(call, &cause);
+        }
     }
 }
 

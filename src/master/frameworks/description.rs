@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use prost::Message;
 
+use super::requests::Rank;
 use crate::framework_text::{ConstraintText, FrameworkText, Test};
 use crate::limits::{MAX_COMPILED_PATTERN_BYTES, MAX_FRAMEWORK_PATTERN_BYTES, MAX_NAME_BYTES};
 use crate::master::limits::MAX_DESCRIPTION_BYTES;
@@ -41,6 +42,7 @@ impl Description {
                 "a name or user may have at most {MAX_NAME_BYTES} bytes"
             ));
         }
+        Rank::of(info)?;
         let seconds = info.failover_timeout();
         let timeout = Duration::try_from_secs_f64(if seconds < 0.0 { 0.0 } else { seconds });
         let timeout = timeout.ok().filter(|timeout| *timeout <= MAX_TIMEOUT);

@@ -9,7 +9,6 @@ use super::context::{Context, Registry};
 use super::router;
 use crate::Allocator;
 use crate::master::error::MasterError;
-use crate::master::shim::Stored;
 use crate::master::simulation::start::term_by_the_clock;
 
 /// Replaces the leader. If that fails, so does the master, since the old leader has gone.
@@ -32,9 +31,7 @@ fn elect(context: &Context) -> Result<(), MasterError> {
     old.flush_events();
 
     // Under a higher term, every offer of the old leader is stale.
-    let any_agent = old.allocator.agents().next();
-    let old_term = any_agent.map_or(0, |agent| agent.version().epoch().term());
-    let term = term_by_the_clock().max(old_term.saturating_add(1));
+    let term = term_by_the_clock().max(old.allocator.term().saturating_add(1));
     let config = old.allocator.config().clone().term(term);
     let (allocator, events) = Allocator::new(config).map_err(MasterError::new)?;
     let restored = allocator.restore_policy(&old.allocator.policy());

@@ -1,11 +1,11 @@
 //! A framework that has subscribed to one leader.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
+use super::requests::Requests;
 use crate::master::simulation::budget::Charge;
 use crate::master::simulation::workload::Workload;
 use crate::master::timer::Timer;
@@ -24,8 +24,7 @@ pub(crate) struct Framework {
     pub(super) charge: Mutex<Charge>,
     /// Removes the framework, unless it subscribes again in time.
     pub(super) failover_timer: Mutex<Option<Timer>>,
-    /// No fewer than the requests that it has waiting. See [`super::requests`].
-    pub(super) requests_at_most: AtomicUsize,
+    pub(super) requests: Mutex<Requests>,
 }
 
 impl Framework {
@@ -42,7 +41,7 @@ impl Framework {
             registered: SystemTime::now(),
             charge: Mutex::new(charge),
             failover_timer: Mutex::default(),
-            requests_at_most: AtomicUsize::new(0),
+            requests: Mutex::new(Requests::new(allocator, handle)),
         }
     }
 
@@ -69,6 +68,9 @@ impl Framework {
 
     /// The event that makes these offers, in the form that the framework understands.
     pub(crate) fn offers_event(&self, offers: &[Offer]) -> Event {
+        for offer in offers.iter().filter(|it| it.request().is_some()) {
+            self.requests.lock().note_offer(offer);
+        }
         let info = self.info();
         let form = convert::reservation_form(&info);
         let offers = offers.iter().map(|it| convert::offer(it, &info, form));

@@ -11,7 +11,6 @@ use super::context::{Context, Registry};
 use super::description::Description;
 use super::framework::Framework;
 use super::leader::Leader;
-use super::requests;
 use crate::master::limits::MAX_FRAMEWORKS;
 use crate::master::simulation::workload::Workload;
 use crate::master::timer::Timer;
@@ -138,7 +137,8 @@ fn resubscribe(
     let charge = framework.workload.account.charge(bytes)?;
     let taken = (leader.allocator).resubscribe_framework(framework.handle, spec.with_active(false));
     taken.map_err(|error| error.to_string())?;
-    requests::withdraw_all(framework);
+    // The new subscriber does not know what the old one asked for.
+    framework.requests.lock().withdraw_all();
     // The old stream's offers have ended, and must not reach the new one.
     leader.flush_events();
     framework.workload.info.store(Some(info));
@@ -172,12 +172,14 @@ pub(crate) fn update(
         return Err("a framework's user and checkpoint flag cannot change".into());
     }
     let charge = workload.account.charge(bytes)?;
+    let roles = spec.roles().to_vec();
     // First, since offers under the new roles may be written before the update returns.
     workload.info.store(Some(Arc::new(info)));
     if let Err(error) = framework.allocator.update_framework(framework.handle, spec) {
         workload.info.store(Some(old));
         return Err(error.to_string());
     }
+    framework.requests.lock().keep_only(&roles);
     *framework.charge.lock() = charge;
     tell_of_update(context, framework);
     Ok(())

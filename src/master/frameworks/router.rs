@@ -16,7 +16,7 @@ use crate::master::wire::common::Id;
 use crate::master::wire::convert;
 use crate::master::wire::outbox::Outgoing;
 use crate::master::wire::scheduler::{self, InverseOffers, Rescind, RescindInverseOffer};
-use crate::{Allocator, Batch, Event, Events, FrameworkId, RescindCause};
+use crate::{AgentSnapshot, Allocator, Batch, Event, Events, Eviction, FrameworkId, RescindCause};
 
 /// Where a router says that its allocator has stopped unasked.
 pub(crate) type Failures = mpsc::UnboundedSender<MasterError>;
@@ -48,7 +48,6 @@ pub(super) fn lead(
 
 struct Router {
     leader: Arc<Leader>,
-    #[expect(dead_code, reason = "the library does not evict yet")]
     workloads: Arc<Workloads>,
 }
 
@@ -126,11 +125,27 @@ impl Router {
                     vec![convert::inverse_offer(offer.id, framework.id(), &agent)?];
                 Some((offer.framework, InverseOffers { inverse_offers }.into()))
             }
+            Event::Eviction(eviction) => {
+                self.evict(eviction);
+                None
+            }
             Event::OperationDropped(dropped) => {
                 tracing::warn!(agent = %dropped.agent, cause = ?dropped.cause, "an operation was dropped");
                 None
             }
             _ => None,
+        }
+    }
+
+    /// The allocator only asks. The task's agent has to end it, and its hold is then released,
+    /// which gives the room to the request. A task that has ended meanwhile needs nothing.
+    fn evict(&self, eviction: Eviction) {
+        let agent = self.leader.allocator.agent(eviction.agent);
+        let mut holds = agent.iter().flat_map(AgentSnapshot::holds);
+        if let Some(hold) = holds.find(|hold| hold.id() == eviction.hold)
+            && let Some(workload) = self.workloads.get(hold.framework_name())
+        {
+            workload.tasks.lock().evict(hold);
         }
     }
 }

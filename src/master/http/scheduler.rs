@@ -59,10 +59,10 @@ pub(super) async fn handle(
                 encoding_of_reply(caller.headers)?;
             }
             let (framework, shared) = (find()?, Arc::clone(context));
-            if action.is_slow(&framework) {
+            if action.is_slow() {
                 turn.take(context).await;
             }
-            turn.run(move || action.apply(&shared, &framework)).await?;
+            turn.run(move || action.apply(&shared, &framework)).await;
         }
     }
     Ok(reply::empty(StatusCode::ACCEPTED))

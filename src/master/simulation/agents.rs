@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::workload::Workloads;
-use crate::master::shim::ToSpec;
 use crate::master::wire::common::Id;
 use crate::master::wire::convert;
 use crate::master::wire::operator::{AgentAdded, AgentName};
@@ -71,6 +70,7 @@ impl Agents<'_> {
             hostname: last.info().hostname().into(),
             spec: AgentSpec::new(name, last.total().clone())
                 .with_info(last.info().clone())
+                .with_shared_gpus(last.shares_gpus())
                 .with_active(was_active),
         })
     }

@@ -28,14 +28,14 @@ pub(super) fn accept(
     refusal: Refusal,
 ) {
     let accepting = Accepting { context, framework };
-    let claim = match claim(framework, call) {
-        Ok(claim) => claim,
+    let (claim, offers) = match claim(framework, call) {
+        Ok(claimed) => claimed,
         Err(cause) => return accepting.refuse_all(call, invalid_offers(framework, &cause)),
     };
     let delay = context.settings.authorize_delay;
     if delay.is_zero() {
         let steps = accepting.stage(call, &claim);
-        return commit(accepting, claim, steps, refusal);
+        return commit(accepting, claim, &offers, steps, refusal);
     }
     let charge = match framework.workload.account.charge(bytes_of(call)) {
         Ok(charge) => charge,
@@ -46,16 +46,25 @@ pub(super) fn accept(
     tokio::spawn(async move {
         tokio::time::sleep(delay).await;
         let (context, framework) = (&context, &framework);
-        commit(Accepting { context, framework }, claim, steps, refusal);
+        commit(
+            Accepting { context, framework },
+            claim,
+            &offers,
+            steps,
+            refusal,
+        );
         drop(charge);
     });
 }
 
-fn claim(framework: &Framework, call: &Accept) -> Result<Claim, String> {
+fn claim(framework: &Framework, call: &Accept) -> Result<(Claim, Vec<OfferId>), String> {
     let (allocator, handle) = (&framework.allocator, framework.handle);
     let ids = || call.offer_ids.iter().map(|id| id.value.parse::<OfferId>());
     match ids().collect::<Result<Vec<_>, _>>() {
-        Ok(offers) => (allocator.claim(handle, &offers)).map_err(|error| error.to_string()),
+        Ok(offers) => match allocator.claim(handle, &offers) {
+            Ok(claim) => Ok((claim, offers)),
+            Err(error) => Err(error.to_string()),
+        },
         Err(unreadable) => {
             // As the allocator frees the good offers of a list that it refuses.
             for offer in ids().flatten() {
@@ -71,13 +80,20 @@ fn invalid_offers<'a>(framework: &Framework, cause: &'a str) -> Verdict<'a> {
     Verdict::new(state, Reason::REASON_INVALID_OFFERS, cause)
 }
 
-fn commit(accepting: Accepting<'_>, claim: Claim, steps: Vec<(Step, Operation)>, refusal: Refusal) {
+fn commit(
+    accepting: Accepting<'_>,
+    claim: Claim,
+    offers: &[OfferId],
+    steps: Vec<(Step, Operation)>,
+    refusal: Refusal,
+) {
     let framework = accepting.framework;
     let wanted = (steps.into_iter()).filter(|(step, _)| step.is_still_wanted(framework));
     let (steps, operations): (Vec<_>, Vec<_>) = wanted.unzip();
     let agent = claim.agent();
     match claim.commit(&operations, refusal, Instant::now()) {
         Ok(accepted) => {
+            framework.requests.lock().note_accepted(offers);
             for (step, result) in steps.iter().zip(accepted.results()) {
                 match result {
                     Ok(applied) => {

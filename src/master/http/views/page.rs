@@ -1,7 +1,7 @@
 //! The page at `/`: who has what, who is waiting and why, and what was refused.
 //!
 //! It is plain HTML with no script, and maud escapes every name. It stays quick on a large cluster
-//! because each table shows only its first rows, and frameworks are explained only for a while.
+//! because each table shows only its first rows, and its rows are explained only for a while.
 
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
@@ -15,12 +15,11 @@ use super::query::{Shown, read_query};
 use crate::master::frameworks::context::Context;
 use crate::master::frameworks::leader::Leader;
 use crate::master::http::reply;
-use crate::master::shim::Age;
 use crate::master::wire::convert::escaped;
 use crate::{Explanation, Metrics, Quantities};
 
 const MAX_ROWS: usize = 100;
-/// Explaining one framework costs about a round, and rounds wait for it.
+/// For each table. One explanation costs about a round, and rounds wait for it.
 const TIME_TO_EXPLAIN: Duration = Duration::from_millis(200);
 /// The page may load nothing, and has only its own style.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -34,6 +33,7 @@ struct Query {
 pub(crate) fn show(context: &Context, leader: &Leader, query: &str) -> Shown {
     let Query { framework: first } = read_query(query)?;
     let metrics = leader.allocator.metrics(Instant::now());
+    let requests = requests(context, leader);
     let page = Census::take(context, leader, |census| {
         html! {
             (DOCTYPE)
@@ -51,6 +51,7 @@ pub(crate) fn show(context: &Context, leader: &Leader, query: &str) -> Shown {
                     (cluster(&metrics))
                     (roles(&metrics))
                     (frameworks(census, leader, first.as_deref()))
+                    (requests)
                     (offers(census))
                     (refusals(context))
                 }
@@ -172,6 +173,25 @@ fn frameworks(census: &Census<'_>, leader: &Leader, first: Option<&str>) -> Mark
         "Why it gets no more",
     ];
     section(("frameworks", "Frameworks"), &columns, rows)
+}
+
+fn requests(context: &Context, leader: &Leader) -> Markup {
+    let (allocator, began) = (&leader.allocator, Instant::now());
+    let mut all: Vec<_> = allocator.requests().filter(|it| it.waiting() > 0).collect();
+    all.sort_by_key(|it| it.since());
+    let rows = all.iter().enumerate().map(|(place, each)| html! {
+        td { (age(each.since().elapsed())) }
+        td { @if let Some(of) = allocator.framework(each.framework()) { (context.info_of(of.name()).name) } }
+        td { (each.request().role()) }
+        td { (each.request().shape()) }
+        td {
+            @if place == 0 || began.elapsed() < TIME_TO_EXPLAIN {
+                @if let Ok(why) = allocator.explain_request(each.id(), None, Instant::now()) { (findings(&why)) }
+            }
+        }
+    });
+    let columns = ["Age", "Framework", "Role", "Resources", "Why it waits"];
+    section(("requests", "Waiting requests"), &columns, rows)
 }
 
 fn findings(explanation: &Explanation) -> Markup {

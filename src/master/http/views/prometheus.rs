@@ -81,7 +81,8 @@ fn add_cluster(page: &mut Page, metrics: &Metrics) {
     )
     .amounts(&[("state", "total")], &metrics.total)
     .amounts(&[("state", "used")], &metrics.used)
-    .amounts(&[("state", "offered")], &metrics.offered);
+    .amounts(&[("state", "offered")], &metrics.offered)
+    .amounts(&[("state", "earmarked")], &metrics.earmarked);
     page.family("outstanding_offers", "Offers that wait for an answer.")
         .sample(&[], metrics.outstanding_offers);
     page.family("claims", "Accepts that wait for authorization.")
@@ -99,6 +100,11 @@ fn add_counters(page: &mut Page, counters: &Counters) {
         ("offers_total", "Offers made.", counters.offers),
         ("rescinds_total", "Offers rescinded.", counters.rescinds),
         (
+            "evictions_total",
+            "Tasks that were asked to make room.",
+            counters.evictions,
+        ),
+        (
             "swap_conflicts_total",
             "Swaps that were tried again.",
             counters.swap_conflicts,
@@ -110,6 +116,10 @@ fn add_counters(page: &mut Page, counters: &Counters) {
         ),
     ] {
         page.family(name, help).sample(&[], count);
+    }
+    page.family("rescinds_by_cause_total", "Offers rescinded, by cause.");
+    for (cause, count) in &counters.rescinds_by_cause {
+        page.sample(&[("cause", cause.name())], count);
     }
     page.family(
         "refused_answers_total",
@@ -129,6 +139,22 @@ fn add_roles(page: &mut Page, roles: &[RoleMetrics]) {
     for each in roles {
         if let Some(share) = each.dominant_share {
             page.sample(&[("role", each.role.as_str())], share);
+        }
+    }
+    page.family(
+        "role_waiting_requests",
+        "A role's requests that wait for an offer.",
+    );
+    for each in roles {
+        page.sample(&[("role", each.role.as_str())], each.waiting_requests);
+    }
+    page.family(
+        "role_oldest_request_seconds",
+        "How long the oldest of them has waited.",
+    );
+    for each in roles {
+        if let Some(age) = each.oldest_request {
+            page.sample(&[("role", each.role.as_str())], age.as_secs_f64());
         }
     }
     page.family(

@@ -123,7 +123,6 @@ impl Tasks {
     }
 
     /// Ends a task that the allocator has asked to evict, which releases its hold.
-    #[expect(dead_code, reason = "the library does not evict yet")]
     pub(crate) fn evict(&mut self, hold: &Hold) {
         let task = self.known.get(&*id_of(hold));
         // A task whose commit has only just succeeded does not know its hold yet.
