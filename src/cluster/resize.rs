@@ -11,6 +11,15 @@ use super::error::ReadError;
 use super::ids::Ids;
 
 impl Cluster {
+    /// Only the agents that have GPUs and are active.
+    pub(crate) fn with_gpus(&self) -> Self {
+        let mut cluster = self.clone();
+        cluster
+            .agents
+            .retain(|agent| agent.is_active() && agent.total.scalar("gpus").millis() > 0);
+        cluster
+    }
+
     /// The same mix of agents, with their usage, at another size.
     ///
     /// Growing gives every agent the same number of copies, to within one, each with its own id and

@@ -7,12 +7,20 @@ use super::error::{Result, StressError};
 use super::options::HOTSPOT_AGENTS;
 use super::options::{Options, Workload};
 use crate::cluster::Cluster;
+use crate::limits::MAX_SHARED_GPUS;
 use crate::{
     AgentCapability, AgentInfo, AgentSpec, Constraint, FrameworkCapability, FrameworkSpec,
     Resources, Role, Subject, Usage,
 };
 
 const AGENT: &str = "cpus:24;mem:4096;disk:4096;ports:[31000-32000]";
+/// The agents of `place`, in turn.
+const SIZES: [&str; 4] = [
+    "cpus:16;mem:65536",
+    "cpus:32;mem:131072",
+    "cpus:64;mem:262144",
+    "cpus:96;mem:786432;gpus:8",
+];
 const RACKS: usize = 100;
 const AGENT_CAPABILITIES: [AgentCapability; 3] = [
     AgentCapability::MultiRole,
@@ -46,6 +54,7 @@ pub(super) struct Fleet<'a> {
     pub(super) agents: usize,
     pub(super) frameworks: usize,
     pub(super) cluster: Option<Cow<'a, Cluster>>,
+    pub(super) uses_requests: bool,
     workload: Workload,
     roles: Option<usize>,
     uniform: Resources,
@@ -53,7 +62,17 @@ pub(super) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub(super) fn new(options: &'a Options, agents: Option<usize>) -> Result<Self> {
-        let (workload, file) = (options.workload, options.cluster.as_ref());
+        let cluster = options
+            .cluster
+            .as_ref()
+            .map(|file| match options.unstable.fill {
+                Some(_) => Cow::Owned(file.with_gpus()),
+                None => Cow::Borrowed(file),
+            });
+        let (workload, file) = (options.workload, cluster.as_deref());
+        if options.unstable.fill.is_some() && file.is_none_or(|file| file.agents().is_empty()) {
+            return Err(StressError::new("--fill needs a --cluster that has GPUs"));
+        }
         let agents = match workload {
             Workload::Hotspot => HOTSPOT_AGENTS,
             Workload::Decliners if file.is_none() => agents.unwrap_or(1000),
@@ -75,7 +94,8 @@ impl<'a> Fleet<'a> {
         let fleet = Self {
             agents: file.map_or(0, |file| file.agents().len()),
             frameworks,
-            cluster: file.map(Cow::Borrowed),
+            cluster,
+            uses_requests: options.uses_requests(),
             workload,
             roles: options
                 .roles
@@ -105,7 +125,9 @@ impl<'a> Fleet<'a> {
             return self.idle_agent(index, &self.agent_name(index));
         };
         NewAgent {
-            spec: agent.spec(),
+            spec: agent
+                .spec()
+                .with_shared_gpus(self.shares_gpus(agent.total())),
             total: agent.total().clone(),
             usage: agent
                 .usage()
@@ -131,9 +153,18 @@ impl<'a> Fleet<'a> {
         NewAgent {
             spec: AgentSpec::new(name, total.clone())
                 .with_info(info)
-                .with_active(active),
+                .with_active(active)
+                .with_shared_gpus(self.shares_gpus(&total)),
             total,
             usage: Vec::new(),
+        }
+    }
+
+    /// With requests an agent shares its GPUs, unless they cannot be told apart as devices.
+    fn shares_gpus(&self, total: &Resources) -> bool {
+        self.uses_requests && {
+            let thousandths = total.non_revocable().scalar("gpus").millis();
+            thousandths % 1000 == 0 && (1..=MAX_SHARED_GPUS as i64).contains(&(thousandths / 1000))
         }
     }
 
@@ -157,6 +188,7 @@ impl<'a> Fleet<'a> {
     fn generated_total(&self, index: usize) -> Resources {
         let mut total = self.uniform.clone();
         match self.workload {
+            Workload::Place => return known(SIZES[index % SIZES.len()]),
             Workload::Reserved => {
                 let role = self.role(index);
                 total += &known(&format!("cpus({role}):4;mem({role}):1024"));
@@ -166,7 +198,7 @@ impl<'a> Fleet<'a> {
             }
             _ => {}
         }
-        if self.has_gpus() && index.is_multiple_of(4) {
+        if (self.has_gpus() || self.uses_requests) && index.is_multiple_of(4) {
             total += &known("gpus:4");
         }
         total
@@ -192,6 +224,7 @@ impl<'a> Fleet<'a> {
         let (role, is_mixed) = (self.role(index), self.workload == Workload::Mixed);
         let spec = self.describe(&format!("framework-{index}"), vec![role.clone()]);
         let spec = match index % 10 {
+            _ if self.workload == Workload::Place => spec.with_suppressed([role.clone()]),
             0 if self.has_gpus() => spec.with_capabilities([MultiRole, GpuResources]),
             1 if is_mixed => spec.with_capabilities([MultiRole, RevocableResources]),
             _ => spec,

@@ -15,6 +15,7 @@ const MAX_FRAMEWORKS: usize = 100_000;
 const MAX_REPEATS: usize = 1000;
 const RATES: std::ops::RangeInclusive<f64> = 100.0..=1e9;
 const SPEEDUPS: std::ops::RangeInclusive<f64> = 1e-3..=1e12;
+const FILLS: std::ops::RangeInclusive<f64> = 0.01..=10.0;
 pub(super) const HOTSPOT_AGENTS: usize = 4;
 
 /// A kind of load. It prints and parses as its name in lower case.
@@ -54,6 +55,8 @@ pub enum Workload {
     Decliners,
     /// Nested roles, quota, GPUs, constraints, revocable resources and filters at once.
     Mixed,
+    /// Tasks are requested, launched and ended on a cluster that is kept about 80% full.
+    Place,
 }
 
 impl Workload {
@@ -75,6 +78,7 @@ impl Workload {
         Self::Constrained,
         Self::Decliners,
         Self::Mixed,
+        Self::Place,
     ];
 }
 
@@ -150,6 +154,10 @@ impl Options {
         self.check_workload()
     }
 
+    pub(super) fn uses_requests(&self) -> bool {
+        self.unstable.requests || self.unstable.fill.is_some() || self.workload == Workload::Place
+    }
+
     fn check_ranges(&self) -> Result<()> {
         let counts = [
             ("--agents", &self.agents[..], MAX_AGENTS),
@@ -166,6 +174,7 @@ impl Options {
         for (flag, value, range) in [
             ("--rate", self.rate, RATES),
             ("--speedup", self.speedup, SPEEDUPS),
+            ("--fill", self.unstable.fill, FILLS),
         ] {
             let (least, most) = (range.start(), range.end());
             let fits = value.is_none_or(|value| range.contains(&value));
@@ -187,6 +196,13 @@ impl Options {
                 self.unstable.smallest_for.is_some(),
                 &[Trace],
             ),
+            (
+                "--requests",
+                self.unstable.requests,
+                &[Churn, Hotspot, Trace, Place],
+            ),
+            ("--fill", self.unstable.fill.is_some(), &[Trace]),
+            ("--tasks-out", self.unstable.lists_tasks, &[Trace]),
             ("--rate", self.rate.is_some(), &[Churn, Hotspot, Latency]),
             (
                 "--one-queue",
@@ -210,7 +226,11 @@ impl Options {
                 || self.agents.len() <= 1 && self.threads.len() <= 1,
             "--smallest-for chooses the sizes itself, so --agents and --threads take one number each",
         )?;
-        let makes_its_agents = matches!(workload, Reserved | Constrained | Mixed);
+        require(
+            self.unstable.placements.is_empty() || self.uses_requests(),
+            "--placement picks agents for requests, so it needs --requests, --fill or the workload place",
+        )?;
+        let makes_its_agents = matches!(workload, Reserved | Constrained | Mixed | Place);
         require(
             !makes_its_agents || self.cluster.is_none(),
             format_args!(

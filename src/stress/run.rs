@@ -14,7 +14,7 @@ use super::output::outcome::{FORMAT_VERSION, Files, Outcome, PolicyRecord, Quota
 use super::output::tasks::Tasks;
 use super::output::units::ratio;
 use crate::policy_file::PolicyFile;
-use crate::{Allocator, Config, Quantities};
+use crate::{Allocator, Config, Placement, Quantities};
 
 const CHURN_DURATION: Duration = Duration::from_secs(3);
 
@@ -23,6 +23,7 @@ const CHURN_DURATION: Duration = Duration::from_secs(3);
 pub(super) struct Setting<'a> {
     pub(super) policy_name: Option<&'a str>,
     pub(super) policy: &'a PolicyFile,
+    pub(super) placement: Option<Placement>,
     pub(super) agents: Option<usize>,
     pub(super) threads: Option<usize>,
     pub(super) seed: u64,
@@ -40,6 +41,7 @@ pub(crate) struct Run<'a> {
     pub(super) meter: Meter,
     pub(super) one_queue: Option<Meter>,
     pub(super) tasks: Option<Tasks>,
+    pub(super) tasks_csv: Vec<u8>,
     pub(super) notes: Vec<String>,
     pub(super) interrupted: bool,
     pub(super) round_limit: Option<u64>,
@@ -68,7 +70,7 @@ impl<'a> Run<'a> {
             (None, None, Workload::Churn | Workload::Hotspot) => (None, Some(CHURN_DURATION)),
             (None, None, Workload::Trace) => (None, None),
             (None, None, Workload::Add | Workload::Failover) => (Some(5), None),
-            (None, None, Workload::Decliners) => (Some(100), None),
+            (None, None, Workload::Decliners | Workload::Place) => (Some(100), None),
             (None, None, _) => (
                 Some((200_000 / fleet.agents as u64).clamp(1, 200) * 5),
                 None,
@@ -85,6 +87,7 @@ impl<'a> Run<'a> {
             meter: Meter::default(),
             one_queue: None,
             tasks: None,
+            tasks_csv: Vec::new(),
             notes: options
                 .cluster
                 .iter()
@@ -148,6 +151,11 @@ impl<'a> Run<'a> {
         );
         self.notes
             .extend(names::notes(&policy, &roles, &cluster_total));
+        let placement = self
+            .setting
+            .placement
+            .or(self.setting.policy.placement())
+            .unwrap_or_default();
         let meter = self.meter;
         let [scan_ms, plan_ms, commit_ms] = meter
             .phases
@@ -162,7 +170,7 @@ impl<'a> Run<'a> {
             threads: self.threads,
             clients: self.clients,
             seed: self.setting.seed,
-            placement: None,
+            placement: self.options.uses_requests().then(|| placement.to_string()),
             files: Files {
                 cluster: flags.cluster_file.clone(),
                 tasks: flags.tasks_file.clone(),
@@ -186,6 +194,15 @@ impl<'a> Run<'a> {
             plan_ms,
             commit_ms,
             plan_share: ratio(meter.planning.as_secs_f64(), meter.in_rounds.as_secs_f64()),
+            serial_share: Some(ratio(
+                meter.serial.as_secs_f64(),
+                meter.in_phases.as_secs_f64(),
+            )),
+            tasks_per_second: (meter.launched > 0).then(|| meter.per_second(meter.launched)),
+            offers_per_task: (meter.launched > 0)
+                .then(|| meter.offers as f64 / meter.launched as f64),
+            request_to_offer_ms: Some(meter.request_to_offer.percentiles(MILLISECOND))
+                .filter(|times| times.samples > 0),
             reoffer_ms: meter.reoffer.percentiles(MILLISECOND),
             setup_rss_bytes: meter.setup_rss_bytes,
             peak_rss_bytes: host::peak_rss_bytes(),
@@ -206,6 +223,7 @@ impl<'a> Run<'a> {
             plain_loop_gain,
             repeat: None,
             tasks: self.tasks,
+            tasks_csv: self.tasks_csv,
             shares: meter.timeline.shares,
             timeline: meter.timeline.points,
         })

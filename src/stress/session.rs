@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::error::Result;
+use super::error::{Result, StressError};
 use super::fleet::Fleet;
 use super::measure::calls::SAMPLE_EVERY;
 use super::measure::host;
@@ -22,6 +22,13 @@ use super::{baseline, churn, search, trace};
 pub fn run(options: &Options, watch: &mut dyn FnMut(f64) -> bool) -> Result<Results> {
     options.check()?;
     let (settings, mut runs, mut smallest) = (settings(options), Vec::new(), Vec::new());
+    if options.unstable.lists_tasks
+        && (settings.len() > 1 || options.unstable.smallest_for.is_some())
+    {
+        return Err(StressError::new(
+            "--tasks-out lists the tasks of one run, so it takes no list of values and no --smallest-for",
+        ));
+    }
     let Some(goal) = options.unstable.smallest_for else {
         return Ok(Results {
             runs: run_in_turns(options, &settings, watch)?,
@@ -80,13 +87,21 @@ fn settings(options: &Options) -> Vec<Setting<'_>> {
     policies.extend(policies.is_empty().then_some((None, &options.policy)));
     let mut seeds = Vec::from_iter(flags.seeds.iter().copied());
     seeds.extend(seeds.is_empty().then_some(options.seed));
+    let mut placements = Vec::new();
+    for placement in flags.placements.iter().copied().map(Some) {
+        placements.extend((!placements.contains(&placement)).then_some(placement));
+    }
+    placements.extend(placements.is_empty().then_some(None));
     let mut settings = Vec::new();
     for agents in sweep(&options.agents) {
         for &(policy_name, policy) in &policies {
-            for threads in sweep(&options.threads) {
+            for (placement, threads) in placements.iter().flat_map(|&placement| {
+                sweep(&options.threads).map(move |threads| (placement, threads))
+            }) {
                 settings.extend(seeds.iter().map(|&seed| Setting {
                     policy_name,
                     policy,
+                    placement,
                     agents,
                     threads,
                     seed,
@@ -178,6 +193,7 @@ fn complete(mut run: Run) -> Result<Outcome> {
         | Workload::Constrained => baseline::cycle(&mut run)?,
         Workload::Decliners => baseline::decliners(&mut run)?,
         Workload::Mixed => baseline::mixed(&mut run)?,
+        Workload::Place => baseline::place(&mut run)?,
         Workload::Filters => baseline::filters(&mut run)?,
         Workload::Launch => baseline::launch(&mut run)?,
         Workload::Idle => baseline::idle(&mut run)?,

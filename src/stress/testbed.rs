@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::audit::{Auditor, Fact, registered};
+use super::audit::{Auditor, Fact, RequestFact, offered_gpus, registered, running_gpus};
 use super::error::{Result, StressError};
 use super::fleet::{Fleet, NewAgent, known};
 use super::measure::host;
@@ -14,8 +14,8 @@ use super::measure::meter::Meter;
 use super::options::Workload;
 use super::run::Run;
 use crate::{
-    Allocator, Batch, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration, RescindCause,
-    Role,
+    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration,
+    RescindCause, Role,
 };
 
 pub(super) struct Testbed {
@@ -23,6 +23,9 @@ pub(super) struct Testbed {
     pub(super) events: Events,
     pub(super) auditor: Auditor,
     pub(super) frameworks: Vec<FrameworkId>,
+    /// That of the last round.
+    pub(super) next_deadline: Option<Instant>,
+    uses_requests: bool,
 }
 
 pub(super) fn add_agent(allocator: &Allocator, new_agent: &NewAgent) -> Result<Registration> {
@@ -33,12 +36,19 @@ pub(super) fn add_agent(allocator: &Allocator, new_agent: &NewAgent) -> Result<R
 impl Testbed {
     pub(super) fn empty(run: &Run) -> Result<Self> {
         let config = run.setting.policy.configure(run.config.clone());
+        let config = run
+            .setting
+            .placement
+            .into_iter()
+            .fold(config, Config::placement);
         let (allocator, events) = Allocator::new(config).map_err(StressError::new)?;
         Ok(Self {
             allocator,
             events,
             auditor: Auditor::default(),
             frameworks: Vec::new(),
+            next_deadline: None,
+            uses_requests: run.fleet.uses_requests,
         })
     }
 
@@ -64,6 +74,19 @@ impl Testbed {
     pub(super) fn open_account(&mut self, new_agent: NewAgent, registration: &Registration) {
         let agent = registration.agent();
         registered(new_agent, registration).for_each(|fact| self.auditor.record(agent, fact));
+        // The allocator picks the devices of tasks that name none.
+        if self.uses_requests
+            && let Some(snapshot) = self
+                .allocator
+                .agent(agent)
+                .filter(|agent| agent.shares_gpus())
+        {
+            snapshot
+                .holds()
+                .iter()
+                .filter_map(running_gpus)
+                .for_each(|fact| self.auditor.record(agent, fact));
+        }
     }
 
     pub(super) fn set_policy(&self, run: &Run) -> Result<()> {
@@ -105,6 +128,7 @@ impl Testbed {
         let batch = self.receive();
         let took = began.elapsed();
         meter.count_round(&round, took);
+        self.next_deadline = round.next_deadline;
         (batch, took)
     }
 
@@ -116,7 +140,12 @@ impl Testbed {
                 Event::Offer(offer) => {
                     meter.count_offer(offer);
                     auditor.record(offer.agent(), Fact::offered(offer, at));
+                    if let Some(fact) = RequestFact::offered(offer) {
+                        auditor.record_request(fact);
+                        offered_gpus(offer).for_each(|fact| auditor.record(offer.agent(), fact));
+                    }
                 }
+                Event::Eviction(eviction) => auditor.record_request(RequestFact::evicted(eviction)),
                 Event::Rescind(rescind) if rescind.cause == RescindCause::Timeout => {
                     meter.rescinded += 1;
                     auditor.record(rescind.agent, Fact::Rescinded(rescind.offer));
@@ -126,10 +155,25 @@ impl Testbed {
                     .add(format_args!("nothing called for {other:?}")),
             }
         }
+        if self.uses_requests {
+            auditor.record_request(RequestFact::RoundEnded);
+        }
         auditor
             .reoffers
             .drain(..)
             .for_each(|wait| meter.reoffer.record(wait));
+    }
+
+    /// If a point of the timeline is due, adds it, and checks that no request waits in vain.
+    /// Nothing may have been freed or requested since the last round.
+    pub(super) fn observe(&mut self, now: Instant, meter: &mut Meter) {
+        let read = || {
+            self.auditor.check_waiting(&self.allocator, now);
+            self.allocator.metrics(now)
+        };
+        if let Some(metrics) = meter.timeline.metrics_if_due(read) {
+            meter.plot(&metrics);
+        }
     }
 
     /// Checks the books against the snapshots for the last time, and hands over the findings.

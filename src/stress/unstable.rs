@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 pub use super::goal::Goal;
 use super::output::results::Results;
+use crate::Placement;
 use crate::policy_file::PolicyFile;
 
 /// The flags of `apportion stress` that `Options` has no field for.
@@ -11,6 +12,14 @@ use crate::policy_file::PolicyFile;
 pub struct Flags {
     /// Policies to try in place of that of the options, each with the name of its file.
     pub policies: Vec<(Option<String>, PolicyFile)>,
+    /// Has the frameworks make requests, and the agents share their GPUs.
+    pub requests: bool,
+    /// Placements to try in place of the policy's.
+    pub placements: Vec<Placement>,
+    /// Fills the agents that have GPUs with tasks that ask for this part of them.
+    pub fill: Option<f64>,
+    /// Keeps what [`tasks_csv`] gives.
+    pub lists_tasks: bool,
     /// Seeds to try in place of that of the options.
     pub seeds: BTreeSet<u64>,
     /// Searches for the smallest cluster that meets this goal.
@@ -31,4 +40,9 @@ pub fn missed_goal(results: &Results) -> bool {
         .smallest
         .iter()
         .any(|search| search.agents.is_none())
+}
+
+/// A row for each run of each copy of a trace's tasks, if [`Flags::lists_tasks`] was set.
+pub fn tasks_csv(results: &Results) -> &[u8] {
+    &results.runs[0].tasks_csv
 }

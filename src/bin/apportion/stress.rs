@@ -1,5 +1,6 @@
 //! `apportion stress`.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{Write, stderr};
 use std::ops::RangeInclusive;
@@ -10,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use apportion::Placement;
 use apportion::cluster::{Columns, TaskOptions};
 use apportion::policy_file::PolicyFile;
 use apportion::stress::unstable::{self, Flags, Goal};
@@ -31,6 +33,7 @@ Workloads:
   decliners    The last rounds before every framework has filtered every agent
   mixed        Nested roles, quota, GPUs, constraints, revocable resources and filters
   launch       A round, a task on every offer, then the end of every task
+  place        Tasks are requested, launched and ended on a cluster kept 80% full
   idle         Rounds that have nothing to do
   latency      Accepts and declines at a fixed rate while full rounds run
   add          Registering idle agents
@@ -43,6 +46,8 @@ Examples:
   apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --all-at-once
   apportion stress --cluster nodes.csv --tasks pods.csv --smallest-for p95=5min
   apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --policy none,urgent.toml --seed 1-5
+  apportion stress --cluster nodes.csv --tasks pods.csv --requests --tasks-out runs.csv
+  apportion stress --cluster nodes.csv --tasks pods.csv --fill 1.3 --placement pack,least-stranded
   apportion stress --workload cycle --agents 1000,10000,100000 --threads 1,2
   apportion stress --workload latency --one-queue
   apportion stress --workload cycle --repeat 5 --json > new.json
@@ -72,6 +77,12 @@ pub(crate) struct Args {
     /// Weights, quota and the allocator's settings, in TOML; a list tries each, and may include "none"
     #[arg(long, value_name = "FILE")]
     policy: Vec<PathBuf>,
+    /// Have frameworks request their tasks, and agents share their GPUs
+    #[arg(long)]
+    requests: bool,
+    /// Where requests go: pack, spread or least-stranded; a list tries each [default: the policy's, or pack]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    placement: Vec<Placement>,
     /// The threads of a round; a list sweeps [default: one per core]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     threads: Vec<usize>,
@@ -132,6 +143,12 @@ pub(crate) struct Args {
         help_heading = "Traces"
     )]
     smallest_for: Option<Goal>,
+    /// Place tasks that never end until they have asked for this part of the GPUs, such as 1.3
+    #[arg(long, value_name = "PART", requires = "tasks", conflicts_with_all = ["speedup", "all_at_once", "smallest_for"], help_heading = "Traces")]
+    fill: Option<f64>,
+    /// Write a CSV row for each run of each task
+    #[arg(long, value_name = "FILE", requires = "tasks", help_heading = "Traces")]
+    tasks_out: Option<PathBuf>,
     #[command(flatten)]
     columns: Columns,
 }
@@ -172,8 +189,8 @@ impl Args {
     }
 
     /// Better to learn of a bad path now than after a long run.
-    fn check_report(&self, path: &Path) -> anyhow::Result<()> {
-        ensure!(path != Path::new("-"), "a report needs a file");
+    fn check_output(&self, path: &Path) -> anyhow::Result<()> {
+        ensure!(path != Path::new("-"), "it needs a file");
         let Ok(existing) = path.canonicalize() else {
             File::create_new(path)?;
             return Ok(fs::remove_file(path)?);
@@ -196,6 +213,10 @@ impl Args {
         Ok(Flags {
             policies: policies.collect::<anyhow::Result<_>>()?,
             seeds: self.seed.iter().cloned().flatten().collect(),
+            requests: self.requests,
+            placements: self.placement.clone(),
+            fill: self.fill,
+            lists_tasks: self.tasks_out.is_some(),
             smallest_for: self.smallest_for,
             cluster_file: name(&self.cluster),
             tasks_file: name(&self.tasks),
@@ -216,7 +237,8 @@ impl Args {
         options.workload = self.workload.or(implied).unwrap_or_default();
         let how = TaskOptions {
             group_by: self.group_by.as_deref(),
-            ..TaskOptions::default()
+            requests: self.requests,
+            without_times: self.fill.is_some(),
         };
         (options.cluster, options.tasks) =
             self.columns
@@ -268,22 +290,41 @@ fn run_watched(options: &Options) -> anyhow::Result<Results> {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let cannot_write = |path: &Path| format!("cannot write the report to {}", path.display());
-    if let Some(path) = &args.report {
-        args.check_report(path)
-            .with_context(|| cannot_write(path))?;
+    type Contents = fn(&Results) -> Cow<[u8]>;
+    let outputs: [(_, _, Contents); 2] = [
+        ("the report", &args.report, |results| {
+            results.to_html().into_bytes().into()
+        }),
+        ("the tasks", &args.tasks_out, |results| {
+            unstable::tasks_csv(results).into()
+        }),
+    ];
+    let outputs = outputs.map(|(what, path, contents)| {
+        let path = path.as_deref()?;
+        Some((
+            path,
+            format!("cannot write {what} to {}", path.display()),
+            contents,
+        ))
+    });
+    ensure!(
+        args.report.is_none() || args.report != args.tasks_out,
+        "--report and --tasks-out name one file"
+    );
+    for (path, failure, _) in outputs.iter().flatten() {
+        args.check_output(path).context(failure.clone())?;
     }
     let results = run_watched(&args.options()?)?;
-    // Neither output is lost because the other cannot be written.
-    let reported = args.report.as_ref().map_or(Ok(()), |path| {
-        fs::write(path, results.to_html()).with_context(|| cannot_write(path))
-    });
+    // No output is lost because another cannot be written.
+    let written: Vec<_> = (outputs.into_iter().flatten())
+        .map(|(path, failure, contents)| fs::write(path, contents(&results)).context(failure))
+        .collect();
     if args.json {
         writeln!(Stdout, "{}", results.to_json())?;
     } else {
         write!(Stdout, "{results}")?;
     }
-    reported?;
+    written.into_iter().collect::<anyhow::Result<()>>()?;
     let failed = results.violations() > 0 || unstable::missed_goal(&results);
     Ok(ExitCode::from(u8::from(failed)))
 }

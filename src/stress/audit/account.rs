@@ -4,21 +4,17 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::devices::{Devices, Holder};
 use super::fact::Fact;
+use super::violations::{Verdict, require};
 use crate::{AgentSnapshot, HoldId, OfferId, Resources};
-
-/// The error says which guarantee is broken.
-type Verdict = Result<(), String>;
-
-fn require(holds: bool, broken: impl FnOnce() -> String) -> Verdict {
-    holds.then_some(()).ok_or_else(broken)
-}
 
 #[derive(Default)]
 pub(super) struct Account {
     total: Resources,
     offers: SmallVec<[(OfferId, Resources); 1]>,
-    pub(super) holds: Vec<(HoldId, Resources)>,
+    holds: Vec<(HoldId, Resources)>,
+    devices: Devices,
     freed_at: Option<Duration>,
 }
 
@@ -30,11 +26,22 @@ impl Account {
                 let at =
                     at.ok_or_else(|| format!("offer {offer} ended twice, or was never made"))?;
                 self.offers.swap_remove(at);
+                self.devices.give_back(Holder::Offer(offer));
+            }
+            Fact::Abandoned(offer) => {
+                self.offers.retain(|(id, _)| *id != offer);
+                self.devices.give_back(Holder::Offer(offer));
+            }
+            Fact::OnGpus(holder, gpus, devices) => {
+                return self
+                    .devices
+                    .take(holder, gpus, &devices, self.total.scalar("gpus"));
             }
             Fact::Released(hold) => {
                 let at = self.holds.iter().position(|(id, _)| *id == hold);
                 let at = at.ok_or_else(|| format!("hold {hold} ended twice, or never began"))?;
                 self.holds.swap_remove(at);
+                self.devices.give_back(Holder::Hold(hold));
             }
             Fact::Registered(total) => return self.start_afresh(total),
             Fact::Removed => return self.start_afresh(Resources::new()),
@@ -64,6 +71,13 @@ impl Account {
             }
         }
         Ok(())
+    }
+
+    /// Ends the holds that `has_ended` picks.
+    pub(super) fn end_holds(&mut self, mut has_ended: impl FnMut(&HoldId) -> bool) {
+        for (hold, _) in self.holds.extract_if(.., |(hold, _)| has_ended(hold)) {
+            self.devices.give_back(Holder::Hold(hold));
+        }
     }
 
     fn free(&self) -> Resources {
@@ -127,7 +141,8 @@ impl Account {
         let (ours, theirs) = (self.free().unshared(), snapshot.free().unshared());
         require(ours == theirs, || {
             format!("[{theirs}] is free, and should be [{ours}]")
-        })
+        })?;
+        self.devices.compare(&snapshot.free_gpus())
     }
 }
 

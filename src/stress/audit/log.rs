@@ -1,6 +1,7 @@
 //! Facts that threads note as they go, and that the auditor puts in order afterwards.
 
 use super::fact::Fact;
+use super::requests::RequestFact;
 use super::violations::Violations;
 use crate::{AgentId, AgentVersion, HoldId};
 
@@ -12,6 +13,8 @@ pub(crate) struct Log {
     pub(super) undated: Vec<(AgentId, Fact)>,
     /// Holds that ended with their frameworks, at versions that the call does not tell.
     pub(crate) orphaned: Vec<HoldId>,
+    /// Those of rounds are in the order of the stream.
+    pub(crate) requests: Vec<RequestFact>,
     pub(crate) violations: Violations,
 }
 
@@ -28,6 +31,7 @@ impl Log {
     pub(crate) fn absorb(&mut self, other: &mut Self) {
         self.dated.append(&mut other.dated);
         self.undated.append(&mut other.undated);
+        self.requests.append(&mut other.requests);
         self.orphaned.append(&mut other.orphaned);
         self.violations
             .absorb(std::mem::take(&mut other.violations));

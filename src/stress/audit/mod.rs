@@ -4,16 +4,22 @@
 //! alone it keeps an account for each agent, and checks every new offer and task against it. When
 //! nothing is under way, it also compares the accounts with the allocator's snapshots. Threads that
 //! race write their facts to a [`Log`] each, to be put in order afterwards.
+//!
+//! Requests reach across agents, so they have books and facts of their own.
 
 mod account;
 mod auditor;
+mod devices;
 mod fact;
 mod log;
+mod requests;
+mod room;
 #[cfg(test)]
 mod tests;
 mod violations;
 
 pub(super) use auditor::Auditor;
-pub(super) use fact::{Fact, registered};
+pub(super) use fact::{Fact, launched, offered_gpus, registered, running_gpus};
 pub(super) use log::Log;
+pub(super) use requests::RequestFact;
 pub(super) use violations::Violations;

@@ -4,6 +4,13 @@ use std::fmt::Display;
 
 const EXAMPLES: usize = 10;
 
+/// The error says which guarantee is broken.
+pub(super) type Verdict = Result<(), String>;
+
+pub(super) fn require(holds: bool, broken: impl FnOnce() -> String) -> Verdict {
+    holds.then_some(()).ok_or_else(broken)
+}
+
 #[derive(Default)]
 pub(crate) struct Violations {
     pub(crate) count: u64,
@@ -16,6 +23,10 @@ impl Violations {
         if self.examples.len() < EXAMPLES {
             self.examples.push(what.to_string());
         }
+    }
+
+    pub(super) fn judge(&mut self, verdict: Verdict) {
+        verdict.unwrap_or_else(|broken| self.add(broken));
     }
 
     pub(crate) fn absorb(&mut self, other: Self) {

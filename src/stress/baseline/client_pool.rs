@@ -53,7 +53,11 @@ impl Answer {
 pub(super) enum Job {
     Answer(Vec<Event>, Answer, Route),
     Finish(Vec<(AgentId, HoldId)>),
+    Other(Work),
 }
+
+/// Any calls. It is given the paused clock, and its client's tally.
+type Work = Box<dyn FnOnce(&Allocator, Instant, &mut Calls) + Send>;
 
 /// One answer, ready to be made by any thread.
 pub(super) struct Reply {
@@ -170,6 +174,7 @@ impl Shared {
                     }
                 }
             }
+            Job::Other(work) => work(&self.allocator, self.now, &mut client.calls),
             Job::Finish(tasks) => {
                 for (_, hold) in tasks {
                     if client

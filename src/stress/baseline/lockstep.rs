@@ -175,7 +175,7 @@ impl Lockstep {
         took
     }
 
-    fn collect_calls(&self, meter: &mut Meter) {
+    pub(super) fn collect_calls(&self, meter: &mut Meter) {
         for client in &self.pool.shared.clients {
             client.lock().calls.move_into(&mut meter.calls);
         }

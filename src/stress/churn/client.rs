@@ -14,10 +14,11 @@ use crate::stress::fleet::known;
 use crate::stress::measure::calls::{Call, Calls, MILLISECOND};
 use crate::{
     Accepted, AgentId, AgentVersion, Epoch, Event, FrameworkId, HoldId, Offer, OfferError,
-    Operation, Refusal, Resources, Task,
+    Operation, Refusal, RequestId, Resources, Task,
 };
 
 const OFFERS_PER_DISTURBANCE: u64 = 50;
+const OFFERS_PER_REQUEST: u64 = 7;
 /// A client that never rests would otherwise finish every task as soon as it starts.
 const HEARTBEATS_PER_RELEASE: u64 = 64;
 
@@ -36,6 +37,9 @@ pub(super) struct Client<'a> {
     stretch: (Instant, Duration),
     inbox: vec::IntoIter<Event>,
     running: VecDeque<(AgentId, HoldId)>,
+    /// Its latest requests, and the tasks that it has launched for requests.
+    pub(super) requests: VecDeque<RequestId>,
+    pub(super) placed: VecDeque<(AgentId, HoldId)>,
     /// A revocable task, which is preferred, and a plain one.
     tasks: [(Resources, [Operation; 1]); 2],
     recent: Recent,
@@ -61,6 +65,8 @@ impl<'a> Client<'a> {
             stretch: (Instant::now(), Duration::ZERO),
             inbox: vec::IntoIter::default(),
             running: VecDeque::new(),
+            requests: VecDeque::new(),
+            placed: VecDeque::new(),
             tasks: tasks.map(|task| (task.clone(), [Operation::launch(Task::new(task))])),
             recent,
             offers: 0,
@@ -78,9 +84,9 @@ impl<'a> Client<'a> {
                 break;
             }
             match self.inbox.next() {
-                Some(Event::Offer(offer)) => self.take(&offer),
+                Some(Event::Offer(offer)) if offer.request().is_none() => self.take(&offer),
                 Some(_) => {}
-                None if self.refill() => {}
+                None if self.serve_requests() || self.refill() => {}
                 None if resting => break,
                 None => self.idle(),
             }
@@ -129,6 +135,9 @@ impl<'a> Client<'a> {
         if self.offers.is_multiple_of(OFFERS_PER_DISTURBANCE) {
             self.disturb(self.offers / OFFERS_PER_DISTURBANCE, offer);
         }
+        if self.world.fleet.uses_requests && self.offers.is_multiple_of(OFFERS_PER_REQUEST) {
+            self.make_request(offer);
+        }
         self.offers += 1;
         let task = self
             .tasks
@@ -151,7 +160,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn note_refusal(&mut self, offer: &Offer, refusal: &OfferError) {
+    pub(super) fn note_refusal(&mut self, offer: &Offer, refusal: &OfferError) {
         self.calls.count_refusal(refusal);
         let fact = Fact::Refused(offer.id());
         match refusal {
@@ -168,7 +177,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn decline(&mut self, offer: &Offer, refusal: Refusal) -> Result<(), OfferError> {
+    pub(super) fn decline(&mut self, offer: &Offer, refusal: Refusal) -> Result<(), OfferError> {
         let began = self.calls.begin(Call::Decline);
         let declined =
             self.world
@@ -232,9 +241,12 @@ impl<'a> Client<'a> {
     }
 
     fn finish_task(&mut self) {
-        let Some((agent, hold)) = self.running.pop_front() else {
-            return;
-        };
+        if let Some((agent, hold)) = self.running.pop_front() {
+            self.release(agent, hold);
+        }
+    }
+
+    pub(super) fn release(&mut self, agent: AgentId, hold: HoldId) {
         let began = self.calls.begin(Call::Release);
         let released = self.world.allocator.release(hold);
         let ended = self.calls.end(Call::Release, began);

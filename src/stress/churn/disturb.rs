@@ -10,7 +10,7 @@ use rand::RngExt;
 
 use super::client::Client;
 use super::world::SimulatedAgent;
-use crate::stress::audit::{Fact, registered};
+use crate::stress::audit::{Fact, RequestFact, registered};
 use crate::stress::fleet::{NewAgent, known};
 use crate::stress::measure::calls::Call;
 use crate::{
@@ -229,6 +229,12 @@ impl Client<'_> {
         self.log
             .orphaned
             .extend(ended.map_err(refused)?.iter().map(|hold| hold.id()));
+        self.log.requests.extend(
+            world
+                .fleet
+                .uses_requests
+                .then_some(RequestFact::Left(framework)),
+        );
 
         let number = world.newcomers.fetch_add(1, AcqRel);
         let mut add = |roles| {

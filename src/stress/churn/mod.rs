@@ -6,6 +6,7 @@
 
 mod client;
 mod disturb;
+mod requests;
 mod world;
 
 use std::sync::Arc;
@@ -18,16 +19,17 @@ use crossbeam_queue::SegQueue;
 use dashmap::DashMap;
 use parking_lot::Mutex;
 
-use super::audit::{Fact, Log};
+use super::audit::{Fact, Log, RequestFact, offered_gpus};
 use super::error::{Result, StressError};
+use super::fleet::known;
 use super::measure::calls::{MILLISECOND, Schedule};
 use super::measure::meter::Meter;
 use super::options::Workload;
 use super::run::Run;
 use super::testbed::Testbed;
-use crate::{Batch, Event};
+use crate::{Batch, Event, Offer};
 use client::Client;
-use world::{SimulatedAgent, World};
+use world::{ForRequests, SimulatedAgent, World};
 
 const STRETCH: Duration = Duration::from_millis(100);
 const STRETCHES_PER_RECONCILIATION: u64 = 10;
@@ -44,6 +46,11 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
         allocator: testbed.allocator.clone(),
         fleet: run.fleet.clone(),
         offers: SegQueue::new(),
+        for_requests: SegQueue::new(),
+        shapes: requests::KINDS
+            .iter()
+            .map(|(shape, ..)| known(shape))
+            .collect(),
         agents,
         frameworks: testbed.frameworks.iter().copied().zip(0..).collect(),
         newcomers: AtomicU64::new(0),
@@ -61,10 +68,19 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
         world: &world,
         log: Log::default(),
         stretches: 0,
+        evictions: 0,
     };
     while run.goes_on() {
         round_runner.stretch(run, &mut clients)?;
         round_runner.audit(&mut clients, &mut run.meter);
+    }
+    if world.fleet.uses_requests {
+        run.meter.note(
+            "evictions",
+            "Tasks evicted",
+            round_runner.evictions as f64,
+            "",
+        );
     }
     testbed.close(&mut run.meter);
     let newcomers = world.newcomers.load(Acquire) as f64;
@@ -83,6 +99,7 @@ struct RoundRunner<'a> {
     world: &'a World<'a>,
     log: Log,
     stretches: u64,
+    evictions: u64,
 }
 
 impl RoundRunner<'_> {
@@ -92,6 +109,8 @@ impl RoundRunner<'_> {
             .options
             .rate
             .map(|rate| Duration::from_secs_f64(run.clients as f64 / rate));
+        // Requests are audited straight after a round that no call ran beside.
+        let quiet_rounds = u64::from(world.fleet.uses_requests);
         world.resting.store(false, Release);
         thread::scope(|scope| {
             // Also if a round panics: the scope waits for the clients.
@@ -110,7 +129,9 @@ impl RoundRunner<'_> {
                 .collect::<Result<_, _>>()
                 .map_err(StressError::new)?;
             while began.elapsed() < STRETCH
-                && run.round_limit.is_none_or(|limit| run.meter.rounds < limit)
+                && run
+                    .round_limit
+                    .is_none_or(|limit| run.meter.rounds + quiet_rounds < limit)
             {
                 let (batch, _) = self.testbed.round(Instant::now(), &mut run.meter);
                 self.hand_out(batch, before + began.elapsed(), &mut run.meter);
@@ -123,13 +144,19 @@ impl RoundRunner<'_> {
             }
             Ok(())
         })?;
+        let last = match quiet_rounds {
+            0 => self.testbed.receive(),
+            _ => self.testbed.round(Instant::now(), &mut run.meter).0,
+        };
         run.meter.timed += began.elapsed();
-        let rescinds = self.testbed.receive();
-        self.hand_out(rescinds, run.meter.timed, &mut run.meter);
+        self.hand_out(last, run.meter.timed, &mut run.meter);
         Ok(())
     }
 
     fn hand_out(&mut self, batch: Batch, at: Duration, meter: &mut Meter) {
+        if self.world.fleet.uses_requests {
+            self.hand_out_requests(&batch);
+        }
         for chunk in batch.into_chunks() {
             let offers_before = meter.offers;
             for event in &chunk {
@@ -157,6 +184,34 @@ impl RoundRunner<'_> {
         }
     }
 
+    /// Logs what a batch says of requests and devices, and queues the clients' work in it.
+    fn hand_out_requests(&mut self, batch: &Batch) {
+        let (work, mut offers) = (&self.world.for_requests, Vec::<Offer>::new());
+        for event in batch {
+            match event {
+                Event::Offer(offer) => {
+                    offered_gpus(offer)
+                        .for_each(|fact| self.log.push(offer.agent(), offer.version(), fact));
+                    self.log.requests.extend(RequestFact::offered(offer));
+                    offers.extend(offer.request().map(|_| offer.clone()));
+                }
+                Event::Rescind(rescind) => {
+                    self.log.requests.push(RequestFact::Returned(rescind.offer))
+                }
+                Event::Eviction(eviction) => {
+                    self.evictions += 1;
+                    self.log.requests.push(RequestFact::evicted(eviction));
+                    work.push(ForRequests::Eviction(eviction.agent, eviction.hold));
+                }
+                _ => {}
+            }
+        }
+        self.log.requests.push(RequestFact::RoundEnded);
+        offers.sort_by_key(Offer::request);
+        let by_request = offers.chunk_by(|a, b| a.request() == b.request());
+        by_request.for_each(|offers| work.push(ForRequests::Offers(offers.to_vec())));
+    }
+
     fn audit(&mut self, clients: &mut [Client], meter: &mut Meter) {
         for client in clients {
             self.log.absorb(&mut client.log);
@@ -172,12 +227,7 @@ impl RoundRunner<'_> {
             auditor.reconcile(allocator);
         }
         self.stretches += 1;
-        if let Some(metrics) = meter
-            .timeline
-            .metrics_if_due(|| allocator.metrics(Instant::now()))
-        {
-            meter.plot(&metrics);
-        }
+        self.testbed.observe(Instant::now(), meter);
     }
 }
 

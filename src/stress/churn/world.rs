@@ -9,7 +9,16 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 
 use crate::stress::fleet::Fleet;
-use crate::{AgentId, Allocator, Epoch, Event, FrameworkId, Registration, Report, Resources};
+use crate::{
+    AgentId, Allocator, Epoch, Event, FrameworkId, HoldId, Offer, Registration, Report, Resources,
+};
+
+/// An event that concerns a request.
+pub(super) enum ForRequests {
+    /// All of one request's offers in a round, since a gang's are answered together.
+    Offers(Vec<Offer>),
+    Eviction(AgentId, HoldId),
+}
 
 /// What the clients share.
 pub(super) struct World<'a> {
@@ -17,6 +26,9 @@ pub(super) struct World<'a> {
     pub(super) fleet: Fleet<'a>,
     /// Chunks of offers that wait for a client.
     pub(super) offers: SegQueue<Vec<Event>>,
+    pub(super) for_requests: SegQueue<ForRequests>,
+    /// The shape of each kind of request.
+    pub(super) shapes: Vec<Resources>,
     pub(super) agents: DashMap<AgentId, Arc<Mutex<SimulatedAgent>>>,
     /// Each registered framework's place in the fleet.
     pub(super) frameworks: DashMap<FrameworkId, usize>,

@@ -67,41 +67,51 @@ impl Timings {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Call {
     Accept,
+    AcceptAll,
     Acknowledge,
     AddAgent,
     AddFramework,
     Claim,
     Commit,
+    CommitAll,
     Decline,
     Estimate,
+    Launch,
     Operate,
     Release,
     RemoveAgent,
     RemoveFramework,
     Report,
+    Request,
     ReregisterAgent,
     Revive,
     Suppress,
+    Withdraw,
 }
 
 /// In the order of [`Call`].
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 21] = [
     "accept",
+    "accept_all",
     "acknowledge",
     "add_agent",
     "add_framework",
     "claim",
     "commit",
+    "commit_all",
     "decline",
     "estimate",
+    "launch",
     "operate",
     "release",
     "remove_agent",
     "remove_framework",
     "report",
+    "request",
     "reregister_agent",
     "revive",
     "suppress",
+    "withdraw",
 ];
 
 /// The times at which an open loop makes its calls, however late the last one ended.

@@ -18,6 +18,8 @@ pub(crate) struct Meter {
     pub(crate) timed: Duration,
     pub(crate) rounds: u64,
     pub(crate) offers: u64,
+    /// Tasks, in the workloads that are there to place them.
+    pub(crate) launched: u64,
     pub(crate) rescinded: u64,
     pub(crate) swap_conflicts: u64,
     pub(crate) digest: u64,
@@ -26,7 +28,11 @@ pub(crate) struct Meter {
     pub(crate) phases: [Timings; 3],
     pub(crate) in_rounds: Duration,
     pub(crate) planning: Duration,
+    /// The rounds' own time, and the part of it that no other thread could have taken.
+    pub(crate) in_phases: Duration,
+    pub(crate) serial: Duration,
     pub(crate) reoffer: Timings,
+    pub(crate) request_to_offer: Timings,
     pub(crate) calls: Calls,
     pub(crate) violations: Violations,
     pub(crate) timeline: Timeline,
@@ -42,6 +48,8 @@ impl Meter {
         self.in_rounds += took;
         self.planning += round.plan;
         let times = [round.scan, round.plan, round.commit];
+        self.in_phases += times.iter().sum();
+        self.serial += round.serial_time;
         for (phase, time) in self.phases.iter_mut().zip(times) {
             phase.record(time);
         }

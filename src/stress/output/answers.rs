@@ -1,5 +1,6 @@
 //! What several runs of a trace say together. The summary ends with it, and the report opens with it.
 
+use super::fills;
 use super::outcome::{Outcome, Smallest};
 use super::results::Results;
 use super::units::counted;
@@ -12,6 +13,17 @@ pub(super) struct Answers<'a> {
     pub(super) what_ifs: Vec<WhatIf<'a>>,
     /// The what-ifs whose first run is shown in full: those that a search found, or else all.
     pub(super) featured: Vec<WhatIf<'a>>,
+}
+
+/// An overview of all the what-ifs, and then some of them role by role.
+pub(super) fn tables(all: &[WhatIf], featured: &[WhatIf]) -> Vec<Table> {
+    match all.iter().all(WhatIf::is_fill) {
+        true => vec![fills::overview(all)],
+        false => [overview(all)]
+            .into_iter()
+            .chain(by_role(featured))
+            .collect(),
+    }
 }
 
 impl Smallest {
@@ -80,12 +92,16 @@ impl Results {
             .collect();
         let seeds = what_ifs[0].runs.len();
         if seeds > 1 {
+            let middle = if what_ifs[0].is_fill() {
+                "mean"
+            } else {
+                "median"
+            };
             sentences.push(format!(
-                "Each figure is the median of {seeds} seeds, with the least and the most."
+                "Each figure is the {middle} of {seeds} seeds, with the least and the most."
             ));
         }
-        let mut tables = vec![overview(&what_ifs)];
-        tables.extend(by_role(&featured));
+        let tables = tables(&what_ifs, &featured);
         Some(Answers {
             sentences,
             tables,

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use super::answers::tables;
 use super::outcome::Outcome;
 use super::results::Results;
 use super::score::Score;
 use super::units::{MEBIBYTE, number};
-use super::what_if::{WhatIf, by_role, overview};
+use super::what_if::WhatIf;
 use crate::stress::error::{Result, StressError};
 use crate::table::{Table, printable};
 
@@ -39,7 +40,11 @@ fn load(run: &Outcome) -> String {
         format!("{workload} with {agents} agents, {frameworks} frameworks and {roles} roles");
     load.extend(run.rate.map(|rate| format!(", {rate} calls a second")));
     if let Some(tasks) = &run.tasks {
-        load += &format!(", {} tasks", tasks.total);
+        // How many tasks a fill takes depends on its seed.
+        load += &match tasks.fill {
+            Some(part) => format!(", filled to {part}"),
+            None => format!(", {} tasks", tasks.total),
+        };
         load.extend(
             tasks
                 .speedup
@@ -47,6 +52,7 @@ fn load(run: &Outcome) -> String {
         );
         load.extend(tasks.all_at_once.then_some(" all at once"));
     }
+    load.extend(run.placement.as_ref().map(|_| ", with requests"));
     printable(&load)
 }
 
@@ -117,7 +123,7 @@ fn side_by_side(old: &Results, new: &Results) -> String {
         let first = &results.runs[0];
         printable(&format!("{side}: {}. {}", load(first), first.inputs())) + "\n"
     });
-    let tables = [overview(&what_ifs)].into_iter().chain(by_role(&what_ifs));
+    let tables = tables(&what_ifs, &what_ifs).into_iter();
     inputs.concat() + &tables.map(|table| format!("\n{table}")).collect::<String>()
 }
 

@@ -3,6 +3,7 @@
 
 mod answers;
 pub(super) mod compare;
+mod fills;
 pub(super) mod outcome;
 pub(super) mod percentiles;
 mod report;

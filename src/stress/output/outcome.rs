@@ -45,6 +45,14 @@ pub(crate) struct Outcome {
     pub(crate) plan_ms: Percentiles,
     pub(crate) commit_ms: Percentiles,
     pub(crate) plan_share: f64,
+    /// `None` in a result of the first release.
+    pub(crate) serial_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tasks_per_second: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) offers_per_task: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) request_to_offer_ms: Option<Percentiles>,
     pub(crate) reoffer_ms: Percentiles,
     pub(crate) setup_rss_bytes: Option<u64>,
     pub(crate) peak_rss_bytes: Option<u64>,
@@ -62,6 +70,8 @@ pub(crate) struct Outcome {
     pub(crate) repeat: Option<Repeat>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tasks: Option<Tasks>,
+    #[serde(skip)]
+    pub(crate) tasks_csv: Vec<u8>,
     pub(crate) shares: Vec<Share>,
     pub(crate) timeline: Vec<Point>,
 }

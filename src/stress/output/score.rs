@@ -4,6 +4,8 @@ use super::outcome::Outcome;
 use super::percentiles::Percentiles;
 
 const RATE: &str = "offers_per_second";
+const TASK_RATE: &str = "tasks_per_second";
+const ALLOCATED: &str = "tasks.gpus_allocated";
 
 pub(crate) struct Score {
     /// Its path in the JSON, or its name among the `figures`.
@@ -21,6 +23,7 @@ impl Outcome {
             "add" | "failover" => ("register_all_ms", "registering all agents (ms)"),
             "idle" => ("outstanding_round_ms", "idle round (ms)"),
             "latency" => ("call_us.p99", "call, p99 (µs)"),
+            "place" => (TASK_RATE, "tasks a second"),
             _ => (RATE, "offers a second"),
         }
     }
@@ -43,6 +46,9 @@ impl Outcome {
         let (rounds, calls) = (sampled(pace.round_ms), sampled(pace.call_us));
         let common = [
             (RATE, (self.offers > 0).then_some(pace.offers_per_second)),
+            (TASK_RATE, self.tasks_per_second),
+            ("serial_share", self.serial_share),
+            (ALLOCATED, tasks.and_then(|tasks| tasks.gpus_allocated)),
             ("round_ms.p50", rounds.map(|rounds| rounds.p50)),
             ("round_ms.p99", rounds.map(|rounds| rounds.p99)),
             ("call_us.p50", calls.map(|calls| calls.p50)),
@@ -83,7 +89,7 @@ impl Outcome {
             Some(Score {
                 name: name.to_owned(),
                 value: spread.map(|spread| spread.median).or(value)?,
-                more_is_better: name == RATE,
+                more_is_better: [RATE, TASK_RATE, ALLOCATED].contains(&name),
                 is_judged: always_judged.contains(&name) || name.starts_with("tasks."),
             })
         })

@@ -143,6 +143,19 @@ impl Outcome {
                 percent(self.plan_share),
             ),
         ];
+        let optional = [
+            (
+                "Part of a round that no other thread could take",
+                self.serial_share.map(percent),
+            ),
+            ("Tasks a second", self.tasks_per_second.map(number)),
+            ("Offers a task", self.offers_per_task.map(number)),
+        ];
+        rows.extend(
+            optional
+                .into_iter()
+                .filter_map(|(name, value)| Some(pair(name, value?))),
+        );
         rows.extend(self.figures.iter().map(|figure| match &*figure.unit {
             "ms" => pair(&figure.label, seconds(figure.value / 1e3)),
             _ => pair(&figure.label, number(figure.value)),
@@ -166,6 +179,8 @@ impl Outcome {
             times("  plan", self.plan_ms, 1e-3),
             times("  commit", self.commit_ms, 1e-3),
             times("From freed to offered again", self.reoffer_ms, 1e-3),
+            self.request_to_offer_ms
+                .and_then(|of| times("From request to offer", of, 1e-3)),
             times("A call", self.pace.call_us, 1e-6),
         ];
         let kinds = self
@@ -286,7 +301,8 @@ impl Outcome {
                 writeln!(f, "{title}")?;
                 for wait in waits {
                     writeln!(f, "  {}", printable(&wait.heading()))?;
-                    wait.sentences()
+                    wait.why
+                        .sentences()
                         .try_for_each(|line| writeln!(f, "    {}", printable(&line)))?;
                 }
                 writeln!(f)?;

@@ -1,7 +1,7 @@
 //! One run of a trace, as tables and sentences.
 
-use super::tasks::{Tasks, Wait};
-use super::units::{count, counted, percent, seconds};
+use super::tasks::{Tasks, Wait, Why};
+use super::units::{count, counted, number, percent, seconds};
 use crate::table::Table;
 
 /// The most roles that a table lists. The JSON has them all.
@@ -13,7 +13,10 @@ fn whole(number: usize) -> String {
 
 impl Tasks {
     pub(super) fn tables(&self) -> Vec<Table> {
-        vec![self.counts(), self.waits_by_role(), self.resources()]
+        match self.filled() {
+            Some(end) => vec![self.fill_table(end)],
+            None => vec![self.counts(), self.waits_by_role(), self.resources()],
+        }
     }
 
     fn counts(&self) -> Table {
@@ -28,12 +31,28 @@ impl Tasks {
                 whole(self.unfinished),
             ));
         }
+        if self.evictions > 0 {
+            rows.push(("Evictions", whole(self.evictions)));
+            rows.push(("  work that they lost", self.lost_work_in_words()));
+        }
         rows.push(("Simulated time", seconds(self.simulated_seconds)));
         Table::new(
             &["Tasks", ""],
             rows.into_iter()
                 .map(|(name, value)| vec![name.to_owned(), value]),
         )
+    }
+
+    fn lost_work_in_words(&self) -> String {
+        let hours = [("gpus", "GPU"), ("cpus", "CPU")]
+            .into_iter()
+            .filter_map(|(name, unit)| {
+                Some(format!(
+                    "{} {unit} hours",
+                    number(self.lost_work.get(name)? / 3600.0)
+                ))
+            });
+        hours.collect::<Vec<_>>().join(", ")
     }
 
     fn waits_by_role(&self) -> Table {
@@ -111,7 +130,10 @@ impl Tasks {
             ("Longest waits", &self.longest_waits[..]),
             ("Unplaceable, for example", &self.unplaceable_examples[..]),
         ];
-        lists.into_iter().filter(|(_, waits)| !waits.is_empty())
+        // A fill drops tasks by design.
+        lists
+            .into_iter()
+            .filter(|(_, waits)| !waits.is_empty() && self.fill.is_none())
     }
 }
 
@@ -126,17 +148,19 @@ impl Wait {
         }
         heading
     }
+}
 
-    pub(super) fn sentences(&self) -> impl Iterator<Item = String> {
-        let reasons = self.why.reasons.iter();
+impl Why {
+    pub(crate) fn sentences(&self) -> impl Iterator<Item = String> {
+        let reasons = self.reasons.iter();
         let reasons: Vec<_> = reasons
             .map(|cause| format!("{}: {}.", counted(cause.agents, "agent"), cause.text))
             .collect();
-        let passed = match self.why.passed_by {
+        let passed = match self.passed_by {
             0 => String::new(),
             tasks => format!("{} started before it.", counted(tasks, "younger task")),
         };
-        [reasons.join(" "), self.why.in_the_way.clone(), passed]
+        [reasons.join(" "), self.in_the_way.clone(), passed]
             .into_iter()
             .filter(|text| !text.is_empty())
     }

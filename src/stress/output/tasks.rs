@@ -12,9 +12,23 @@ pub(crate) struct Tasks {
     pub(crate) total: usize,
     pub(crate) finished: usize,
     pub(crate) unplaceable: usize,
-    /// Above 0 only if the run was cut short.
+    /// Above 0 only if the run was cut short, or is a fill.
     pub(crate) unfinished: usize,
     pub(crate) rounded_gpu_tasks: usize,
+    #[serde(default)]
+    pub(crate) requests: bool,
+    /// Of copies.
+    #[serde(default)]
+    pub(crate) evictions: usize,
+    /// Each resource times the seconds for which evicted copies had held it.
+    #[serde(default)]
+    pub(crate) lost_work: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fill: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) gpus_allocated: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fill_curve: Vec<FillPoint>,
     pub(crate) speedup: Option<f64>,
     pub(crate) all_at_once: bool,
     pub(crate) group_by: Option<String>,
@@ -84,6 +98,16 @@ impl WaitsOfAll {
     }
 }
 
+/// A moment of a fill. Each figure is a part of all GPUs.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct FillPoint {
+    /// What the tasks so far have asked for.
+    pub(crate) load: f64,
+    pub(crate) allocated: f64,
+    /// What is free, and a typical task could not use.
+    pub(crate) fragmented: f64,
+}
+
 /// A part of the cluster, from 0 to 1. The mean is over time.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Load {
@@ -97,6 +121,8 @@ pub(crate) struct RoleTasks {
     pub(crate) total: usize,
     pub(crate) finished: usize,
     pub(crate) unplaceable: usize,
+    #[serde(default)]
+    pub(crate) evictions: usize,
     pub(crate) wait_seconds: Percentiles,
     pub(crate) wait_seconds_of_all: Option<WaitsOfAll>,
     pub(crate) dominant_share: Load,

@@ -67,6 +67,15 @@ impl<'a> WhatIf<'a> {
         self.runs.iter().filter_map(|run| run.tasks.as_ref())
     }
 
+    pub(super) fn is_fill(&self) -> bool {
+        self.tasks().any(|tasks| tasks.fill.is_some())
+    }
+
+    pub(super) fn mean(&self, of: impl Fn(&Tasks) -> Option<f64>) -> Option<f64> {
+        let values: Vec<f64> = self.tasks().filter_map(of).collect();
+        (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+    }
+
     pub(super) fn spread(&self, of: impl Fn(&Tasks) -> Option<f64>) -> Option<Spread> {
         Spread::of(self.tasks().filter_map(of).collect())
     }
@@ -97,6 +106,8 @@ impl<'a> WhatIf<'a> {
             "placement": first.placement,
             "seeds": self.runs.iter().map(|run| run.seed).collect::<Vec<_>>(),
             "unplaceable": self.spread(|tasks| Some(tasks.unplaceable as f64)),
+            "evictions": self.spread(|tasks| Some(tasks.evictions as f64)),
+            "mean_gpus_allocated": self.mean(|tasks| tasks.gpus_allocated),
             "wait_seconds_of_all": waits(&|at| self.spread(|tasks| Some(tasks.waits().seconds()[at]))),
             "roles": roles.collect::<Vec<_>>(),
         })
@@ -197,10 +208,15 @@ pub(super) fn by_role(what_ifs: &[WhatIf]) -> Vec<Table> {
             table.rows.extend(
                 WAITS.map(|(name, at)| row(name, &|own| own.waits().seconds()[at], seconds)),
             );
-            let unplaceable = row("unplaceable", &|own| own.unplaceable as f64, number);
-            if unplaceable[1..].iter().any(|cell| cell != "0") {
-                table.rows.push(unplaceable);
-            }
+            let counts = [
+                row("unplaceable", &|own| own.unplaceable as f64, number),
+                row("evictions", &|own| own.evictions as f64, number),
+            ];
+            table.rows.extend(
+                counts
+                    .into_iter()
+                    .filter(|row| row[1..].iter().any(|cell| cell != "0")),
+            );
         }
         table
     };

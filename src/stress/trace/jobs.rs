@@ -12,6 +12,16 @@ use super::amounts::Amounts;
 use crate::cluster::Task;
 use crate::{Resources, Role};
 
+/// How a list is played.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// Each job is one task with whole GPUs.
+    OpenOffers,
+    Requests,
+    /// With requests that evict nothing.
+    Fill,
+}
+
 pub(super) struct Job<'a> {
     pub(super) task: &'a Task,
     pub(super) arrival: Duration,
@@ -27,9 +37,12 @@ pub(super) struct Kind<'a> {
     pub(super) needs: Amounts,
     pub(super) copies: usize,
     pub(super) gpu_models: &'a [String],
+    pub(super) priority: i32,
+    pub(super) is_preemptible: bool,
 }
 
 pub(super) struct Jobs<'a> {
+    pub(super) mode: Mode,
     pub(super) all: Vec<Job<'a>>,
     pub(super) kinds: Vec<Kind<'a>>,
     /// Each group's role.
@@ -38,7 +51,7 @@ pub(super) struct Jobs<'a> {
 
 impl<'a> Jobs<'a> {
     /// Takes the tasks with their arrival times, earliest first.
-    pub(super) fn new(arrivals: Vec<(&'a Task, Duration)>) -> Self {
+    pub(super) fn new(arrivals: Vec<(&'a Task, Duration)>, mode: Mode) -> Self {
         let mut groups: BTreeMap<&Role, usize> = BTreeMap::new();
         groups.extend(arrivals.iter().map(|(task, _)| (task.group(), 0)));
         for (index, group) in groups.values_mut().enumerate() {
@@ -46,10 +59,17 @@ impl<'a> Jobs<'a> {
         }
         let (mut kinds, mut numbers) = (Vec::new(), HashMap::default());
         let job = |(task, arrival): (&'a Task, Duration)| {
-            let (resources, copies) = (task.resources(), 1);
+            let (resources, copies) = match mode {
+                Mode::OpenOffers => (task.resources(), 1),
+                Mode::Requests | Mode::Fill => (task.each_copy(), task.gang()),
+            };
+            let (priority, is_preemptible) = match mode {
+                Mode::Requests => (task.priority(), task.is_preemptible()),
+                Mode::OpenOffers | Mode::Fill => (0, false),
+            };
             let (group, needs) = (groups[task.group()], Amounts::of(resources));
             let gpu_models = task.gpu_models();
-            let known = numbers.entry((group, needs, copies, gpu_models));
+            let known = numbers.entry((group, needs, copies, gpu_models, priority, is_preemptible));
             let kind = *known.or_insert_with(|| {
                 kinds.push(Kind {
                     group,
@@ -57,6 +77,8 @@ impl<'a> Jobs<'a> {
                     needs,
                     copies,
                     gpu_models,
+                    priority,
+                    is_preemptible,
                 });
                 kinds.len() - 1
             });
@@ -67,6 +89,7 @@ impl<'a> Jobs<'a> {
             }
         };
         Self {
+            mode,
             all: arrivals.into_iter().map(job).collect(),
             kinds,
             roles: groups.into_keys().collect(),

@@ -1,21 +1,27 @@
 //! Plays a task list in simulated time. Each group of tasks is a framework in a role of its own.
 //!
-//! `play` is the loop, and `simulation` its state. The frameworks are those of `open_offers`.
+//! `play` is the loop, and `simulation` its state. The frameworks are those of `open_offers` or
+//! of `requests`, and `fill` is another loop for the latter.
 //! Afterwards `summary` sums up the log of runs, and `why` explains the longest waits from it.
 
 mod amounts;
 mod backlog;
+mod fill;
 mod fit_tree;
 mod fragments;
 mod jobs;
 mod open_offers;
 mod play;
+mod requests;
 mod simulation;
 mod space;
+mod stranded;
 mod summary;
+mod task_rows;
 mod usage;
 mod why;
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use super::error::{Result, StressError};
@@ -26,9 +32,10 @@ use super::output::units::{count, percent};
 use super::run::Run;
 use super::testbed::Testbed;
 use crate::Quantities;
-use crate::cluster::{Task, TaskList};
-use jobs::Jobs;
+use crate::cluster::{Agent, Task, TaskList};
+use jobs::{Jobs, Mode};
 use open_offers::OpenOffers;
+use requests::{MOST_REQUESTED, Requests};
 use simulation::Simulation;
 
 /// A trace that never uses this much of any resource, and seldom waits, says little of its cluster.
@@ -40,7 +47,24 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
         .tasks
         .as_ref()
         .expect("the options have been checked");
-    let (jobs, origin) = (Jobs::new(arrivals(list, options)), Instant::now());
+    let list = match run
+        .fleet
+        .cluster
+        .as_ref()
+        .filter(|_| options.uses_requests())
+    {
+        Some(cluster) => Cow::Owned(list.split_to_fit(cluster.agents().iter().map(Agent::total))),
+        None => Cow::Borrowed(list),
+    };
+    let jobs = match options.unstable.fill {
+        Some(part) => {
+            let gpus = part * run.fleet.total().get("gpus").unwrap_or(&0.0);
+            Jobs::new(fill::arrivals(&list, gpus, run.setting.seed)?, Mode::Fill)
+        }
+        None if options.uses_requests() => Jobs::new(arrivals(&list, options), Mode::Requests),
+        None => Jobs::new(arrivals(&list, options), Mode::OpenOffers),
+    };
+    let origin = Instant::now();
     // Twice, to leave room for the filters that outlast the last task.
     if origin
         .checked_add(jobs.longest_schedule().saturating_mul(2))
@@ -51,10 +75,23 @@ pub(super) fn run(run: &mut Run) -> Result<()> {
         ));
     }
     let mut simulation = Simulation::new(testbed(&jobs, run)?, &jobs, origin);
-    play::play(&mut simulation, &mut OpenOffers::default(), run);
-    let tasks = summary::tasks(&simulation, options);
-    run.notes
-        .extend(list.notes().iter().cloned().chain(notes(&tasks, options)));
+    let mut fill_curve = Vec::new();
+    match jobs.mode {
+        Mode::OpenOffers => play::play(&mut simulation, &mut OpenOffers::default(), run),
+        Mode::Requests => play::play(&mut simulation, &mut Requests::default(), run),
+        Mode::Fill => fill_curve = fill::play(&mut simulation, run),
+    }
+    run.meter.launched = simulation.runs.len() as u64;
+    if options.unstable.lists_tasks {
+        run.tasks_csv = task_rows::csv(&simulation);
+    }
+    let tasks = summary::tasks(&simulation, options, fill_curve);
+    run.notes.extend(
+        list.notes()
+            .iter()
+            .cloned()
+            .chain(notes(&tasks, &jobs, options)),
+    );
     run.tasks = Some(tasks);
     simulation.testbed.close(&mut run.meter);
     Ok(())
@@ -96,7 +133,7 @@ fn testbed(jobs: &Jobs, run: &mut Run) -> Result<Testbed> {
     Ok(testbed)
 }
 
-fn notes(tasks: &Tasks, options: &Options) -> Vec<String> {
+fn notes(tasks: &Tasks, jobs: &Jobs, options: &Options) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some((name, used)) = tasks.busiest_resource()
         && used.peak < LIGHT_LOAD
@@ -112,8 +149,32 @@ fn notes(tasks: &Tasks, options: &Options) -> Vec<String> {
     }
     if tasks.rounded_gpu_tasks > 0 {
         let rounded = count(tasks.rounded_gpu_tasks as u64);
+        let what = if tasks.requests {
+            "Above one GPU, a part"
+        } else {
+            "A part of a GPU"
+        };
         notes.push(format!(
-            "A part of a GPU counts as a whole one; tasks rounded up: {rounded}."
+            "{what} counts as a whole one; tasks rounded up: {rounded}."
+        ));
+    }
+    if !tasks.requests {
+        notes.push("Tasks took open offers, as in Mesos. With --requests they ask for what they need, share GPUs, and can be gangs or preemptible.".to_owned());
+        let gangs = jobs.all.iter().filter(|job| job.task.gang() > 1).count();
+        notes.extend((gangs > 0).then(|| {
+            format!(
+                "Without --requests a job on several machines must fit on one; such jobs: {}.",
+                count(gangs as u64)
+            )
+        }));
+    } else if tasks
+        .history
+        .iter()
+        .any(|moment| moment.waiting > MOST_REQUESTED)
+    {
+        notes.push(format!(
+            "Only {} of the waiting tasks were requested at a time, the oldest first.",
+            count(MOST_REQUESTED as u64)
         ));
     }
     if options.repeat.is_some() && options.unstable.seeds.len() <= 1 {

@@ -122,6 +122,8 @@ fn launch(
         .facts
         .push((offer.agent(), Fact::Answered(offer.id())));
     for (&job, hold) in jobs.iter().zip(holds) {
+        let held = Fact::Held(hold, simulation.jobs.kind_of(job).resources.clone());
+        simulation.facts.push((offer.agent(), held));
         simulation.start(job, [(offer.agent(), hold, 0)]);
     }
 }

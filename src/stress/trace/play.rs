@@ -1,5 +1,5 @@
-//! The loop of a trace. Time jumps from one arrival or end to the next, and at each, rounds run
-//! until one has nothing to say.
+//! The loop of a trace. Time jumps from one arrival, end or deadline of the allocator to the next,
+//! and at each, rounds run until one has nothing to say.
 
 use super::simulation::Simulation;
 use crate::Batch;
@@ -17,7 +17,12 @@ pub(super) trait Frameworks {
 /// Plays every job to its end, unless the run is cut short.
 pub(super) fn play(simulation: &mut Simulation, frameworks: &mut dyn Frameworks, run: &mut Run) {
     while let Some(next) = simulation.next_event() {
-        simulation.advance_to(next);
+        simulation.advance_to(
+            simulation
+                .deadline
+                .take()
+                .map_or(next, |deadline| deadline.min(next)),
+        );
         simulation.timed(&mut run.meter, |simulation, meter| {
             simulation.finish_jobs(meter);
             while let Some(job) = simulation.next_arrival() {
@@ -29,14 +34,16 @@ pub(super) fn play(simulation: &mut Simulation, frameworks: &mut dyn Frameworks,
                 return;
             }
         }
-        let metrics = || simulation.testbed.allocator.metrics(simulation.now());
-        if let Some(metrics) = run.meter.timeline.metrics_if_due(metrics) {
-            run.meter.plot(&metrics);
-        }
+        simulation.testbed.observe(simulation.now(), &mut run.meter);
         if simulation.next_event().is_some() && !may_go_on(simulation, run) {
             return;
         }
     }
+    let now = simulation.now();
+    simulation
+        .testbed
+        .auditor
+        .check_waiting(&simulation.testbed.allocator, now);
     simulation.give_up();
 }
 
@@ -57,5 +64,6 @@ pub(super) fn round(
     simulation.timed(meter, |simulation, meter| {
         frameworks.respond(&batch, simulation, meter)
     });
+    simulation.note_deadline();
     !batch.is_empty()
 }

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use super::amounts::{Amounts, GPUS};
 use super::backlog::Backlog;
 use super::fragments::Fragments;
-use super::jobs::Jobs;
+use super::jobs::{Jobs, Mode};
 use super::space::{Agents, Space};
 use super::usage::Usage;
-use crate::stress::audit::Fact;
+use crate::stress::audit::{Fact, RequestFact};
 use crate::stress::measure::calls::Call;
 use crate::stress::measure::meter::Meter;
 use crate::stress::testbed::Testbed;
@@ -26,6 +26,8 @@ pub(super) struct CopyRun {
     pub(super) devices: u64,
     pub(super) start: Duration,
     pub(super) end: Option<Duration>,
+    /// The job that it had to make room for.
+    pub(super) evicted_for: Option<usize>,
 }
 
 /// What has become of a job.
@@ -38,6 +40,8 @@ pub(super) enum Fate {
     FitsNowhere,
     /// It still waited when nothing ran and nothing was to come.
     Stuck,
+    /// It did not fit when it arrived, in a fill.
+    Dropped,
 }
 
 pub(super) struct Simulation<'a> {
@@ -47,6 +51,8 @@ pub(super) struct Simulation<'a> {
     /// The allocator's figures before the first job.
     pub(super) at_first: Metrics,
     pub(super) time: Duration,
+    /// When a waiting request needs a round though nothing happens, as it does to start saving up.
+    pub(super) deadline: Option<Duration>,
     pub(super) backlog: Backlog<'a>,
     /// What is free on each agent now.
     pub(super) spaces: Vec<Space>,
@@ -55,6 +61,7 @@ pub(super) struct Simulation<'a> {
     pub(super) fates: Vec<Fate>,
     /// What the calls have done since the last audit.
     pub(super) facts: Vec<(AgentId, Fact)>,
+    pub(super) request_facts: Vec<RequestFact>,
     origin: Instant,
     arrived: usize,
     /// How many jobs have a fate other than `Unfinished`.
@@ -76,12 +83,14 @@ impl<'a> Simulation<'a> {
             testbed,
             jobs,
             time: Duration::ZERO,
+            deadline: None,
             backlog: Backlog::new(jobs),
             spaces: agents.spaces.clone(),
             usage: Usage::new(jobs, &at_first),
             runs: Vec::new(),
             fates: vec![Fate::Unfinished; jobs.all.len()],
             facts: Vec::new(),
+            request_facts: Vec::new(),
             origin,
             arrived: 0,
             decided: 0,
@@ -104,7 +113,12 @@ impl<'a> Simulation<'a> {
     }
 
     pub(super) fn part_done(&self) -> f64 {
-        self.decided as f64 / self.fates.len() as f64
+        let done = if self.jobs.mode == Mode::Fill {
+            self.arrived
+        } else {
+            self.decided
+        };
+        done as f64 / self.fates.len() as f64
     }
 
     /// When the next job arrives or ends.
@@ -112,6 +126,16 @@ impl<'a> Simulation<'a> {
         let end = self.ends.peek().map(|&Reverse((end, ..))| end);
         let arrival = self.jobs.all.get(self.arrived).map(|job| job.arrival);
         end.into_iter().chain(arrival).min()
+    }
+
+    /// Takes over the deadline of the last round.
+    pub(super) fn note_deadline(&mut self) {
+        let matters = self.jobs.mode == Mode::Requests && !self.backlog.is_empty();
+        let deadline = self
+            .testbed
+            .next_deadline
+            .filter(|&deadline| matters && deadline > self.now());
+        self.deadline = deadline.map(|deadline| deadline - self.origin);
     }
 
     pub(super) fn advance_to(&mut self, time: Duration) {
@@ -129,6 +153,9 @@ impl<'a> Simulation<'a> {
         let began = Instant::now();
         calls(self, meter);
         meter.timed += began.elapsed();
+        for fact in self.request_facts.drain(..) {
+            self.testbed.auditor.record_request(fact);
+        }
         for (agent, fact) in self.facts.drain(..) {
             self.testbed.auditor.record(agent, fact);
         }
@@ -166,8 +193,6 @@ impl<'a> Simulation<'a> {
         let (kind, first) = (self.jobs.kind_of(job), self.runs.len());
         for (id, hold, devices) in copies {
             let agent = self.agents.number(id);
-            self.facts
-                .push((id, Fact::Held(hold, kind.resources.clone())));
             self.spaces[agent].take(kind.needs, devices);
             self.fragments.forget(agent);
             self.runs.push(CopyRun {
@@ -177,6 +202,7 @@ impl<'a> Simulation<'a> {
                 devices,
                 start: self.time,
                 end: None,
+                evicted_for: None,
             });
         }
         let (held, padding) = self.held_by(job);
@@ -203,6 +229,38 @@ impl<'a> Simulation<'a> {
             self.ends.pop();
             self.release(job, first, meter);
             self.decide(job, Fate::Finished);
+            self.skip_evicted_ends();
+        }
+    }
+
+    /// Ends the run of a job that starts at `first` in the log. Says whether it was still running.
+    pub(super) fn evict(
+        &mut self,
+        job: usize,
+        first: usize,
+        evictor: usize,
+        meter: &mut Meter,
+    ) -> bool {
+        let is_running = self.runs[first].end.is_none();
+        if is_running {
+            self.release(job, first, meter);
+            let copies = &mut self.runs[first..][..self.jobs.kind_of(job).copies];
+            copies
+                .iter_mut()
+                .for_each(|run| run.evicted_for = Some(evictor));
+            self.skip_evicted_ends();
+        }
+        is_running
+    }
+
+    /// An evicted run stays among the ends until it is the next.
+    fn skip_evicted_ends(&mut self) {
+        while self
+            .ends
+            .peek()
+            .is_some_and(|&Reverse((.., first))| self.runs[first].end.is_some())
+        {
+            self.ends.pop();
         }
     }
 

@@ -27,7 +27,7 @@ impl Space {
         let gpu_model = agent.info().attributes().first(GPU_MODEL);
         Self {
             free: Amounts::usable(agent.free()),
-            devices: Vec::new(),
+            devices: agent.free_gpus().iter().map(|free| free.millis()).collect(),
             gpu_model: gpu_model.map(ToString::to_string),
         }
     }
@@ -44,7 +44,11 @@ impl Space {
     }
 
     pub(super) fn fits(&self, kind: &Kind) -> bool {
-        self.room().covers(&kind.needs) && accepts(kind.gpu_models, self.gpu_model.as_deref())
+        let is_possible = kind.needs.0[GPUS] % WHOLE == 0 || !self.devices.is_empty();
+        is_possible
+            && self.free.covers(&kind.needs)
+            && self.room().covers(&kind.needs)
+            && accepts(kind.gpu_models, self.gpu_model.as_deref())
     }
 
     pub(super) fn copies_that_fit(&self, kind: &Kind) -> usize {

@@ -1,13 +1,16 @@
 //! What became of the jobs, summed up once the trace has been played.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::amounts::{GPUS, NAMES};
+use super::jobs::Mode;
 use super::simulation::{Fate, Simulation};
 use super::why::Past;
 use crate::stress::options::Options;
 use crate::stress::output::percentiles::Percentiles;
-use crate::stress::output::tasks::{RoleTasks, Tasks, Wait, WaitsOfAll};
+use crate::stress::output::tasks::{FillPoint, RoleTasks, Tasks, Wait, WaitsOfAll};
 
 const EXAMPLES: usize = 5;
 
@@ -21,7 +24,7 @@ fn waits(simulation: &Simulation) -> Vec<Option<Duration>> {
 }
 
 fn is_unplaceable(fate: Fate) -> bool {
-    matches!(fate, Fate::FitsNowhere | Fate::Stuck)
+    matches!(fate, Fate::FitsNowhere | Fate::Stuck | Fate::Dropped)
 }
 
 /// The counts and waits of some jobs.
@@ -30,6 +33,8 @@ struct Counts {
     total: usize,
     finished: usize,
     unplaceable: usize,
+    /// Of copies.
+    evictions: usize,
     /// Of those that started, in seconds, shortest first.
     waits: Vec<f64>,
 }
@@ -127,12 +132,54 @@ fn unplaceable_examples(simulation: &Simulation) -> Vec<Wait> {
     jobs.take(EXAMPLES).map(explain).collect()
 }
 
-pub(super) fn tasks(simulation: &Simulation, options: &Options) -> Tasks {
+/// Each resource times the seconds for which runs held it that were then evicted.
+fn lost_work(simulation: &Simulation) -> BTreeMap<String, f64> {
+    let mut lost = BTreeMap::new();
+    for run in simulation
+        .runs
+        .iter()
+        .filter(|run| run.evicted_for.is_some())
+    {
+        let (needs, ran) = (
+            simulation.jobs.kind_of(run.job).needs,
+            run.end.unwrap_or(run.start) - run.start,
+        );
+        for at in needs.nonzero() {
+            *lost.entry(NAMES[at].to_owned()).or_default() +=
+                needs.scalar(at).to_f64() * ran.as_secs_f64();
+        }
+    }
+    lost
+}
+
+/// With requests, only an amount such as 1.5 is rounded up.
+fn rounded_gpu_tasks(simulation: &Simulation) -> usize {
+    let jobs = simulation.jobs;
+    let is_rounded = |job: &usize| {
+        let kind = jobs.kind_of(*job);
+        kind.needs.times(kind.copies).0[GPUS] > jobs.all[*job].task.gpus_asked().millis()
+    };
+    (0..jobs.all.len()).filter(is_rounded).count()
+}
+
+pub(super) fn tasks(
+    simulation: &Simulation,
+    options: &Options,
+    fill_curve: Vec<FillPoint>,
+) -> Tasks {
     let (jobs, usage, waits) = (simulation.jobs, &simulation.usage, waits(simulation));
     let (mut all, mut groups) = (Counts::default(), vec![Counts::default(); jobs.roles.len()]);
     for (job, (&fate, &wait)) in simulation.fates.iter().zip(&waits).enumerate() {
         all.add(fate, wait);
         groups[jobs.kind_of(job).group].add(fate, wait);
+    }
+    for run in simulation
+        .runs
+        .iter()
+        .filter(|run| run.evicted_for.is_some())
+    {
+        all.evictions += 1;
+        groups[jobs.kind_of(run.job).group].evictions += 1;
     }
     for counts in groups.iter_mut().chain([&mut all]) {
         counts.waits.sort_by(f64::total_cmp);
@@ -144,6 +191,7 @@ pub(super) fn tasks(simulation: &Simulation, options: &Options) -> Tasks {
             total: counts.total,
             finished: counts.finished,
             unplaceable: counts.unplaceable,
+            evictions: counts.evictions,
             wait_seconds: counts.of_started(),
             wait_seconds_of_all: Some(counts.of_all()),
             dominant_share: usage.share(group),
@@ -154,10 +202,13 @@ pub(super) fn tasks(simulation: &Simulation, options: &Options) -> Tasks {
         finished: all.finished,
         unplaceable: all.unplaceable,
         unfinished: all.total - all.finished - all.unplaceable,
-        rounded_gpu_tasks: options
-            .tasks
-            .as_ref()
-            .map_or(0, |list| list.rounded_gpu_tasks()),
+        rounded_gpu_tasks: rounded_gpu_tasks(simulation),
+        requests: jobs.mode != Mode::OpenOffers,
+        evictions: all.evictions,
+        lost_work: lost_work(simulation),
+        fill: options.unstable.fill,
+        gpus_allocated: fill_curve.last().map(|end| end.allocated),
+        fill_curve,
         speedup: options.speedup,
         all_at_once: options.all_at_once,
         group_by: options.unstable.group_by.clone(),

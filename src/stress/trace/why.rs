@@ -4,11 +4,13 @@
 //! the log of runs, as it was at a moment of the wait, and the job is held against that.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::time::Duration;
 
+use foldhash::HashMap;
+
 use super::amounts::{Amounts, NAMES};
-use super::jobs::Kind;
+use super::jobs::{Kind, Mode};
 use super::simulation::{CopyRun, Simulation};
 use super::space::Space;
 use crate::stress::output::tasks::{Cause, Why};
@@ -26,51 +28,95 @@ fn cause(kind: &str, agents: usize, text: String) -> Cause {
     }
 }
 
-/// The cluster at one moment.
+/// The cluster at one moment, which can be moved forwards.
 pub(super) struct Past<'a> {
     simulation: &'a Simulation<'a>,
-    running: Vec<&'a CopyRun>,
+    /// How many runs of the log have started.
+    started: usize,
+    /// When each running copy ends, and its place in the log.
+    ends: BinaryHeap<Reverse<(Duration, usize)>>,
+    /// The places of each agent's running copies.
+    running: Vec<BTreeSet<usize>>,
     spaces: Vec<Space>,
     /// Each role that has a quota, with what it and its subroles consumed.
     quotas: Vec<(&'a RoleMetrics, Amounts)>,
-    /// The kind of the reason "short of a resource".
-    shortage: &'static str,
+    /// The reasons that have been put in words for this state, by kind.
+    in_words: HashMap<usize, String>,
 }
 
 impl<'a> Past<'a> {
     pub(super) fn at(time: Duration, simulation: &'a Simulation<'a>) -> Self {
-        let (jobs, mut spaces) = (simulation.jobs, simulation.agents.spaces.clone());
-        let is_running = |run: &&CopyRun| run.start <= time && run.end.is_none_or(|end| time < end);
-        let running: Vec<_> = simulation.runs.iter().filter(is_running).collect();
-        let mut held = vec![Amounts::default(); jobs.roles.len()];
-        for run in &running {
-            let kind = jobs.kind_of(run.job);
-            spaces[run.agent].take(kind.needs, run.devices);
-            held[kind.group] += kind.needs;
-        }
         let with_quota = simulation
             .at_first
             .roles
             .iter()
             .filter(|role| !role.quota.is_empty());
-        let quotas = with_quota.map(|role| {
-            let mut consumed =
-                Amounts(NAMES.map(|name| role.consumed.get(name).unwrap_or_default().millis()));
-            let within = jobs
-                .roles
-                .iter()
-                .zip(&held)
-                .filter(|(own, _)| own.is_within(&role.role));
-            within.for_each(|(_, &held)| consumed += held);
-            (role, consumed)
-        });
-        Self {
+        let consumed = |role: &RoleMetrics| {
+            Amounts(NAMES.map(|name| role.consumed.get(name).unwrap_or_default().millis()))
+        };
+        let mut past = Self {
             simulation,
-            running,
-            spaces,
-            quotas: quotas.collect(),
-            shortage: "filtered",
+            started: 0,
+            ends: BinaryHeap::new(),
+            running: vec![BTreeSet::new(); simulation.spaces.len()],
+            spaces: simulation.agents.spaces.clone(),
+            quotas: with_quota.map(|role| (role, consumed(role))).collect(),
+            in_words: HashMap::default(),
+        };
+        past.move_to(time);
+        past
+    }
+
+    pub(super) fn move_to(&mut self, time: Duration) {
+        let runs = &self.simulation.runs;
+        while let Some(&Reverse((end, place))) = self.ends.peek()
+            && end <= time
+        {
+            self.ends.pop();
+            let (run, needs) = (
+                &runs[place],
+                self.simulation.jobs.kind_of(runs[place].job).needs,
+            );
+            self.running[run.agent].remove(&place);
+            self.spaces[run.agent].give_back(needs, run.devices);
+            self.charged_for(run)
+                .for_each(|consumed| *consumed -= needs);
         }
+        while let Some(run) = runs.get(self.started).filter(|run| run.start <= time) {
+            let (end, needs) = (
+                run.end.unwrap_or(Duration::MAX),
+                self.simulation.jobs.kind_of(run.job).needs,
+            );
+            if time < end {
+                self.ends.push(Reverse((end, self.started)));
+                self.running[run.agent].insert(self.started);
+                self.spaces[run.agent].take(needs, run.devices);
+                self.charged_for(run)
+                    .for_each(|consumed| *consumed += needs);
+            }
+            self.started += 1;
+        }
+    }
+
+    /// The quotas that a run counts in, for it to start or end.
+    fn charged_for(&mut self, run: &CopyRun) -> impl Iterator<Item = &mut Amounts> {
+        self.in_words.clear();
+        let role = self.simulation.jobs.roles[self.simulation.jobs.kind_of(run.job).group];
+        let own = self
+            .quotas
+            .iter_mut()
+            .filter(|(owner, _)| role.is_within(&owner.role));
+        own.map(|(_, consumed)| consumed)
+    }
+
+    /// The answer of [`Self::why`] in one line.
+    pub(super) fn in_words(&mut self, job: usize) -> &str {
+        let kind = self.simulation.jobs.all[job].kind;
+        if !self.in_words.contains_key(&kind) {
+            let sentences: Vec<_> = self.why(job).sentences().collect();
+            self.in_words.insert(kind, sentences.join(" "));
+        }
+        &self.in_words[&kind]
     }
 
     pub(super) fn why(&self, job: usize) -> Why {
@@ -82,6 +128,8 @@ impl<'a> Past<'a> {
         let copies = self.spaces.iter().map(|space| space.copies_that_fit(kind));
         let has_room = copies.fold(0, usize::saturating_add) >= kind.copies;
         let explained = match self.at_limit(kind, role) {
+            // Preemptible jobs may borrow what is held back.
+            None if has_room && kind.is_preemptible => None,
             None if has_room => self.held_back(kind, role),
             None => Some(self.short_of_room(kind)),
             at_limit => at_limit,
@@ -181,8 +229,12 @@ impl<'a> Past<'a> {
     fn not_offered(&self, kind: &Kind) -> Why {
         let agents = self.spaces.iter().filter(|space| space.fits(kind)).count();
         let text = "had room, but was not offered".to_owned();
-        let in_the_way =
-            "The allocator's settings kept that room from it, as a minimum offer does.";
+        let in_the_way = match self.simulation.jobs.mode {
+            Mode::Requests => {
+                "That room was earmarked for another request, or the policy kept it from this one."
+            }
+            _ => "The allocator's settings kept that room from it, as a minimum offer does.",
+        };
         Why::new(
             vec![cause("not_offered", agents, text)],
             [],
@@ -218,8 +270,13 @@ impl<'a> Past<'a> {
             .filter(|&(_, agents)| agents > 0)
             .collect();
         short.sort_by_key(|&(_, agents)| Reverse(agents));
+        // A framework that takes open offers has declined, and so filtered, what is too small.
+        let shortage = match self.simulation.jobs.mode {
+            Mode::OpenOffers => "filtered",
+            Mode::Requests | Mode::Fill => "in_use",
+        };
         let mut reasons: Vec<_> = (short.iter().take(LISTED))
-            .map(|&(at, agents)| cause(self.shortage, agents, format!("short of {}", NAMES[at])))
+            .map(|&(at, agents)| cause(shortage, agents, format!("short of {}", NAMES[at])))
             .collect();
         let with_room = self.candidates(kind).count() - lacking.len();
         let text = format!("had room, but not for all {} copies", kind.copies);
@@ -233,18 +290,21 @@ impl<'a> Past<'a> {
                 NAMES[at],
                 self.spaces[agent].room().scalar(at),
                 kind.needs.scalar(at),
-                self.holders(|run| run.agent == agent
-                    && self.simulation.jobs.kind_of(run.job).needs.0[at] > 0),
+                self.holders(&self.running[agent..=agent], |kind| kind.needs.0[at] > 0),
             ),
-            None => format!("In the way: {}.", self.holders(|_| true)),
+            None => format!("In the way: {}.", self.holders(&self.running, |_| true)),
         };
         Why::new(reasons, short.iter().map(|&(at, _)| NAMES[at]), in_the_way)
     }
 
-    /// Some of the running tasks in words: how many each role had, and the name of its oldest.
-    fn holders(&self, is_meant: impl Fn(&CopyRun) -> bool) -> String {
+    /// Some of the running tasks in words: how many each role had, and the name of one.
+    fn holders(&self, agents: &[BTreeSet<usize>], is_meant: impl Fn(&Kind) -> bool) -> String {
         let (jobs, mut groups) = (self.simulation.jobs, BTreeMap::new());
-        for run in self.running.iter().filter(|run| is_meant(run)) {
+        let running = agents
+            .iter()
+            .flatten()
+            .map(|&place| &self.simulation.runs[place]);
+        for run in running.filter(|run| is_meant(jobs.kind_of(run.job))) {
             groups
                 .entry(jobs.kind_of(run.job).group)
                 .or_insert((0, run.job))

@@ -26,6 +26,8 @@ pub(super) enum Scale {
     Linear,
     /// Linear, with ticks at whole numbers only.
     Whole,
+    /// Linear, from the least value and not from 0.
+    Fitted,
     Log,
     /// The value is how many nines a percentile has: 2 is the 99th.
     Nines,
@@ -87,18 +89,22 @@ impl Ruler {
         let steps =
             |from: f64, to: f64| (from as i32..=(to as i32).max(from as i32 + 1)).map(f64::from);
         let ticks = match scale {
-            Scale::Linear | Scale::Whole => {
-                let magnitude = 10_f64.powf((most / 5.0).log10().floor());
+            Scale::Linear | Scale::Whole | Scale::Fitted => {
+                let least = match scale {
+                    Scale::Fitted => positive.fold(most * 0.99, f64::min),
+                    _ => 0.0,
+                };
+                let magnitude = 10_f64.powf(((most - least) / 5.0).log10().floor());
                 let mut sizes = [1.0, 2.0, 5.0].into_iter().map(|times| times * magnitude);
                 let step = sizes
-                    .find(|step| most / step <= 5.0)
+                    .find(|step| (most - least) / step <= 5.0)
                     .unwrap_or(10.0 * magnitude);
                 let step = if matches!(scale, Scale::Whole) {
                     step.ceil()
                 } else {
                     step
                 };
-                steps(0.0, (most / step - 1e-9).ceil())
+                steps((least / step).floor(), (most / step - 1e-9).ceil())
                     .map(|count| count * step)
                     .collect()
             }
@@ -118,7 +124,7 @@ impl Ruler {
         let (first, last) = (self.ticks[0], self.ticks[self.ticks.len() - 1]);
         match self.scale {
             Scale::Log => (value.max(first) / first).ln() / (last / first).ln(),
-            _ => value / last,
+            _ => (value - first) / (last - first),
         }
     }
 

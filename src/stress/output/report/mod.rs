@@ -6,10 +6,12 @@ mod plots;
 mod trace_plots;
 
 use super::answers::Answers;
+use super::fills::exact_percent;
 use super::outcome::Outcome;
 use super::results::Results;
 use super::tasks::{Tasks, Wait, WaitsOfAll};
 use super::units::{bytes, count, number, percent, seconds};
+use super::what_if::WhatIf;
 use html::{element, escape, group, paragraphs, table};
 
 /// The headline figures, each with its label.
@@ -58,6 +60,15 @@ fn speed_figures(run: &Outcome) -> Vec<(String, String)> {
 }
 
 fn task_figures(tasks: &Tasks) -> Vec<(String, String)> {
+    if let Some(end) = tasks.filled() {
+        return vec![
+            (
+                exact_percent(end.allocated),
+                "of the GPUs allocated".to_owned(),
+            ),
+            (count(tasks.unplaceable as u64), "tasks dropped".to_owned()),
+        ];
+    }
     let mut figures = vec![
         (count(tasks.finished as u64), "tasks finished".to_owned()),
         (count(tasks.unplaceable as u64), "unplaceable".to_owned()),
@@ -66,6 +77,9 @@ fn task_figures(tasks: &Tasks) -> Vec<(String, String)> {
             "wait, p95".to_owned(),
         ),
     ];
+    figures.extend(
+        (tasks.evictions > 0).then(|| (count(tasks.evictions as u64), "evictions".to_owned())),
+    );
     figures.extend(tasks.busiest_resource().map(|(name, held)| {
         let asked = tasks.asked.get(name).unwrap_or(held);
         (percent(asked.peak), format!("peak use of {name}"))
@@ -76,7 +90,7 @@ fn task_figures(tasks: &Tasks) -> Vec<(String, String)> {
 fn explained((title, waits): (&str, &[Wait])) -> String {
     let items = waits
         .iter()
-        .map(|wait| element("h4", &wait.heading()) + &paragraphs(wait.sentences()));
+        .map(|wait| element("h4", &wait.heading()) + &paragraphs(wait.why.sentences()));
     group("explained", [element("h3", title)].into_iter().chain(items))
 }
 
@@ -96,7 +110,13 @@ fn section(run: &Outcome) -> String {
             notes,
             group("tables", tasks.tables().iter().map(table)),
             tasks.explained().map(explained).collect(),
-            group("charts", trace_plots::of_tasks(tasks)),
+            group(
+                "charts",
+                match tasks.fill {
+                    Some(_) => trace_plots::of_fills(&WhatIf::all(std::slice::from_ref(run))),
+                    None => trace_plots::of_tasks(tasks),
+                },
+            ),
             format!(
                 "<details><summary>The allocator's speed</summary>{}</details>",
                 speed(run)

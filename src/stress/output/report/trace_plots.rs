@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
-use crate::stress::output::tasks::{Moment, Tasks, WaitsOfAll};
+use crate::stress::output::tasks::{FillPoint, Moment, Tasks, WaitsOfAll};
 use crate::stress::output::units::time_unit;
 use crate::stress::output::what_if::{WhatIf, roles};
 
@@ -11,7 +11,11 @@ const MOST_BARS: usize = 20;
 const MOST_ROLE_CHARTS: usize = 4;
 
 /// Bars of waits in a unit that suits them. A wait that never ends gets a word in place of a bar.
+/// There is no chart if nobody waited.
 fn wait_bars(title: &str, waits: Vec<(String, f64)>) -> String {
+    if waits.iter().all(|&(_, wait)| wait == 0.0) {
+        return String::new();
+    }
     let finite = waits
         .iter()
         .map(|(_, wait)| *wait)
@@ -80,7 +84,54 @@ pub(super) fn of_tasks(tasks: &Tasks) -> Vec<String> {
     ]
 }
 
+/// Allocation and fragmentation against the arriving load, with a line for each what-if.
+pub(super) fn of_fills(all: &[WhatIf]) -> Vec<String> {
+    // Until about here every placement allocates all that arrives, and the lines are one.
+    const CROWDED_PERCENT: f64 = 80.0;
+    let series = |of: fn(&FillPoint) -> f64| -> Vec<Series> {
+        let name = |what_if: &WhatIf| {
+            if all.len() > 1 {
+                what_if.label.clone()
+            } else {
+                String::new()
+            }
+        };
+        all.iter()
+            .map(|what_if| (name(what_if), what_if.fill_curve(of)))
+            .collect()
+    };
+    let mut allocated = series(|point| point.allocated);
+    for (_, points) in &mut allocated {
+        if points
+            .last()
+            .is_some_and(|&(load, _)| load > CROWDED_PERCENT + 10.0)
+        {
+            points.retain(|&(load, _)| load >= CROWDED_PERCENT);
+        }
+    }
+    let fitted = |label: &str| Axis {
+        label: label.to_owned(),
+        scale: Scale::Fitted,
+    };
+    let load = "arriving load (% of the GPUs)";
+    vec![
+        lines(
+            "GPUs allocated",
+            (fitted(load), fitted("% of the GPUs")),
+            &allocated,
+        ),
+        lines(
+            "GPUs that a typical task cannot use",
+            (fitted(load), linear("% of the GPUs")),
+            &series(|point| point.fragmented),
+        ),
+    ]
+}
+
 pub(super) fn of_what_ifs(all: &[WhatIf], featured: &[WhatIf]) -> Vec<String> {
+    if all.iter().all(WhatIf::is_fill) {
+        return of_fills(all);
+    }
     if all
         .iter()
         .any(|each| each.runs[0].agents != all[0].runs[0].agents)
