@@ -9,7 +9,7 @@ use criterion::{Criterion, SamplingMode};
 use crate::scaled;
 
 /// Agents, frameworks and, unless each has its own, roles.
-const ROWS: [(Workload, usize, Option<usize>, Option<usize>); 13] = [
+const ROWS: [(Workload, usize, Option<usize>, Option<usize>); 14] = [
     (Workload::Cycle, 1000, Some(50), None),
     (Workload::Cycle, 1000, Some(50), Some(1)),
     (Workload::Cycle, 10_000, Some(1000), None),
@@ -20,6 +20,7 @@ const ROWS: [(Workload, usize, Option<usize>, Option<usize>); 13] = [
     (Workload::Hierarchy, 10_000, Some(1000), None),
     (Workload::Filters, 10_000, Some(200), None),
     (Workload::Launch, 10_000, Some(1000), None),
+    (Workload::Place, 10_000, Some(1000), None),
     (Workload::Idle, 10_000, Some(1000), None),
     (Workload::Add, 50_000, None, None),
     (Workload::Failover, 50_000, Some(1000), None),

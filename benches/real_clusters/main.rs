@@ -1,4 +1,4 @@
-//! What rounds and calls cost on clusters that have reservations, GPUs, constraints and quota.
+//! What rounds, calls and requests cost on clusters that have reservations, GPUs, constraints and quota.
 //!
 //! ```sh
 //! cargo bench --no-default-features --bench real_clusters -- [NAME...] [--agents N] [--threads N] [--turns N]
@@ -8,6 +8,7 @@
 //! ratio of times taken in the same run, which holds up better than a time on a shared machine.
 
 mod calls;
+mod requests;
 mod rounds;
 mod scene;
 
@@ -84,5 +85,6 @@ fn main() {
     rounds::after_one_decline(&settings);
     rounds::ten_times_the_size(&settings);
     calls::at_two_sizes(&settings);
+    requests::all(&settings);
     rounds::on_busy_cores(&settings);
 }

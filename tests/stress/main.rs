@@ -5,6 +5,7 @@ mod compare;
 mod policy_files;
 mod questions;
 mod report;
+mod requests;
 mod traces;
 mod workloads;
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{Scratch, assert_mentions, number, stress};
 
-fn figure(result: &Value, name: &str) -> f64 {
+pub(crate) fn figure(result: &Value, name: &str) -> f64 {
     let mut figures = result["figures"].as_array().unwrap().iter();
     number(
         figures.find(|figure| figure["name"] == name).unwrap(),
@@ -14,7 +14,7 @@ fn figure(result: &Value, name: &str) -> f64 {
 }
 
 /// Collisions and long runs depend on the scheduler, so a busy machine is given longer.
-fn run_until(arguments: &str, is_enough: impl Fn(&Value) -> bool) -> Value {
+pub(crate) fn run_until(arguments: &str, is_enough: impl Fn(&Value) -> bool) -> Value {
     let mut results = ["300ms", "2s", "10s", "40s"]
         .iter()
         .map(|time| stress(&format!("{arguments} --duration {time}")));
@@ -56,6 +56,7 @@ fn cycle_offers_every_agent_in_every_round_and_reports_all_its_keys() {
             ["p50", "p99", "max"].map(|part| number(&result, &format!("{key}/{part}")));
         assert!(0.0 < p50 && p50 <= p99 && p99 <= max, "{key}");
     }
+    assert!((f64::MIN_POSITIVE..=1.0).contains(&number(&result, "serial_share")));
     let offers = number(&result, "offers_per_second") * number(&result, "timed_seconds");
     assert_eq!(offers.round(), 1200.0);
     assert!(result["cpu"].is_string() && result["cores"].is_u64() && result["profile"].is_string());

@@ -12,6 +12,8 @@ mod auditor;
 mod devices;
 mod fact;
 mod log;
+#[cfg(test)]
+mod request_tests;
 mod requests;
 mod room;
 #[cfg(test)]

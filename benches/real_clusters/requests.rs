@@ -1,0 +1,159 @@
+//! What requests cost: one on a huge cluster, many that cannot be served, and a gang that evicts.
+
+use std::time::{Duration, Instant};
+
+use apportion::{Batch, Event, Quota, Refusal, Request, Resources, Usage};
+
+use crate::scene::{Layout, Scene, parse, role};
+use crate::{Settings, median};
+
+/// Gives what to print.
+type Measure = fn(&Settings) -> String;
+
+const CASES: &[(&str, Measure)] = &[
+    ("one-on-hundredfold", one_request),
+    ("many-that-wait", many_that_wait),
+    ("gang-with-evictions", gang_with_evictions),
+];
+
+pub(crate) fn all(settings: &Settings) {
+    for (name, measure) in settings.selected("request", CASES) {
+        println!("{name} {}", measure(settings));
+    }
+}
+
+/// Leaves the frameworks with only what they request.
+fn suppressed(mut scene: Scene) -> Scene {
+    for &framework in &scene.frameworks {
+        scene.allocator.suppress(framework, &[]).unwrap();
+    }
+    scene.round();
+    scene
+}
+
+/// Every cpu of every agent is in use, by four tasks of as many roles.
+fn full(layout: Layout, is_preemptible: bool, threads: usize) -> Scene {
+    let needs: Resources = parse("cpus:6;mem:1024");
+    let task = |number: usize| {
+        let owner = 1 + number % (layout.frameworks - 1);
+        Usage::task(&format!("framework-{owner}"), role(owner), needs.clone())
+            .with_preemptible(is_preemptible)
+    };
+    suppressed(Scene::with_agents(layout, threads, |index| {
+        layout
+            .agent(index)
+            .with_usage((index * 4..index * 4 + 4).map(task))
+    }))
+}
+
+/// Takes `timed` in turns with a plain round of the same size.
+fn in_plain_rounds(settings: &Settings, mut timed: impl FnMut() -> Duration) -> String {
+    let mut plain = Scene::new(Layout::new(settings.agents, &[]), settings.threads);
+    plain.turn(Refusal::NONE);
+    let turns = (0..settings.turns).map(|_| (plain.turn(Refusal::NONE).1, timed()));
+    let (plain, own): (Vec<_>, Vec<_>) = turns.unzip();
+    let (plain, own) = (median(plain.into_iter()), median(own.into_iter()));
+    format!(
+        "{:8.4} plain rounds   {own:>9.2?}",
+        own.div_duration_f64(plain)
+    )
+}
+
+fn launch(scene: &Scene, batch: &Batch) {
+    for offer in batch.offers() {
+        scene
+            .allocator
+            .launch(offer.framework(), offer.id(), offer.tasks(), scene.now)
+            .unwrap();
+    }
+}
+
+/// The call and its round, with the same frameworks on a hundred times the agents. The tasks stay.
+fn one_request(settings: &Settings) -> String {
+    let mut scenes = [1, 100].map(|times| {
+        let mut layout = Layout::new(settings.agents, &[]);
+        layout.agents *= times;
+        (suppressed(Scene::new(layout, settings.threads)), Vec::new())
+    });
+    let shapes: [Resources; 3] = ["cpus:1;mem:128", "cpus:4;mem:256", "cpus:2;mem:1024"].map(parse);
+    for turn in 0..settings.turns * 40 {
+        for (scene, times) in &mut scenes {
+            let index = turn % scene.frameworks.len();
+            let request = Request::new(role(index), shapes[turn % shapes.len()].clone());
+            let began = Instant::now();
+            scene
+                .allocator
+                .request(scene.frameworks[index], request, scene.now)
+                .unwrap();
+            let batch = scene.round().0;
+            times.push(began.elapsed());
+            assert_eq!(batch.offers().count(), 1);
+            launch(scene, &batch);
+        }
+    }
+    let [small, large] = scenes.map(|(_, times)| median(times.into_iter()));
+    format!(
+        "{:8.2} times the time {large:>9.2?} against {small:.2?}",
+        large.div_duration_f64(small)
+    )
+}
+
+/// A round in which nothing has changed, with ten requests for each agent of a full cluster. They
+/// have waited long enough to save up.
+fn many_that_wait(settings: &Settings) -> String {
+    let mut scene = full(Layout::new(settings.agents, &[]), false, settings.threads);
+    for number in 0..settings.agents * 10 {
+        let index = number % scene.frameworks.len();
+        let shape = parse(&format!(
+            "cpus:{};mem:{}",
+            1 + number % 23,
+            64 * (1 + number % 47)
+        ));
+        scene
+            .allocator
+            .request(
+                scene.frameworks[index],
+                Request::new(role(index), shape),
+                scene.now,
+            )
+            .unwrap();
+    }
+    for _ in 0..3 {
+        scene.round();
+        scene.now += Duration::from_secs(60);
+    }
+    in_plain_rounds(settings, || {
+        scene.now += Duration::from_millis(1);
+        let (batch, took) = scene.round();
+        assert!(batch.is_empty());
+        took
+    })
+}
+
+/// The round that evicts for a gang of whole agents within its guarantee, of 256 copies at the usual
+/// size. Each turn has a fresh cluster.
+fn gang_with_evictions(settings: &Settings) -> String {
+    let copies = (settings.agents * 256).div_ceil(10_000);
+    in_plain_rounds(settings, || {
+        let mut scene = full(Layout::new(settings.agents, &[]), true, settings.threads);
+        let guarantees = parse(&format!("cpus:{};mem:{}", 24 * copies, 4096 * copies));
+        scene
+            .allocator
+            .set_quotas([(role(0), Quota::default().with_guarantees(guarantees))])
+            .unwrap();
+        scene.round();
+        let gang = Request::new(role(0), parse("cpus:24;mem:4096"))
+            .with_count(copies as u32)
+            .with_gang(true);
+        scene
+            .allocator
+            .request(scene.frameworks[0], gang, scene.now)
+            .unwrap();
+        let (batch, took) = scene.round();
+        let evictions = (&batch)
+            .into_iter()
+            .filter(|event| matches!(event, Event::Eviction(_)));
+        assert_eq!(evictions.count(), 4 * copies);
+        took
+    })
+}
