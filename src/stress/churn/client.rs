@@ -139,11 +139,9 @@ impl<'a> Client<'a> {
             self.make_request(offer);
         }
         self.offers += 1;
-        let task = self
-            .tasks
-            .iter()
-            .position(|(task, _)| offer.resources().contains(task));
-        let answered = match (self.random.random_range(0..100), task) {
+        let choice = self.random.random_range(0..100);
+        let fits = |(task, _): &(Resources, _)| choice < 40 && offer.resources().contains(task);
+        let answered = match (choice, self.tasks.iter().position(fits)) {
             (0..30, Some(task)) => self.accept(offer, task),
             (30..40, Some(task)) => self.claim_and_commit(offer, task),
             (98.., _) => self.decline(offer, Refusal::DEFAULT),

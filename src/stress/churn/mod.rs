@@ -134,11 +134,15 @@ impl RoundRunner<'_> {
                     .is_none_or(|limit| run.meter.rounds + quiet_rounds < limit)
             {
                 let (batch, _) = self.testbed.round(Instant::now(), &mut run.meter);
-                self.hand_out(batch, before + began.elapsed(), &mut run.meter);
-                threads
-                    .iter()
-                    .take(world.offers.len())
-                    .for_each(|client| client.thread().unpark());
+                // The clients start on the first chunks while the rest are logged.
+                let mut asleep = threads.iter();
+                let wake = &mut || {
+                    asleep
+                        .next()
+                        .into_iter()
+                        .for_each(|client| client.thread().unpark())
+                };
+                self.hand_out(batch, before + began.elapsed(), &mut run.meter, wake);
                 // A client wakes this thread when it has answered a chunk.
                 thread::park_timeout(MILLISECOND);
             }
@@ -149,11 +153,12 @@ impl RoundRunner<'_> {
             _ => self.testbed.round(Instant::now(), &mut run.meter).0,
         };
         run.meter.timed += began.elapsed();
-        self.hand_out(last, run.meter.timed, &mut run.meter);
+        self.hand_out(last, run.meter.timed, &mut run.meter, &mut || ());
         Ok(())
     }
 
-    fn hand_out(&mut self, batch: Batch, at: Duration, meter: &mut Meter) {
+    /// Calls `wake` after each chunk that it queues.
+    fn hand_out(&mut self, batch: Batch, at: Duration, meter: &mut Meter, wake: &mut dyn FnMut()) {
         if self.world.fleet.uses_requests {
             self.hand_out_requests(&batch);
         }
@@ -162,7 +167,7 @@ impl RoundRunner<'_> {
             for event in &chunk {
                 match event {
                     Event::Offer(offer) => {
-                        meter.count_offer(offer);
+                        meter.count_racing_offer(offer);
                         self.log
                             .push(offer.agent(), offer.version(), Fact::offered(offer, at));
                     }
@@ -180,6 +185,7 @@ impl RoundRunner<'_> {
             }
             if meter.offers > offers_before {
                 self.world.offers.push(chunk);
+                wake();
             }
         }
     }

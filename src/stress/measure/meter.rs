@@ -66,6 +66,15 @@ impl Meter {
         self.offers += 1;
     }
 
+    /// For threads that race, whose digest cannot be reproduced anyway. It is counted on the clock,
+    /// so the offer's id stands for what it holds.
+    #[inline]
+    pub(crate) fn count_racing_offer(&mut self, offer: &Offer) {
+        let hash = FixedState::default().hash_one((self.rounds, offer.id()));
+        self.digest = self.digest.wrapping_add(hash);
+        self.offers += 1;
+    }
+
     /// Adds a point to the timeline.
     pub(crate) fn plot(&mut self, metrics: &Metrics) {
         let mark = Mark {
