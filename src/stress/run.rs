@@ -154,7 +154,7 @@ impl<'a> Run<'a> {
         let placement = self
             .setting
             .placement
-            .or(self.setting.policy.placement())
+            
             .unwrap_or_default();
         let meter = self.meter;
         let [scan_ms, plan_ms, commit_ms] = meter

@@ -17,12 +17,8 @@ pub(super) trait Frameworks {
 /// Plays every job to its end, unless the run is cut short.
 pub(super) fn play(simulation: &mut Simulation, frameworks: &mut dyn Frameworks, run: &mut Run) {
     while let Some(next) = simulation.next_event() {
-        simulation.advance_to(
-            simulation
-                .deadline
-                .take()
-                .map_or(next, |deadline| deadline.min(next)),
-        );
+        let deadline = simulation.deadline.take();
+        simulation.advance_to(deadline.map_or(next, |deadline| deadline.min(next)));
         simulation.timed(&mut run.meter, |simulation, meter| {
             simulation.finish_jobs(meter);
             while let Some(job) = simulation.next_arrival() {
