@@ -31,8 +31,8 @@ const CALLS_PER_JOB: usize = 128;
 /// Ten sizes, each with five amounts of memory. The six largest in memory want a GPU.
 fn shapes() -> Vec<Resources> {
     let of_size = |cpus: f64| {
-        [1.0, 2.0, 4.0, 6.0, 8.0].map(|gib_per_cpu| {
-            let gpus = u8::from(gib_per_cpu == 8.0 && cpus >= 3.0);
+        [1.0, 2.0, 3.0, 4.0, 6.0].map(|gib_per_cpu| {
+            let gpus = u8::from(gib_per_cpu == 6.0 && cpus >= 3.0);
             known(&format!(
                 "cpus:{cpus};mem:{};gpus:{gpus}",
                 cpus * gib_per_cpu * 1024.0
