@@ -25,7 +25,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::cluster::read_text;
-use crate::{Allocator, Config, PolicyError, Quota, Role};
+use crate::{Allocator, Config, Placement, PolicyError, Quota, Role};
 use settings::Settings;
 use syntax::{Document, Mistake};
 use values::{Amounts, Number};
@@ -88,6 +88,10 @@ impl PolicyFile {
     pub fn configure(&self, config: Config) -> Config {
         let changes = self.contents.allocator.changes();
         changes.fold(config, |config, (_, set)| set(config))
+    }
+
+    pub(crate) fn placement(&self) -> Option<Placement> {
+        self.contents.allocator.placement()
     }
 
     /// Sets the file's weights, quota and whitelist. Quota is forced, so agents may come later.

@@ -56,6 +56,10 @@ fn change<T: Clone>(setting: &Setting<T>, set: fn(Config, T) -> Config) -> Optio
 }
 
 impl Settings {
+    pub(super) fn placement(&self) -> Option<Placement> {
+        self.placement.as_ref().map(|given| given.get_ref().0)
+    }
+
     /// The settings that are given. One that needs another comes after it.
     pub(super) fn changes(&self) -> impl Iterator<Item = Change<'_>> {
         let changes = [

@@ -151,11 +151,7 @@ impl<'a> Run<'a> {
         );
         self.notes
             .extend(names::notes(&policy, &roles, &cluster_total));
-        let placement = self
-            .setting
-            .placement
-            
-            .unwrap_or_default();
+        let placement = self.setting.placement.unwrap_or_default();
         let meter = self.meter;
         let [scan_ms, plan_ms, commit_ms] = meter
             .phases
