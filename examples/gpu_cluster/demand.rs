@@ -42,7 +42,6 @@ pub(crate) struct Job {
     pub(crate) copies: u32,
     pub(crate) arrival: u32,
     pub(crate) run_time: u32,
-    pub(crate) is_preemptible: bool,
 }
 
 impl Job {
@@ -78,7 +77,6 @@ impl Demand {
                 copies,
                 arrival: self.random.random_range(0..END),
                 run_time: self.random.random_range(RUN_TIMES),
-                is_preemptible: false,
             };
             gpu_seconds -= f64::from(job.gpus() * job.run_time);
             self.jobs.push(job);
@@ -91,12 +89,5 @@ impl Demand {
         self.of_size(Size::Small, load / 2.0, teams.clone())
             .of_size(Size::Machine, load / 4.0, teams.clone())
             .of_size(Size::Gang, load / 4.0, teams)
-    }
-
-    pub(crate) fn preemptible(mut self, teams: Range<usize>) -> Self {
-        self.jobs
-            .iter_mut()
-            .for_each(|job| job.is_preemptible = teams.contains(&job.team));
-        self
     }
 }

@@ -46,37 +46,32 @@ fn hung_framework(seed: u64) -> Result<bool> {
         play(setup, Demand::new(seed).mixed(0.95, 0..TEAMS))
     };
     let (alone, beside) = (run(false)?, run(true)?);
-    let [small, machine, gang] = [Size::Small, Size::Machine, Size::Gang]
-        .map(|size| longest_wait(&alone, |record| record.job.size == size));
-    println!(
-        "  GPU use {:.1}%; longest wait {small} s for a small task, {machine} s for a machine, {gang} s for a gang",
-        alone.used
-    );
+    for (name, outcome) in [("alone", &alone), ("beside a hung framework", &beside)] {
+        let [small, machine, gang] = [Size::Small, Size::Machine, Size::Gang]
+            .map(|size| longest_wait(outcome, |record| record.job.size == size));
+        println!(
+            "  {name}, GPU use {:.1}%; longest wait {small} s for a small task, {machine} s for a machine, {gang} s for a gang",
+            outcome.used
+        );
+    }
     let figure = format!(
-        "beside a framework that hangs on its open offers, use {:.1}%; within 2 points",
-        beside.used
+        "the hung framework costs {:.1} points; at most 2",
+        alone.used - beside.used
     );
     Ok(check(beside.used >= alone.used - 2.0, &figure))
 }
 
 /// The teams with a guarantee ask for 35% of the GPUs, and the others for `best_effort`.
-fn with_guarantees(seed: u64, best_effort: f64, is_lent: bool) -> Result<Outcome> {
-    let (guaranteed, others) = (0..GUARANTEED_TEAMS, GUARANTEED_TEAMS..TEAMS);
+fn with_guarantees(seed: u64, best_effort: f64, lends: bool) -> Result<Outcome> {
     let demand = Demand::new(seed)
-        .mixed(0.35, guaranteed)
-        .mixed(best_effort, others.clone());
+        .mixed(0.35, 0..GUARANTEED_TEAMS)
+        .mixed(best_effort, GUARANTEED_TEAMS..TEAMS);
     let setup = Setup {
         guarantees: vec![GUARANTEE; GUARANTEED_TEAMS],
+        lends,
         ..Setup::default()
     };
-    play(
-        setup,
-        if is_lent {
-            demand.preemptible(others)
-        } else {
-            demand
-        },
-    )
+    play(setup, demand)
 }
 
 fn check_evictions(outcome: &Outcome) -> bool {
@@ -104,14 +99,14 @@ fn lending(seed: u64) -> Result<bool> {
     );
     let lent = with_guarantees(seed, 0.6, true)?;
     let figure = format!(
-        "with the others' jobs preemptible, use {:.1}%; at least 92%",
+        "with every job beyond a guarantee preemptible, use {:.1}%; at least 92%",
         lent.used
     );
     Ok(check(lent.used >= 92.0, &figure) & check_evictions(&lent))
 }
 
 fn eviction(seed: u64) -> Result<bool> {
-    println!("The same, but preemptible jobs ask for 90%, and keep the cluster full");
+    println!("The same, but the others ask for 90%, and keep the cluster full");
     let full = with_guarantees(seed, 0.9, true)?;
     println!("  GPU use {:.1}%", full.used);
     let (are_useful, wait) = (

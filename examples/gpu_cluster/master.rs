@@ -28,6 +28,8 @@ pub(crate) struct Setup {
     pub(crate) config: Config,
     /// The GPUs that each of the first teams is guaranteed.
     pub(crate) guarantees: Vec<u32>,
+    /// Marks a job as preemptible if it takes its team past its guarantee, which may be none.
+    pub(crate) lends: bool,
     /// Adds a framework that takes open offers and never answers them.
     pub(crate) has_hung_framework: bool,
 }
@@ -37,7 +39,7 @@ pub(crate) struct Record {
     pub(crate) job: Job,
     /// When it was first offered.
     pub(crate) offered: Option<u32>,
-    /// Whether its team had asked for no more than its guarantee, all through its wait.
+    /// Whether its team was within its guarantee with it, when it arrived.
     pub(crate) is_guaranteed: bool,
     /// The start of its current run, and its tasks.
     run: Option<(u32, Vec<HoldId>)>,
@@ -77,6 +79,7 @@ struct Master {
     events: Events,
     teams: Vec<(FrameworkId, Role)>,
     guarantees: Vec<u32>,
+    lends: bool,
     origin: Instant,
     second: u32,
     outcome: Outcome,
@@ -150,6 +153,7 @@ impl Master {
             events,
             teams,
             guarantees: setup.guarantees,
+            lends: setup.lends,
             origin: Instant::now(),
             second: 0,
             outcome: Outcome::default(),
@@ -171,13 +175,6 @@ impl Master {
         self.asked[job.team] += job.gpus();
         let guarantee = self.guarantees.get(job.team);
         let is_guaranteed = guarantee.is_some_and(|&gpus| self.asked[job.team] <= gpus);
-        if guarantee.is_some() && !is_guaranteed {
-            // This job may pass the team's waiting ones, and use up the guarantee that they were within.
-            for &number in self.requests.values() {
-                records[number].is_guaranteed &=
-                    records[number].job.team != job.team || records[number].offered.is_some();
-            }
-        }
         records.push(Record {
             job,
             offered: None,
@@ -194,7 +191,7 @@ impl Master {
         let request = Request::new(role, shape(job.gpus_each).parse()?)
             .with_count(job.copies)
             .with_gang(job.copies > 1)
-            .with_preemptible(job.is_preemptible);
+            .with_preemptible(self.lends && !self.outcome.records[number].is_guaranteed);
         self.requests.insert(
             self.allocator.request(framework, request, self.now())?,
             number,

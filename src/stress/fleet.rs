@@ -19,7 +19,7 @@ const SIZES: [&str; 4] = [
     "cpus:16;mem:65536",
     "cpus:32;mem:131072",
     "cpus:64;mem:262144",
-    "cpus:96;mem:786432;gpus:8",
+    "cpus:96;mem:786432",
 ];
 const RACKS: usize = 100;
 const AGENT_CAPABILITIES: [AgentCapability; 3] = [

@@ -151,7 +151,10 @@ impl<'a> Run<'a> {
         );
         self.notes
             .extend(names::notes(&policy, &roles, &cluster_total));
-        let placement = self.setting.placement.unwrap_or_default();
+        let given = self.setting.placement;
+        let placement = given
+            .or(self.setting.policy.placement())
+            .unwrap_or_default();
         let meter = self.meter;
         let [scan_ms, plan_ms, commit_ms] = meter
             .phases

@@ -7,7 +7,7 @@ use super::*;
 use crate::stress::fleet::known;
 use crate::{
     AgentSpec, Allocator, Config, Event, Events, Eviction, FrameworkId, FrameworkSpec, HoldId,
-    Offer, Request, RequestId, Resources,
+    Offer, Request, RequestId, Resources, Scalar,
 };
 
 const WHOLE_AGENT: &str = "cpus:4;gpus:2";
@@ -233,16 +233,16 @@ fn an_eviction_must_lead_to_an_offer() {
 
 #[test]
 fn a_device_cannot_be_overcommitted_invented_or_miscounted() {
-    for (gpus, devices, words) in [
-        ("0.5", vec![0], "1100 thousandths of GPU 0"),
-        ("0.5", vec![2], "the agent has 2"),
-        ("0.5", vec![], "cannot lie on"),
-        ("0.5", vec![1], "should be 0.5"),
+    for (devices, words) in [
+        (vec![0], "1100 thousandths of GPU 0"),
+        (vec![2], "the agent has 2"),
+        (vec![], "cannot lie on"),
+        (vec![1], "should be 0.5"),
     ] {
         let mut scene = Scene::new();
         scene.request(wants("cpus:1;gpus:0.6"));
         let offer = &scene.round().0[0];
-        let slip = Fact::OnGpus(Holder::Offer(offer.id()), known(gpus), devices);
+        let slip = Fact::OnGpus(Holder::Offer(offer.id()), Scalar::from_millis(500), devices);
         scene.auditor.record(offer.agent(), slip);
         scene.reconciled().assert_finds(words);
     }

@@ -28,16 +28,11 @@ const FULLNESS: f64 = 0.8;
 const AGENTS_PER_ENDED_TASK: usize = 5;
 const CALLS_PER_JOB: usize = 128;
 
-/// Ten sizes, each with five amounts of memory. The six largest in memory want a GPU.
+/// Ten sizes, each with five amounts of memory.
 fn shapes() -> Vec<Resources> {
     let of_size = |cpus: f64| {
-        [1.0, 2.0, 3.0, 4.0, 6.0].map(|gib_per_cpu| {
-            let gpus = u8::from(gib_per_cpu == 6.0 && cpus >= 3.0);
-            known(&format!(
-                "cpus:{cpus};mem:{};gpus:{gpus}",
-                cpus * gib_per_cpu * 1024.0
-            ))
-        })
+        [1.0, 2.0, 3.0, 4.0, 6.0]
+            .map(|gib_per_cpu| known(&format!("cpus:{cpus};mem:{}", cpus * gib_per_cpu * 1024.0)))
     };
     [0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0]
         .into_iter()
