@@ -14,7 +14,7 @@ use atomic::AtomicUsize;
 use atomic::Ordering::{AcqRel, Acquire, Release};
 
 pub(super) const SLOTS_PER_CHUNK: usize = 4;
-pub(super) const CHUNKS: usize = 1;
+pub(super) const CHUNKS: usize = 2;
 const MAX_SWAPS: usize = 48;
 
 /// loom's own `unpark` also ends a `join`, which then fails, so threads park on a `Notify`.

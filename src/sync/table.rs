@@ -50,7 +50,10 @@ impl<T: Send + Sync + 'static> Table<T> {
     /// As [`Self::new`], but the first slots are there already, so that filling them waits for nobody.
     pub(crate) fn with_first_chunk() -> Self {
         let table = Self::new();
-        table.chunks[0].get_or_init(Chunk::new);
+        // loom cannot see that a `OnceLock` publishes a chunk, so in a model no call may add one.
+        for chunk in &table.chunks[..if cfg!(apportion_loom) { CHUNKS } else { 1 }] {
+            chunk.get_or_init(Chunk::new);
+        }
         table
     }
 

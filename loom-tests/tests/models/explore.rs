@@ -16,7 +16,7 @@ thread_local! {
 /// in which the calls never really meet fails too.
 pub(crate) fn explore<Outcome: Debug + Ord + Send + 'static>(
     expected: impl IntoIterator<Item = Outcome>,
-    model: fn() -> Outcome,
+    model: impl Fn() -> Outcome + Copy + Send + Sync + 'static,
 ) {
     explore_within(None, expected, model);
 }
@@ -25,7 +25,7 @@ pub(crate) fn explore<Outcome: Debug + Ord + Send + 'static>(
 pub(crate) fn explore_within<Outcome: Debug + Ord + Send + 'static>(
     preemptions: Option<usize>,
     expected: impl IntoIterator<Item = Outcome>,
-    model: fn() -> Outcome,
+    model: impl Fn() -> Outcome + Copy + Send + Sync + 'static,
 ) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = preemptions;

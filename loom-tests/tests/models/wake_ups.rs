@@ -7,7 +7,7 @@ use std::time::Duration;
 use modelled::{AgentSpec, Refusal};
 
 use crate::explore::{explore, explore_within, let_others_start};
-use crate::world::{AN_HOUR, bag, config, world, world_with};
+use crate::world::{AN_HOUR, bag, config, copies, requesting, world, world_with};
 
 /// The driver can run any number of rounds, so its models need a bound to end in good time.
 const DRIVER_PREEMPTIONS: Option<usize> = Some(3);
@@ -101,5 +101,30 @@ fn a_release_on_one_agent_frees_quota_for_another_and_no_more() {
             bag("cpus:4")
         );
         offers
+    });
+}
+
+#[test]
+fn a_request_is_not_lost_on_a_round_that_parks_the_agent() {
+    explore([0, 1], || {
+        let (world, _receiver) = requesting(config(), "cpus:4");
+        // This one never fits. Its mark makes the round read the word that the other's goes into.
+        world.request(copies(1, "cpus:5"));
+        let (_, offers) = world.race(|it| it.request(copies(1, "cpus:3")), |it| it.round());
+        world.round();
+        assert_eq!(world.snapshot().offered(), bag("cpus:3"));
+        offers
+    });
+}
+
+#[test]
+fn a_request_wakes_a_driver_that_is_going_to_sleep() {
+    explore_within(Some(2), [()], || {
+        let (world, mut receiver) = requesting(config(), "cpus:4");
+        let _driver = world.allocator.spawn_driver(Duration::ZERO).unwrap();
+        let_others_start();
+        let request = world.request(copies(1, "cpus:3"));
+        let batch = receiver.events.recv().unwrap();
+        assert_eq!(batch.offers().next().unwrap().request(), Some(request));
     });
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use modelled::{
     Accepted, AgentId, AgentSnapshot, AgentSpec, Allocator, Config, Epoch, Event, Events,
     FrameworkCapability, FrameworkId, FrameworkSpec, HoldId, Offer, OfferError, OfferId, Operation,
-    Quota, Refusal, Reservation, ReservationKind, Resources, Role, Task,
+    Quota, Refusal, Report, Request, RequestId, Usage, Reservation, ReservationKind, Resources, Role, Task,
 };
 
 use crate::explore::spawn;
@@ -44,6 +44,11 @@ pub(crate) fn framework(name: &str, in_role: &str) -> FrameworkSpec {
     FrameworkSpec::new(name, [role(in_role)]).with_capabilities(capabilities)
 }
 
+/// Copies of a shape, in the role `r`.
+pub(crate) fn copies(count: u32, shape: &str) -> Request {
+    Request::new(role("r"), bag(shape)).with_count(count)
+}
+
 /// What a racing thread gets. The framework is `f`, in the role `r`.
 #[derive(Clone)]
 pub(crate) struct Handles {
@@ -74,6 +79,42 @@ impl Handles {
         self.allocator.force_quotas([(role("r"), quota)]).unwrap();
     }
 
+    pub(crate) fn request(&self, request: Request) -> RequestId {
+        self.allocator.request(self.framework, request, self.now).unwrap()
+    }
+
+    /// The copies that wait and those that are spent, for each request that has not ended.
+    pub(crate) fn waiting_and_spent(&self) -> Vec<(u32, u32)> {
+        self.allocator.requests().map(|request| (request.waiting(), request.spent())).collect()
+    }
+
+    /// The same handles, but for a new agent.
+    pub(crate) fn add_agent(&self, spec: &AgentSpec) -> Self {
+        let added = self.allocator.add_agent(spec).unwrap();
+        Self { agent: added.agent(), epoch: added.version().epoch(), ..self.clone() }
+    }
+
+    /// The same handles, but for a new framework.
+    pub(crate) fn add_framework(&self, spec: FrameworkSpec) -> Self {
+        Self { framework: self.allocator.add_framework(spec).unwrap(), ..self.clone() }
+    }
+
+    /// Adds an agent with 4 cpus and one task, and returns the task.
+    pub(crate) fn add_running(&self, name: &str, task: Usage) -> HoldId {
+        let spec = AgentSpec::new(name, bag("cpus:4")).with_usage([task]);
+        self.allocator.add_agent(&spec).unwrap().holds()[0]
+    }
+
+    /// The agent's first report.
+    pub(crate) fn report(&self, total: &str) {
+        self.allocator.report(self.agent, &Report::new(self.epoch, 1, bag(total))).unwrap();
+    }
+
+    /// What is in offers and claims on all agents.
+    pub(crate) fn all_offered(&self) -> Resources {
+        self.allocator.agents().fold(Resources::new(), |sum, agent| &sum + &agent.offered())
+    }
+
     pub(crate) fn snapshot(&self) -> AgentSnapshot {
         self.allocator.agent(self.agent).unwrap()
     }
@@ -97,6 +138,7 @@ pub(crate) struct Receiver {
     shown: BTreeSet<OfferId>,
     pub(crate) rescinded: BTreeSet<OfferId>,
     pub(crate) dropped_operations: usize,
+    pub(crate) evicted: Vec<HoldId>,
 }
 
 impl Receiver {
@@ -106,6 +148,7 @@ impl Receiver {
             shown: BTreeSet::new(),
             rescinded: BTreeSet::new(),
             dropped_operations: 0,
+evicted: Vec::new(),
         }
     }
 
@@ -129,6 +172,7 @@ impl Receiver {
                     );
                 }
                 Event::OperationDropped(_) => self.dropped_operations += 1,
+                Event::Eviction(eviction) => self.evicted.push(eviction.hold),
                 other => panic!("unexpected {other:?}"),
             }
         }
@@ -162,7 +206,8 @@ impl Receiver {
     /// For models that answer no offer: what the receiver thinks is outstanding, is.
     pub(crate) fn assert_agrees_with(&mut self, world: &Handles) {
         self.take();
-        let outstanding = world.snapshot().offers().iter().map(Offer::id).collect();
+        let agents: Vec<_> = world.allocator.agents().collect();
+let outstanding = agents.iter().flat_map(AgentSnapshot::offers).map(Offer::id).collect();
         assert_eq!(&self.shown - &self.rescinded, outstanding);
     }
 }
@@ -173,6 +218,13 @@ pub(crate) fn config() -> Config {
 
 pub(crate) fn world(total: Resources) -> (Handles, Receiver) {
     world_with(config(), total)
+}
+
+/// A world whose framework has suppressed open offers, and so gets only what it requests.
+pub(crate) fn requesting(config: Config, total: &str) -> (Handles, Receiver) {
+    let (world, receiver) = world_with(config, bag(total));
+    world.allocator.suppress(world.framework, &[]).unwrap();
+    (world, receiver)
 }
 
 pub(crate) fn world_with(config: Config, total: Resources) -> (Handles, Receiver) {
