@@ -64,6 +64,8 @@ pub(crate) struct Draft<'a> {
     pub(crate) unfiled: Vec<AgentIndex>,
     /// Whether the round has given back any quota.
     pub(crate) has_refunded: bool,
+    /// Whether it has taken any unanswered offer.
+    pub(crate) has_taken: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -80,6 +82,7 @@ impl<'a> Draft<'a> {
             places: HashMap::default(),
             unfiled: Vec::new(),
             has_refunded: false,
+            has_taken: false,
         }
     }
 
@@ -199,7 +202,8 @@ impl<'a> Draft<'a> {
         Arc::make_mut(grants[at].contents.get_or_insert_default()).push(copy);
     }
 
-    /// Frees an unanswered open offer, and refunds its owner.
+    /// Frees an unanswered open offer. A late accept may yet win against the rescind, so its quota
+    /// stays charged until the next scan.
     pub(crate) fn take_back(&mut self, agent: AgentIndex, offer: &Offered) {
         let (index, freed) = (offer.holder.member.index, Room::of_offer(offer));
         let (owner, amounts) = (&self.books.members()[index], Amounts::of(&freed.bag));
@@ -207,9 +211,7 @@ impl<'a> Draft<'a> {
             .node
             .into_iter()
             .for_each(|node| self.order.charge(node, &amounts, &amounts, Sign::Minus));
-        self.allowances
-            .count(owner.account, &Amounts::of_plain(&freed.bag), Sign::Minus);
-        self.has_refunded = true;
+        self.has_taken = true;
         self.granted
             .get_or_insert_with(index, Granted::default)
             .lost_an_offer = true;

@@ -9,7 +9,10 @@ use crate::world::{Handles, Receiver, bag, config, copies, requesting};
 fn gang_of_two() -> (Handles, Receiver) {
     let (world, receiver) = requesting(config(), "cpus:4");
     world.request(copies(2, "cpus:4").with_gang(true));
-    (world.add_agent(&AgentSpec::new("b", bag("cpus:4"))), receiver)
+    (
+        world.add_agent(&AgentSpec::new("b", bag("cpus:4"))),
+        receiver,
+    )
 }
 
 #[test]
@@ -23,9 +26,17 @@ fn accept_all_leaves_tasks_on_both_agents_or_on_neither() {
         let launches: Vec<_> = offers.iter().map(launches).collect();
         let ((), accepted) = world.race(
             |it| it.report("cpus:5"),
-            |it| it.allocator.accept_all(it.framework, &launches, Refusal::NONE, it.now).is_ok(),
+            |it| {
+                it.allocator
+                    .accept_all(it.framework, &launches, Refusal::NONE, it.now)
+                    .is_ok()
+            },
         );
-        let tasks: Vec<_> = world.allocator.agents().map(|agent| agent.holds().len()).collect();
+        let tasks: Vec<_> = world
+            .allocator
+            .agents()
+            .map(|agent| agent.holds().len())
+            .collect();
         assert_eq!(tasks, [usize::from(accepted); 2]);
         assert_eq!(world.round(), if accepted { 0 } else { 2 });
         accepted

@@ -164,7 +164,10 @@ fn usage_of_an_unknown_framework_counts_once_towards_a_limit() {
         let (world, _receiver) = world(bag("cpus:8"));
         world.limit("cpus:6");
         world.add_running("b", Usage::task("late", role("r"), bag("cpus:4")));
-        world.race(|it| it.add_framework(framework("late", "r")), |it| it.round());
+        world.race(
+            |it| it.add_framework(framework("late", "r")),
+            |it| it.round(),
+        );
         assert_eq!(world.all_offered(), bag("cpus:2"));
         world.round();
         assert_eq!(world.all_offered(), bag("cpus:2"));

@@ -9,7 +9,9 @@ use crate::world::{Handles, Receiver, bag, role, world};
 fn full_agents(count: usize) -> (Handles, Receiver, Vec<HoldId>) {
     let (world, receiver) = world(Resources::new());
     let task = Usage::task("f", role("r"), bag("cpus:4"));
-    let tasks = (0..count).map(|at| world.add_running(&at.to_string(), task.clone())).collect();
+    let tasks = (0..count)
+        .map(|at| world.add_running(&at.to_string(), task.clone()))
+        .collect();
     world.round();
     (world, receiver, tasks)
 }
@@ -64,7 +66,9 @@ fn rescinds_on_two_agents_both_reach_a_receiver_that_is_going_to_sleep() {
         if first == 1 {
             assert_eq!(receiver.events.recv().unwrap().len(), 1);
         }
-        threads.into_iter().for_each(|thread| _ = thread.join().unwrap());
+        threads
+            .into_iter()
+            .for_each(|thread| _ = thread.join().unwrap());
         assert_eq!(world.allocator.counters().backlog, 0);
         first
     });
@@ -76,11 +80,22 @@ fn in_two_roles() -> Handles {
 }
 
 fn suppress(name: &'static str) -> impl FnOnce(&Handles) {
-    move |world| world.allocator.suppress(world.framework, &[role(name)]).unwrap()
+    move |world| {
+        world
+            .allocator
+            .suppress(world.framework, &[role(name)])
+            .unwrap()
+    }
 }
 
 fn suppressed(world: &Handles) -> Vec<Role> {
-    world.allocator.framework(world.framework).unwrap().suppressed().cloned().collect()
+    world
+        .allocator
+        .framework(world.framework)
+        .unwrap()
+        .suppressed()
+        .cloned()
+        .collect()
 }
 
 #[test]
@@ -96,8 +111,16 @@ fn suppressing_two_roles_of_one_framework_at_once_suppresses_both() {
 fn a_suppress_and_a_deactivation_both_take_effect() {
     explore([()], || {
         let world = in_two_roles();
-        world.race(suppress("x"), |it| it.allocator.deactivate_framework(it.framework).unwrap());
+        world.race(suppress("x"), |it| {
+            it.allocator.deactivate_framework(it.framework).unwrap()
+        });
         assert_eq!(suppressed(&world), [role("x")]);
-        assert!(!world.allocator.framework(world.framework).unwrap().is_active());
+        assert!(
+            !world
+                .allocator
+                .framework(world.framework)
+                .unwrap()
+                .is_active()
+        );
     });
 }

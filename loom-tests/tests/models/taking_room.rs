@@ -11,7 +11,10 @@ use crate::world::{AN_HOUR, Handles, bag, config, copies, framework, requesting,
 fn rival_waiting(world: &Handles) -> Handles {
     let rival = world.add_framework(framework("rival", "x").with_suppressed([role("x")]));
     rival.request(Request::new(role("x"), bag("cpus:3")));
-    Handles { now: world.now + AN_HOUR, ..rival }
+    Handles {
+        now: world.now + AN_HOUR,
+        ..rival
+    }
 }
 
 #[test]
@@ -21,10 +24,16 @@ fn of_a_late_accept_and_the_request_that_takes_its_offer_one_wins() {
         let offer = receiver.one_offer(&world);
         world.allocator.suppress(world.framework, &[]).unwrap();
         let rival = rival_waiting(&world);
-        let (accepted, _) = world.race(move |it| it.accept(offer, "cpus:2").is_ok(), |_| rival.round());
+        let (accepted, _) = world.race(
+            move |it| it.accept(offer, "cpus:2").is_ok(),
+            |_| rival.round(),
+        );
         receiver.take();
         assert_ne!(accepted, receiver.rescinded.contains(&offer));
-        assert_eq!(world.all_offered(), bag(if accepted { "" } else { "cpus:3" }));
+        assert_eq!(
+            world.all_offered(),
+            bag(if accepted { "" } else { "cpus:3" })
+        );
         assert_eq!(world.waiting_and_spent(), [(u32::from(accepted), 0)]);
         accepted
     });
@@ -39,9 +48,15 @@ fn a_late_accept_never_passes_a_limit_that_its_taken_offer_was_to_free() {
         // Too small for the rival, so it can only go to the role that is at its limit.
         world.add_agent(&AgentSpec::new("b", bag("cpus:2")));
         let rival = rival_waiting(&world);
-        let (accepted, _) = world.race(move |it| it.accept(offer, "cpus:4").is_ok(), |_| rival.round());
+        let (accepted, _) = world.race(
+            move |it| it.accept(offer, "cpus:4").is_ok(),
+            |_| rival.round(),
+        );
         rival.round();
-        assert_eq!(world.all_offered(), bag(if accepted { "" } else { "cpus:6" }));
+        assert_eq!(
+            world.all_offered(),
+            bag(if accepted { "" } else { "cpus:6" })
+        );
         accepted
     });
 }
@@ -50,11 +65,21 @@ fn a_late_accept_never_passes_a_limit_that_its_taken_offer_was_to_free() {
 fn a_victim_that_ends_by_itself_is_evicted_at_most_once_and_stays_ended() {
     explore([0, 1], || {
         let (world, mut receiver) = requesting(config(), "");
-        let victim = world.add_running("b", Usage::task("f", role("r"), bag("cpus:4")).with_preemptible(true));
+        let victim = world.add_running(
+            "b",
+            Usage::task("f", role("r"), bag("cpus:4")).with_preemptible(true),
+        );
         let request = world.request(copies(1, "cpus:4").with_priority(1));
-        let (released, round) = world.race(move |it| it.allocator.release(victim), |it| it.allocator.run_round(it.now));
+        let (released, round) = world.race(
+            move |it| it.allocator.release(victim),
+            |it| it.allocator.run_round(it.now),
+        );
         world.round();
-        let served: Vec<_> = receiver.take().iter().map(|offer| offer.request()).collect();
+        let served: Vec<_> = receiver
+            .take()
+            .iter()
+            .map(|offer| offer.request())
+            .collect();
         assert!(released.is_some() && world.allocator.release(victim).is_none());
         assert_eq!(served, [Some(request)]);
         assert_eq!(receiver.evicted, vec![victim; round.evictions]);
@@ -69,7 +94,10 @@ fn an_earmark_ends_with_its_request() {
         world.add_running("b", Usage::task("rival", role("x"), bag("cpus:1")));
         world.add_framework(framework("rival", "x"));
         let request = world.request(copies(1, "cpus:4"));
-        let ((), offers) = world.race(move |it| assert!(it.allocator.withdraw(request)), |it| it.round());
+        let ((), offers) = world.race(
+            move |it| assert!(it.allocator.withdraw(request)),
+            |it| it.round(),
+        );
         world.round();
         assert_eq!(world.all_offered(), bag("cpus:3"));
         assert!(world.allocator.metrics(world.now).earmarked.is_empty());

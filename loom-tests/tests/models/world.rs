@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use modelled::{
     Accepted, AgentId, AgentSnapshot, AgentSpec, Allocator, Config, Epoch, Event, Events,
     FrameworkCapability, FrameworkId, FrameworkSpec, HoldId, Offer, OfferError, OfferId, Operation,
-    Quota, Refusal, Report, Request, RequestId, Usage, Reservation, ReservationKind, Resources, Role, Task,
+    Quota, Refusal, Report, Request, RequestId, Reservation, ReservationKind, Resources, Role,
+    Task, Usage,
 };
 
 use crate::explore::spawn;
@@ -80,23 +81,35 @@ impl Handles {
     }
 
     pub(crate) fn request(&self, request: Request) -> RequestId {
-        self.allocator.request(self.framework, request, self.now).unwrap()
+        self.allocator
+            .request(self.framework, request, self.now)
+            .unwrap()
     }
 
     /// The copies that wait and those that are spent, for each request that has not ended.
     pub(crate) fn waiting_and_spent(&self) -> Vec<(u32, u32)> {
-        self.allocator.requests().map(|request| (request.waiting(), request.spent())).collect()
+        self.allocator
+            .requests()
+            .map(|request| (request.waiting(), request.spent()))
+            .collect()
     }
 
     /// The same handles, but for a new agent.
     pub(crate) fn add_agent(&self, spec: &AgentSpec) -> Self {
         let added = self.allocator.add_agent(spec).unwrap();
-        Self { agent: added.agent(), epoch: added.version().epoch(), ..self.clone() }
+        Self {
+            agent: added.agent(),
+            epoch: added.version().epoch(),
+            ..self.clone()
+        }
     }
 
     /// The same handles, but for a new framework.
     pub(crate) fn add_framework(&self, spec: FrameworkSpec) -> Self {
-        Self { framework: self.allocator.add_framework(spec).unwrap(), ..self.clone() }
+        Self {
+            framework: self.allocator.add_framework(spec).unwrap(),
+            ..self.clone()
+        }
     }
 
     /// Adds an agent with 4 cpus and one task, and returns the task.
@@ -107,12 +120,16 @@ impl Handles {
 
     /// The agent's first report.
     pub(crate) fn report(&self, total: &str) {
-        self.allocator.report(self.agent, &Report::new(self.epoch, 1, bag(total))).unwrap();
+        self.allocator
+            .report(self.agent, &Report::new(self.epoch, 1, bag(total)))
+            .unwrap();
     }
 
     /// What is in offers and claims on all agents.
     pub(crate) fn all_offered(&self) -> Resources {
-        self.allocator.agents().fold(Resources::new(), |sum, agent| &sum + &agent.offered())
+        self.allocator
+            .agents()
+            .fold(Resources::new(), |sum, agent| &sum + &agent.offered())
     }
 
     pub(crate) fn snapshot(&self) -> AgentSnapshot {
@@ -148,7 +165,7 @@ impl Receiver {
             shown: BTreeSet::new(),
             rescinded: BTreeSet::new(),
             dropped_operations: 0,
-evicted: Vec::new(),
+            evicted: Vec::new(),
         }
     }
 
@@ -207,7 +224,11 @@ evicted: Vec::new(),
     pub(crate) fn assert_agrees_with(&mut self, world: &Handles) {
         self.take();
         let agents: Vec<_> = world.allocator.agents().collect();
-let outstanding = agents.iter().flat_map(AgentSnapshot::offers).map(Offer::id).collect();
+        let outstanding = agents
+            .iter()
+            .flat_map(AgentSnapshot::offers)
+            .map(Offer::id)
+            .collect();
         assert_eq!(&self.shown - &self.rescinded, outstanding);
     }
 }

@@ -59,8 +59,7 @@ impl<'d, 'a> OneRequest<'d, 'a> {
 
     fn stopped_by_quota(&self, plain: &Amounts, allowances: &Allowances<'_>) -> Option<Reason> {
         let (asker, account) = (&self.asker, self.asker.member.account);
-        let may_borrow = asker.request().is_preemptible()
-            || asker.has_evicted(self.diagnosis.requests.earmarks());
+        let may_borrow = asker.may_borrow(self.diagnosis.requests.earmarks());
         Some(match allowances.check(account, plain, may_borrow).err()? {
             Stopped::Limit(account) => {
                 Reason::QuotaLimit(self.diagnosis.inputs.books.accounts()[account].role.clone())

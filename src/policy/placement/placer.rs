@@ -324,6 +324,14 @@ impl Placer {
         self.offered.search(&Extent::of_shape(shape), visit)
     }
 
+    /// Visits every agent that has an open offer, oldest offer first.
+    pub(crate) fn search_all_offered<T>(
+        &self,
+        visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        self.offered.search(&Extent::default(), visit)
+    }
+
     /// As [`Self::search`], in the order of `least_stranded`, which also picks the device.
     pub(crate) fn search_least_stranded<T>(
         &mut self,

@@ -69,12 +69,17 @@ impl<'a> Asker<'a> {
     /// Whether quota allows it `plain`.
     #[inline]
     pub(super) fn may_have(&self, plain: &Amounts, earmarks: &Earmarks, draft: &Draft<'_>) -> bool {
-        // Headroom was judged before anything was evicted, and must not make that useless now.
-        let may_borrow = self.request().is_preemptible() || self.has_evicted(earmarks);
         draft
             .allowances
-            .check(self.member.account, plain, may_borrow)
+            .check(self.member.account, plain, self.may_borrow(earmarks))
             .is_ok()
+    }
+
+    /// Whether it may have what guarantees need.
+    #[inline]
+    pub(crate) fn may_borrow(&self, earmarks: &Earmarks) -> bool {
+        // Headroom was judged before anything was evicted, and must not make that useless now.
+        self.request().is_preemptible() || self.has_evicted(earmarks)
     }
 
     pub(crate) fn has_evicted(&self, earmarks: &Earmarks) -> bool {
@@ -161,18 +166,22 @@ impl<'a> Asker<'a> {
         room
     }
 
+    /// Whether it stands ahead of a member's open offers.
+    pub(super) fn may_take_from(&self, index: MemberIndex, draft: &Draft<'_>) -> bool {
+        let owner = &draft.books.members()[index];
+        owner.back_off.is_in_force(draft.now)
+            || draft
+                .granted
+                .get(index)
+                .is_some_and(|round| round.lost_an_offer)
+            || self.is_ahead_of(owner, draft)
+    }
+
     /// The open offers on an agent that it may take once they have gone unanswered, oldest first.
     pub(super) fn takeable<'d>(&self, agent: AgentIndex, draft: &Draft<'d>) -> Vec<&'d Offered> {
         let taken = draft.agent(agent).map_or(&[][..], |draft| &draft.taken);
         let may_take = |offer: &&Offered| {
-            let index = offer.holder.member.index;
-            let owner = &draft.books.members()[index];
-            let is_backed_off = owner.back_off.is_in_force(draft.now)
-                || draft
-                    .granted
-                    .get(index)
-                    .is_some_and(|round| round.lost_an_offer);
-            !taken.contains(&offer.key) && (is_backed_off || self.is_ahead_of(owner, draft))
+            !taken.contains(&offer.key) && self.may_take_from(offer.holder.member.index, draft)
         };
         draft.views[agent].open_offers().filter(may_take).collect()
     }

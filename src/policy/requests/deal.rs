@@ -16,6 +16,7 @@ use super::backlog::{Awaited, Place, QueueIndex, ShapeIndex};
 use super::earmarks::{Earmark, Earmarks, Purpose};
 use super::fitting::{Copies, NoFit, Search};
 use super::preemptible::TaskKey;
+use super::unanswered::Unanswered;
 use super::victims::{Losses, Rights};
 use super::{Requests, eviction, saving_up};
 use crate::agent::{HoldId, MemberIndex, RequestId};
@@ -47,6 +48,7 @@ pub(crate) struct Dealer<'r> {
     evictions: Vec<(HoldId, RequestId)>,
     evicted: HashSet<TaskKey>,
     losses: Option<Losses>,
+    unanswered: Option<Unanswered>,
     effort: usize,
     /// How many of the agents that earmarks have released are filed afresh.
     refiled: usize,
@@ -77,6 +79,7 @@ impl<'r> Dealer<'r> {
             evictions: Vec::new(),
             evicted: HashSet::default(),
             losses: None,
+            unanswered: None,
             effort: 0,
             refiled,
         };
@@ -193,24 +196,14 @@ impl<'r> Dealer<'r> {
             return self.later.push(queue);
         }
         self.refile(draft);
-        let Requests {
-            earmarks,
-            placer,
-            settings,
-            ..
-        } = &mut *self.requests;
-        let (full, patience) = (&mut self.full, settings.allocation_interval);
-        match (Search {
-            asker,
-            draft,
-            earmarks,
-            placer,
-            full,
-            patience,
-            no_fit: NoFit::default(),
-        })
-        .run()
+        let mut found = self.search(asker, false, draft);
+        if let Err(no_fit) = &mut found
+            && no_fit.is_over_quota
+            && self.free_quota(asker, no_fit, draft)
         {
+            return self.next_round.push(queue);
+        }
+        match found {
             Ok(copies) => self.grant(asker, queue, &copies, draft),
             Err(no_fit) => match self.press(asker, queue, &no_fit, draft) {
                 Pressed::Parked => return,
@@ -229,6 +222,59 @@ impl<'r> Dealer<'r> {
             },
         }
         self.give_turn(queue, draft);
+    }
+
+    #[inline]
+    fn search(
+        &mut self,
+        asker: &Asker<'_>,
+        ignores_quota: bool,
+        draft: &Draft<'_>,
+    ) -> Result<Copies, NoFit> {
+        let Requests {
+            earmarks,
+            placer,
+            settings,
+            ..
+        } = &mut *self.requests;
+        let (full, patience) = (&mut self.full, settings.allocation_interval);
+        Search {
+            asker,
+            draft,
+            earmarks,
+            placer,
+            full,
+            patience,
+            ignores_quota,
+            no_fit: NoFit::default(),
+        }
+        .run()
+    }
+
+    /// For a request that quota stops: takes the unanswered offers that use that quota, if it would
+    /// fit without them. Returns whether it should try again in the next round.
+    fn free_quota(&mut self, asker: &Asker<'_>, no_fit: &mut NoFit, draft: &mut Draft<'_>) -> bool {
+        if draft.has_taken {
+            return true;
+        }
+        let Requests {
+            earmarks,
+            placer,
+            settings,
+            ..
+        } = &*self.requests;
+        let unanswered = self
+            .unanswered
+            .get_or_insert_with(|| Unanswered::gather(placer, settings.allocation_interval, draft));
+        no_fit.soon_at = earlier(no_fit.soon_at, unanswered.next_due);
+        let offers = unanswered.in_the_way_of(asker, earmarks, draft);
+        if !offers.is_empty() && self.search(asker, true, draft).is_ok() {
+            offers
+                .into_iter()
+                .for_each(|(agent, offer)| draft.take_back(agent, offer));
+            self.full.clear();
+        }
+        draft.has_taken
     }
 
     /// Brings the indexes in line with the round's grants and earmarks so far.

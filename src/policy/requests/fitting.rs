@@ -64,6 +64,7 @@ pub(super) struct Search<'s, 'a> {
     pub(super) full: &'s mut HashSet<ShapeIndex>,
     /// How long an open offer must have gone unanswered.
     pub(super) patience: Duration,
+    pub(super) ignores_quota: bool,
     pub(super) no_fit: NoFit,
 }
 
@@ -71,9 +72,8 @@ impl Search<'_, '_> {
     /// Room for one copy, or for all of a gang.
     pub(super) fn run(mut self) -> Result<Copies, NoFit> {
         let (asker, draft, earmarks) = (self.asker, self.draft, self.earmarks);
-        let allows = |plain: &Amounts| {
-            draft.books.accounts().is_empty() || asker.may_have(plain, earmarks, draft)
-        };
+        let ignores_quota = self.ignores_quota || draft.books.accounts().is_empty();
+        let allows = |plain: &Amounts| ignores_quota || asker.may_have(plain, earmarks, draft);
         let (shape, role, count) = (&*asker.shape, &asker.member.role, asker.at_once());
         // Reservations are charged to quota whether or not they are used, so a copy made of them may still do.
         self.no_fit.is_over_quota = !allows(&if count == 1 {

@@ -13,6 +13,7 @@ mod fitting;
 mod gangs;
 mod preemptible;
 mod saving_up;
+mod unanswered;
 mod victims;
 
 use std::time::{Duration, Instant};
