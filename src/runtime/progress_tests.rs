@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use crate::agent::AgentState;
 use crate::sync::Pin;
 use crate::{
-    AgentId, AgentSpec, Allocator, Config, Events, FrameworkId, FrameworkSpec, HoldId, OfferId,
-    Operation, Refusal, Report, Reservation, ReservationKind, Resources, Task, Usage,
+    AgentId, AgentSpec, Allocator, Claim, Config, Events, FrameworkId, FrameworkSpec, HoldId,
+    OfferId, Operation, Refusal, Report, Request, Reservation, ReservationKind, Resources, Task,
+    Usage,
 };
 
 /// Only a failure waits this long.
@@ -19,7 +20,7 @@ fn bag(text: &str) -> Resources {
     text.parse().unwrap()
 }
 
-/// One agent with four outstanding offers of one cpu each, and two running tasks.
+/// One agent with seven outstanding offers of one cpu each, and two running tasks.
 #[derive(Clone)]
 struct Busy {
     allocator: Allocator,
@@ -32,9 +33,9 @@ struct Busy {
 impl Busy {
     fn new(config: Config) -> (Self, Events) {
         let (allocator, mut events) = Allocator::new(config.threads(1)).unwrap();
-        let usage = vec![Usage::task("f", "r".parse().unwrap(), bag("cpus:1")); 6];
+        let usage = vec![Usage::task("f", "r".parse().unwrap(), bag("cpus:1")); 9];
         let added = allocator
-            .add_agent(&AgentSpec::new("a", bag("cpus:6")).with_usage(usage))
+            .add_agent(&AgentSpec::new("a", bag("cpus:9")).with_usage(usage))
             .unwrap();
         let framework = allocator
             .add_framework(FrameworkSpec::new("f", ["r".parse().unwrap()]))
@@ -83,9 +84,27 @@ impl Busy {
             .decline(framework, offers[2], Refusal::DEFAULT, now)
             .unwrap();
         allocator.rescind(offers[3]).unwrap();
+        allocator
+            .launch(framework, offers[4], [Task::new(bag("cpus:1"))], now)
+            .unwrap();
+        allocator
+            .accept_all(
+                framework,
+                &[(offers[5], launch.to_vec())],
+                Refusal::NONE,
+                now,
+            )
+            .unwrap();
+        let claim = allocator.claim(framework, &offers[6..]).unwrap();
+        Claim::commit_all(vec![(claim, launch.to_vec())], Refusal::NONE, now).unwrap();
+        let request = Request::new("r".parse().unwrap(), bag("cpus:1"));
+        let request = allocator.request(framework, request, now).unwrap();
+        assert_eq!(allocator.requests().count(), 1);
+        assert!(allocator.withdraw(request));
+        assert_eq!(allocator.policy(), crate::Policy::default());
         let epoch = allocator.release(tasks[0]).unwrap().epoch();
         allocator
-            .report(agent, &Report::new(epoch, 1, bag("cpus:8")))
+            .report(agent, &Report::new(epoch, 1, bag("cpus:11")))
             .unwrap();
         let reservation = Reservation::new(ReservationKind::Dynamic, "other".parse().unwrap());
         let reserve = Operation::reserve(bag("cpus:1").reserve(reservation).unwrap());
@@ -134,7 +153,7 @@ fn calls_finish_while_a_thread_is_frozen_in_the_middle_of_a_swap() {
     assert_eq!((attempts, busy.allocator.counters().swap_conflicts), (2, 1));
     assert_eq!(
         *busy.allocator.agent(busy.agent).unwrap().used(),
-        bag("cpus:2")
+        bag("cpus:5")
     );
 }
 

@@ -2,6 +2,7 @@
 
 mod driver;
 mod events;
+mod neighbours;
 mod panics;
 #[expect(dead_code, reason = "each test binary uses a part of it")]
 #[path = "../support/mod.rs"]

@@ -53,6 +53,8 @@ pub(crate) struct Rig {
     pub(crate) offers: Vec<Offer>,
     /// Those of the last round.
     pub(crate) inverse_offers: Vec<InverseOffer>,
+    /// Every task that has been evicted, oldest first.
+    pub(crate) evicted: Vec<HoldId>,
     rescinds: Vec<(String, RescindCause)>,
 }
 
@@ -70,6 +72,7 @@ impl Rig {
             now: Instant::now(),
             offers: Vec::new(),
             inverse_offers: Vec::new(),
+            evicted: Vec::new(),
             rescinds: Vec::new(),
         }
     }
@@ -133,7 +136,7 @@ impl Rig {
         accepted.unwrap().holds().next().unwrap()
     }
 
-    fn read_events(&mut self) {
+    pub(crate) fn read_events(&mut self) {
         for event in self.events.try_recv().unwrap() {
             match event {
                 Event::Offer(offer) => self.offers.push(offer),
@@ -145,6 +148,7 @@ impl Rig {
                     self.rescinds.push((place, it.cause));
                 }
                 Event::InverseRescind(it) => self.rescinds.push(("inverse".into(), it.cause)),
+                Event::Eviction(it) => self.evicted.push(it.hold),
                 other => panic!("unexpected {other:?}"),
             }
         }

@@ -1,0 +1,212 @@
+//! Which tasks a request evicts, and who gets their room.
+
+use super::{gang, preemptible, task, wants};
+use crate::rig::{Rig, seconds};
+
+#[test]
+fn an_eviction_is_asked_once_shows_in_the_snapshot_and_ends_nothing() {
+    let mut rig = Rig::new();
+    let [victim] = rig.running("a1", "cpus:4", [preemptible("a", "cpus:3", 0)]);
+    rig.ask(wants("a", "cpus:4").with_priority(1));
+    rig.assert_evicts(&[victim]);
+    rig.now += seconds(3600);
+    rig.assert_evicts(&[]);
+    assert!(rig.allocator.agent(rig.named("a1")).unwrap().holds()[0].is_being_evicted());
+    assert_eq!(rig.allocator.counters().evictions, 1);
+}
+
+#[test]
+fn nobody_else_is_offered_the_room_even_from_ahead() {
+    let mut rig = Rig::new();
+    let [first, second] = rig.running(
+        "a1",
+        "cpus:5",
+        [0, 0].map(|it| preemptible("z", "cpus:2", it)),
+    );
+    rig.ask(wants("z", "cpus:5").with_priority(1));
+    rig.assert_evicts(&[first, second]);
+    rig.framework("open", &["open"]);
+    rig.quota("asker", "cpus:1", "");
+    rig.ask(wants("asker", "cpus:1"));
+    rig.release(first);
+    rig.assert_evicts(&[]);
+    rig.release(second);
+    rig.assert_offers(&["a1 z cpus:5"]);
+}
+
+#[test]
+fn only_marked_tasks_of_a_lower_priority_in_the_same_role_are_evicted_without_a_guarantee() {
+    let mut rig = Rig::new();
+    rig.running("a1", "cpus:1", [task("a", "cpus:1").with_priority(-1)]);
+    rig.running("a2", "cpus:1", [preemptible("a", "cpus:1", 1)]);
+    rig.running("a3", "cpus:1", [preemptible("b", "cpus:1", -1)]);
+    rig.ask(wants("a", "cpus:1").with_priority(1));
+    rig.assert_evicts(&[]);
+}
+
+#[test]
+fn nothing_is_evicted_unless_the_whole_request_will_fit_within_its_limit() {
+    let mut rig = Rig::new();
+    let [victim] = rig.running("a1", "cpus:2", [preemptible("a", "cpus:2", 0)]);
+    rig.running(
+        "a2",
+        "cpus:2",
+        [preemptible("a", "cpus:1", 0), task("a", "cpus:1")],
+    );
+    rig.ask(gang("a", 2, "cpus:2").with_priority(1));
+    rig.assert_evicts(&[]);
+    rig.quota("a", "", "cpus:2");
+    rig.ask(wants("a", "cpus:2").with_priority(1));
+    rig.assert_evicts(&[]);
+    rig.quota("a", "", "cpus:4");
+    rig.assert_evicts(&[victim]);
+}
+
+#[test]
+fn the_lowest_priority_goes_first_then_the_fewest_tasks_then_the_youngest() {
+    let mut rig = Rig::new();
+    let mut start = |agent, shape, count, priority| {
+        rig.agent(agent, "cpus:2");
+        rig.ask(
+            wants("a", shape)
+                .with_count(count)
+                .with_preemptible(true)
+                .with_priority(priority),
+        );
+        rig.now += seconds(1);
+        rig.round();
+        rig.launch_latest(1)
+    };
+    let highest = start("a1", "cpus:2", 1, 1);
+    let older = start("a2", "cpus:2", 1, 0);
+    let younger = start("a3", "cpus:2", 1, 0);
+    let several = start("a4", "cpus:1", 2, 0);
+    for victims in [younger, older, several, highest] {
+        rig.ask(wants("a", "cpus:2").with_priority(2));
+        rig.assert_evicts(&victims);
+    }
+}
+
+#[test]
+fn a_task_that_is_not_in_the_way_is_spared() {
+    let mut rig = Rig::new();
+    let [_, large, _] = rig.running(
+        "a1",
+        "cpus:5;mem:8",
+        [
+            preemptible("a", "cpus:1", 0),
+            preemptible("a", "cpus:4", 1),
+            preemptible("a", "mem:8", 0),
+        ],
+    );
+    rig.ask(wants("a", "cpus:4").with_priority(2));
+    rig.assert_evicts(&[large]);
+}
+
+#[test]
+fn a_gang_is_evicted_whole() {
+    let mut rig = Rig::new();
+    (1..=3).for_each(|at| _ = rig.agent(&format!("a{at}"), "cpus:2"));
+    rig.ask(gang("a", 3, "cpus:2").with_preemptible(true));
+    rig.round();
+    let tasks = rig.launch_latest(3);
+    rig.ask(wants("a", "cpus:1").with_priority(1));
+    rig.assert_evicts(&tasks);
+}
+
+#[test]
+fn a_gang_evicts_on_each_agent_that_it_needs_and_starts_with_the_last_release() {
+    let mut rig = Rig::new();
+    let victims =
+        ["a1", "a2"].map(|name| rig.running(name, "cpus:2", [preemptible("a", "cpus:2", 0)])[0]);
+    rig.agent("a3", "cpus:2");
+    rig.ask(gang("a", 3, "cpus:2").with_priority(1));
+    rig.assert_evicts(&victims);
+    rig.ask(wants("b", "cpus:1"));
+    rig.release(victims[0]);
+    rig.assert_evicts(&[]);
+    rig.release(victims[1]);
+    rig.assert_offers(&["a1 a cpus:2", "a2 a cpus:2", "a3 a cpus:2"]);
+}
+
+#[test]
+fn a_victim_that_never_ends_is_passed_over_for_another() {
+    let mut rig = Rig::new();
+    let [stuck] = rig.running("a1", "cpus:2", [preemptible("a", "cpus:2", 0)]);
+    let [other] = rig.running("a2", "cpus:2", [preemptible("a", "cpus:2", 1)]);
+    rig.ask(wants("a", "cpus:2").with_priority(2));
+    rig.assert_evicts(&[stuck]);
+    rig.now = rig.allocator.run_round(rig.now).next_deadline.unwrap();
+    rig.assert_evicts(&[other]);
+    rig.release(other);
+    rig.assert_offers(&["a2 a cpus:2"]);
+}
+
+#[test]
+fn a_request_that_follows_a_withdrawn_one_counts_on_its_victim() {
+    let mut rig = Rig::new();
+    let [victim] = rig.running("a1", "cpus:2", [preemptible("a", "cpus:2", 0)]);
+    rig.running("a2", "cpus:2", [preemptible("a", "cpus:2", 1)]);
+    let first = rig.ask(wants("a", "cpus:2").with_priority(2));
+    rig.assert_evicts(&[victim]);
+    rig.allocator.withdraw(first);
+    rig.ask(wants("a", "cpus:2").with_priority(2));
+    rig.assert_evicts(&[]);
+    rig.release(victim);
+    rig.assert_offers(&["a1 a cpus:2"]);
+}
+
+#[test]
+fn a_guarantee_is_taken_back_only_from_roles_that_keep_theirs() {
+    let mut rig = Rig::new();
+    rig.running("a1", "cpus:2", [preemptible("b", "cpus:2", 0)]);
+    let [borrowed] = rig.running("a2", "cpus:2", [preemptible("c", "cpus:2", 5)]);
+    rig.quota("a", "cpus:2", "");
+    rig.quota("b", "cpus:1", "");
+    rig.ask(wants("a", "cpus:2"));
+    rig.assert_evicts(&[borrowed]);
+    rig.ask(wants("a", "cpus:2"));
+    rig.assert_evicts(&[]);
+    rig.release(borrowed);
+    rig.assert_offers(&["a2 a cpus:2"]);
+}
+
+#[test]
+fn two_roles_never_evict_each_other_in_turn() {
+    // In the last case each role is short of one resource, and has more than its guarantee of the other.
+    let cases = [
+        ["cpus:2", "cpus:2"],
+        ["cpus:4", "cpus:4"],
+        ["cpus:3", "cpus:1"],
+        ["cpus:3", "mem:3"],
+    ];
+    for guarantees in cases {
+        let mut rig = Rig::new();
+        (1..=2).for_each(|at| _ = rig.agent(&format!("a{at}"), "cpus:2;mem:2"));
+        let ask =
+            |rig: &Rig, team: &str| rig.ask(wants(team, "cpus:1;mem:1").with_preemptible(true));
+        for (team, guarantee) in ["a", "b"].into_iter().zip(guarantees) {
+            rig.quota(team, guarantee, "");
+            (0..4).for_each(|_| _ = ask(&rig, team));
+        }
+        let mut owners = std::collections::HashMap::new();
+        for _ in 0..20 {
+            let first = rig.offers.len();
+            rig.settle();
+            for offer in &rig.offers[first..] {
+                let tasks = rig
+                    .allocator
+                    .launch(offer.framework(), offer.id(), offer.tasks(), rig.now)
+                    .unwrap();
+                owners.insert(tasks[0], offer.role().clone());
+            }
+            for victim in std::mem::take(&mut rig.evicted) {
+                rig.release(victim);
+                ask(&rig, owners[&victim].as_str());
+            }
+            rig.now += seconds(30);
+        }
+        let evictions = rig.allocator.counters().evictions;
+        assert!(evictions <= 2, "{evictions} evictions under {guarantees:?}");
+    }
+}
