@@ -158,9 +158,10 @@ impl<T: Send + Sync + 'static> Table<T> {
                     .get()
                     .into_iter()
                     .flat_map(|chunk| &chunk.dirty);
-                for (index, word) in (chunk * WORDS_PER_CHUNK..).zip(words) {
+                for (first, word) in (chunk * SLOTS_PER_CHUNK..).step_by(64).zip(words) {
                     if word.load(Acquire) != 0 {
-                        take(index, word.swap(0, AcqRel));
+                        // Only a model's chunks are so small that one starts within a word.
+                        take(first / 64, word.swap(0, AcqRel) << (first % 64));
                     }
                 }
             }

@@ -2,7 +2,7 @@
 
 use modelled::{AgentSpec, Offer, Operation, Refusal, Report, Resources, Usage};
 
-use crate::explore::{explore, spawn};
+use crate::explore::{explore, explore_within, spawn};
 use crate::world::{bag, framework, is_stale, launch, reserved, role, with_revocable, world};
 
 /// MESOS-9460
@@ -157,19 +157,26 @@ fn a_claim_is_a_hold_while_the_total_shrinks() {
     });
 }
 
-/// MESOS-2919 again, in quota: the task counts before its framework returns, and once only after.
+/// MESOS-2919 again, in quota: tasks count before their framework returns, and once only after.
 #[test]
 fn usage_of_an_unknown_framework_counts_once_towards_a_limit() {
-    explore([()], || {
+    explore_within(Some(2), [false, true], || {
         let (world, _receiver) = world(bag("cpus:8"));
         world.limit("cpus:6");
-        world.add_running("b", Usage::task("late", role("r"), bag("cpus:4")));
+        let usage = ["cpus:1", "cpus:3"].map(|task| Usage::task("late", role("r"), bag(task)));
+        let spec = AgentSpec::new("b", bag("cpus:4")).with_usage(usage);
+        let small = world.allocator.add_agent(&spec).unwrap().holds()[0];
+        let late = world.clone();
+        let late = spawn(move || late.add_framework(framework("late", "r")));
         world.race(
-            |it| it.add_framework(framework("late", "r")),
+            move |it| it.allocator.release(small).unwrap(),
             |it| it.round(),
         );
-        assert_eq!(world.all_offered(), bag("cpus:2"));
+        late.join().unwrap();
+        let saw_the_release = world.all_offered() == bag("cpus:3");
+        assert!(saw_the_release || world.all_offered() == bag("cpus:2"));
         world.round();
-        assert_eq!(world.all_offered(), bag("cpus:2"));
+        assert_eq!(world.all_offered(), bag("cpus:3"));
+        saw_the_release
     });
 }

@@ -10,7 +10,7 @@ use crate::policy::placement::Room;
 use crate::policy::quota::{Allowances, Stopped};
 use crate::policy::requests::Asker;
 use crate::policy::views::AgentView;
-use crate::resources::{Amounts, Scalar};
+use crate::resources::{Amounts, Role, Scalar};
 
 pub(crate) struct OneRequest<'d, 'a> {
     diagnosis: &'d Diagnosis<'a>,
@@ -57,6 +57,30 @@ impl<'d, 'a> OneRequest<'d, 'a> {
         ))
     }
 
+    /// Another role's reservation, if the agent would be large enough were nothing reserved.
+    fn reservation_in_the_way(&self, agent: &AgentView) -> Option<Role> {
+        let (role, all, mut owner) = (&self.asker.member.role, Room::all_of(agent), None);
+        for need in self
+            .asker
+            .shape
+            .needs(&all, role)
+            .filter(|need| need.there < need.wanted)
+        {
+            let theirs = all.bag.filter(|entry| {
+                entry.name() == need.name
+                    && entry
+                        .reservation_role()
+                        .is_some_and(|owner| !role.is_within(owner))
+            });
+            let amount = theirs.quantities().get(need.name)?;
+            (need.there.saturating_add(amount.millis()) >= need.wanted).then_some(())?;
+            owner = theirs
+                .others()
+                .find_map(|entry| entry.reservation_role().cloned());
+        }
+        owner
+    }
+
     fn stopped_by_quota(&self, plain: &Amounts, allowances: &Allowances<'_>) -> Option<Reason> {
         let (asker, account) = (&self.asker, self.asker.member.account);
         let may_borrow = asker.may_borrow(self.diagnosis.requests.earmarks());
@@ -92,6 +116,9 @@ impl<'d, 'a> OneRequest<'d, 'a> {
             return exclusion.into();
         }
         if let Some((resource, wanted, total)) = self.scarcest(&Room::all_of(agent)) {
+            if let Some(owner) = self.reservation_in_the_way(agent) {
+                return Reason::Reserved(owner);
+            }
             return Reason::TooLarge {
                 resource,
                 wanted,

@@ -1,7 +1,8 @@
 //! Copies that are offered, and launched, all or none.
 
 use apportion::{
-    Claim, Config, LaunchError, OfferError, Operation, Placement, Refusal, RescindCause, Task,
+    Claim, Config, LaunchError, OfferError, Operation, Placement, Refusal, Report, RescindCause,
+    Task,
 };
 
 use super::{gang, launches, task};
@@ -105,6 +106,14 @@ fn when_one_offer_ends_all_do_and_the_gang_is_offered_again() {
     rig.allocator.remove_agent(rig.named("a1")).unwrap();
     rig.assert_offers(&[]);
     assert_eq!(rig.allocator.metrics(rig.now).outstanding_offers, 0);
+}
+
+#[test]
+fn a_gang_is_offered_again_after_a_report_has_broken_it() {
+    let mut rig = offered_on_two_agents();
+    let report = Report::new(rig.offers[1].version().epoch(), 1, bag("cpus:5"));
+    rig.allocator.report(rig.named("a2"), &report).unwrap();
+    rig.assert_offers(BOTH);
 }
 
 #[test]

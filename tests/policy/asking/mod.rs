@@ -25,7 +25,7 @@ pub(crate) fn gang(team: &str, count: u32, shape: &str) -> Request {
 }
 
 pub(crate) fn task(team: &str, resources: &str) -> Usage {
-    Usage::task(team, role(team), bag(resources))
+    Usage::task(&team.replace('/', "-"), role(team), bag(resources))
 }
 
 pub(crate) fn preemptible(team: &str, resources: &str, priority: i32) -> Usage {
@@ -46,10 +46,11 @@ fn launches(offer: &Offer) -> (OfferId, Vec<Operation>) {
 impl Rig {
     /// Finds the team's framework, or adds one that gets only what it asks for.
     pub(crate) fn team(&self, name: &str) -> FrameworkId {
-        let known = self
+        let framework = name.replace('/', "-");
+        let added = self
             .allocator
-            .add_framework(spec(name, &[name]).with_suppressed([role(name)]));
-        known.unwrap_or_else(|_| self.allocator.find_framework(name).unwrap())
+            .add_framework(spec(&framework, &[name]).with_suppressed([role(name)]));
+        added.unwrap_or_else(|_| self.allocator.find_framework(&framework).unwrap())
     }
 
     pub(crate) fn ask(&self, request: Request) -> RequestId {
@@ -66,7 +67,7 @@ impl Rig {
     ) -> [HoldId; N] {
         tasks
             .iter()
-            .for_each(|task| _ = self.team(task.framework()));
+            .for_each(|task| _ = self.team(task.role().as_str()));
         let added = self
             .allocator
             .add_agent(&AgentSpec::new(name, bag(total)).with_usage(tasks));
