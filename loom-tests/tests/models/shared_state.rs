@@ -40,6 +40,21 @@ fn taking_one_chunks_mark_loses_none_in_the_same_word() {
     explore([1, 2], || release_against_a_round(4));
 }
 
+/// A mark that a round meets halfway leaves the chunk's bit set over an empty word. Then only the
+/// fences keep the next mark and the next round from missing each other.
+#[test]
+fn a_chunks_mark_that_looks_set_is_safe_to_skip() {
+    explore_within(Some(3), [()], || {
+        let (world, _receiver, tasks) = full_agents(3);
+        release(tasks[0])(&world);
+        let ((), offers) = world.race(
+            move |it| tasks[1..].iter().for_each(|&task| release(task)(it)),
+            |it| it.round() + it.round(),
+        );
+        assert_eq!(offers + world.round(), 3);
+    });
+}
+
 #[test]
 fn two_agents_that_are_marked_at_once_are_both_scanned() {
     let model = |agents| {

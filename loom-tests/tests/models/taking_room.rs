@@ -45,7 +45,8 @@ fn a_late_accept_never_passes_a_limit_that_its_taken_offer_was_to_free() {
         let (world, mut receiver) = world(bag("cpus:4"));
         world.limit("cpus:4");
         let offer = receiver.one_offer(&world);
-        // Too small for the rival, so it can only go to the role that is at its limit.
+        // Only the limit keeps this request off the second agent, which is too small for the rival.
+        world.request(copies(1, "cpus:2"));
         world.add_agent(&AgentSpec::new("b", bag("cpus:2")));
         let rival = rival_waiting(&world);
         let (accepted, _) = world.race(
