@@ -2,7 +2,7 @@
 
 use modelled::{AgentSpec, Offer, Operation, Refusal, Report, Resources, Usage};
 
-use crate::explore::{explore, explore_within, spawn};
+use crate::explore::{explore, spawn};
 use crate::world::{bag, framework, is_stale, launch, reserved, role, with_revocable, world};
 
 /// MESOS-9460
@@ -160,7 +160,7 @@ fn a_claim_is_a_hold_while_the_total_shrinks() {
 /// MESOS-2919 again, in quota: tasks count before their framework returns, and once only after.
 #[test]
 fn usage_of_an_unknown_framework_counts_once_towards_a_limit() {
-    explore_within(Some(2), [false, true], || {
+    explore([false, true], || {
         let (world, _receiver) = world(bag("cpus:8"));
         world.limit("cpus:6");
         let usage = ["cpus:1", "cpus:3"].map(|task| Usage::task("late", role("r"), bag(task)));

@@ -44,7 +44,7 @@ fn taking_one_chunks_mark_loses_none_in_the_same_word() {
 /// fences keep the next mark and the next round from missing each other.
 #[test]
 fn a_chunks_mark_that_looks_set_is_safe_to_skip() {
-    explore_within(Some(3), [()], || {
+    explore([()], || {
         let (world, _receiver, tasks) = full_agents(3);
         release(tasks[0])(&world);
         let ((), offers) = world.race(

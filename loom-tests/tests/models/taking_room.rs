@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use modelled::{AgentSpec, Request, Usage};
 
-use crate::explore::{explore, explore_within};
+use crate::explore::explore;
 use crate::world::{AN_HOUR, Handles, bag, config, copies, framework, requesting, role, world};
 
 /// Has a new framework in another role ask for 3 cpus, and returns its handles an hour later.
@@ -41,7 +41,7 @@ fn of_a_late_accept_and_the_request_that_takes_its_offer_one_wins() {
 
 #[test]
 fn a_late_accept_never_passes_a_limit_that_its_taken_offer_was_to_free() {
-    explore_within(Some(2), [false, true], || {
+    explore([false, true], || {
         let (world, mut receiver) = world(bag("cpus:4"));
         world.limit("cpus:4");
         let offer = receiver.one_offer(&world);

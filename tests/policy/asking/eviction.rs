@@ -173,24 +173,26 @@ fn a_guarantee_is_taken_back_only_from_roles_that_keep_theirs() {
 
 #[test]
 fn two_roles_never_evict_each_other_in_turn() {
-    // In the last case each role is short of one resource, and has more than its guarantee of the other.
+    // In the last case each role has more than its guarantee of the resource that the other is owed.
     let cases = [
-        ["cpus:2", "cpus:2"],
-        ["cpus:4", "cpus:4"],
-        ["cpus:3", "cpus:1"],
-        ["cpus:3", "mem:3"],
+        (["cpus:2", "cpus:2"], 2),
+        (["cpus:4", "cpus:4"], 0),
+        (["cpus:3", "cpus:1"], 1),
+        (["cpus:3", "mem:3"], 1),
     ];
-    for guarantees in cases {
+    for (guarantees, evictions) in cases {
         let mut rig = Rig::new();
         (1..=2).for_each(|at| _ = rig.agent(&format!("a{at}"), "cpus:2;mem:2"));
+        rig.quota("a", guarantees[0], "");
+        rig.quota("b", guarantees[1], "");
         let ask =
             |rig: &Rig, team: &str| rig.ask(wants(team, "cpus:1;mem:1").with_preemptible(true));
-        for (team, guarantee) in ["a", "b"].into_iter().zip(guarantees) {
-            rig.quota(team, guarantee, "");
-            (0..4).for_each(|_| _ = ask(&rig, team));
-        }
         let mut owners = std::collections::HashMap::new();
-        for _ in 0..20 {
+        for step in 0..20 {
+            // `a` has the whole cluster before `b` asks. A task that is evicted is asked for again.
+            if let Some(team) = ["a", "b"].get(step) {
+                (0..4).for_each(|_| _ = ask(&rig, team));
+            }
             let first = rig.offers.len();
             rig.settle();
             for offer in &rig.offers[first..] {
@@ -206,7 +208,10 @@ fn two_roles_never_evict_each_other_in_turn() {
             }
             rig.now += seconds(30);
         }
-        let evictions = rig.allocator.counters().evictions;
-        assert!(evictions <= 2, "{evictions} evictions under {guarantees:?}");
+        assert_eq!(
+            rig.allocator.counters().evictions,
+            evictions,
+            "{guarantees:?}"
+        );
     }
 }
