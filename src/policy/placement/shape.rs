@@ -85,6 +85,15 @@ impl Shape {
         })
     }
 
+    /// Whether `room` has a reservation that a copy could be made of.
+    pub(crate) fn would_spend_a_reservation(&self, room: &Room, role: &Role) -> bool {
+        let names = self.amounts().map(|(name, revocable, _)| (name, revocable));
+        names
+            .chain((self.ports > 0).then_some(("ports", false)))
+            .flat_map(|(name, revocable)| self.usable(&room.bag, role, name, revocable))
+            .any(|entry| entry.reservation_role().is_some())
+    }
+
     /// Each resource that a copy needs, with what `room` has of it for `role`.
     pub(crate) fn needs(&self, room: &Room, role: &Role) -> impl Iterator<Item = Need<'_>> {
         let scalars = self.amounts().map(move |(name, revocable, wanted)| {

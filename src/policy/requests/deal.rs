@@ -16,14 +16,14 @@ use super::backlog::{Awaited, Place, QueueIndex, ShapeIndex};
 use super::earmarks::{Earmark, Earmarks, Purpose};
 use super::fitting::{Copies, NoFit, Search};
 use super::preemptible::TaskKey;
-use super::unanswered::Unanswered;
+use super::unanswered::{self, Unanswered};
 use super::victims::{Losses, Rights};
 use super::{Requests, eviction, saving_up};
 use crate::agent::{HoldId, MemberIndex, RequestId};
 use crate::index::{BitSet, SparseMap};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
-use crate::policy::placement::{Extent, Room};
+use crate::policy::placement::Extent;
 use crate::resources::{Amounts, Sign};
 
 /// Searches for victims and for earmarks stop for the round once they have read this many agents, or
@@ -310,21 +310,12 @@ impl<'r> Dealer<'r> {
             settings,
             ..
         } = &mut *self.requests;
+        if unanswered::take_room(asker, copies, earmarks, settings.allocation_interval, draft) {
+            self.full.clear();
+        }
         let has_earmark = earmarks.get(asker.id()).is_some();
         let waiting = backlog.count_dealt(asker.id(), copies.len() as u32);
         for (agent, copy) in copies {
-            if draft.views[*agent].open_offers().next().is_some() {
-                for offer in asker.takeable(*agent, draft) {
-                    let missing = copy.missing_from(&asker.room(*agent, earmarks, draft));
-                    if missing.overlaps(&Room::of_offer(offer))
-                        && draft.now.saturating_duration_since(offer.since)
-                            >= settings.allocation_interval
-                    {
-                        draft.take_back(*agent, offer);
-                        self.full.clear();
-                    }
-                }
-            }
             draft.grant_copy(asker.index(), &asker.state.terms.requested, *agent, copy);
             if has_earmark && waiting > 0 {
                 earmarks.note_granted(asker.id(), *agent, copy, waiting);

@@ -192,9 +192,13 @@ impl Search<'_, '_> {
                     }
                 })
             }
-            Source::Reserved => self
-                .placer
-                .search_reserved(shape, role, |agent| try_agent(agent, None)),
+            Source::Reserved => self.placer.search_reserved(shape, role, |agent| {
+                if shape.would_spend_a_reservation(&draft.room(agent), role) {
+                    try_agent(agent, None)
+                } else {
+                    Continue(())
+                }
+            }),
             Source::Unreserved if self.full.contains(&asker.shape_index) => Continue(()),
             Source::Unreserved => {
                 if self.placer.placement() == Placement::LeastStranded && !asker.request().is_gang()

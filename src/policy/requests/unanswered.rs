@@ -1,4 +1,4 @@
-//! Taking unanswered open offers for the quota that they use, rather than for their room.
+//! Taking unanswered open offers for their room or for the quota that they use.
 //!
 //! A late accept can still win against the rescind. So the quota counts as free only once a scan has
 //! seen the offers gone, and the request is served in the round after.
@@ -9,12 +9,48 @@ use std::time::{Duration, Instant};
 
 use super::asker::Asker;
 use super::earmarks::Earmarks;
+use super::fitting::Copies;
 use crate::agent::{AgentIndex, MemberIndex, Offered};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
-use crate::policy::placement::Placer;
+use crate::policy::placement::{Placer, Room};
 use crate::policy::quota::Allowances;
 use crate::resources::{Amounts, Sign};
+
+/// Takes the offers that hold some of the room of these copies. Returns whether there were any.
+///
+/// It decides for all copies before it takes anything, since each step changes who is ahead.
+#[inline]
+pub(super) fn take_room(
+    asker: &Asker<'_>,
+    copies: &Copies,
+    earmarks: &Earmarks,
+    patience: Duration,
+    draft: &mut Draft<'_>,
+) -> bool {
+    let (mut wanted, mut needed) = (BTreeMap::<AgentIndex, Room>::new(), Vec::new());
+    for (agent, copy) in copies {
+        if draft.views[*agent].open_offers().next().is_some() {
+            wanted.entry(*agent).or_default().join(copy);
+        }
+    }
+    for (agent, wanted) in wanted {
+        let first = needed.len();
+        for offer in asker.takeable(agent, draft) {
+            let so_far = needed[first..].iter().map(|&(_, offer)| offer);
+            let missing = wanted.missing_from(&asker.room_with(agent, so_far, earmarks, draft));
+            if missing.overlaps(&Room::of_offer(offer))
+                && draft.now.saturating_duration_since(offer.since) >= patience
+            {
+                needed.push((agent, offer));
+            }
+        }
+    }
+    needed
+        .iter()
+        .for_each(|&(agent, offer)| draft.take_back(agent, offer));
+    !needed.is_empty()
+}
 
 /// One member's unanswered offers, oldest first, each by its place among its agent's.
 #[derive(Debug, Default)]
