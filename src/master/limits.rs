@@ -41,7 +41,7 @@ pub(super) const MAX_OFFERS_PER_RECORD: usize = 128;
 /// How many are shown of completed frameworks, each framework's completed tasks, and refused calls.
 pub(super) const MAX_REMEMBERED: usize = 50;
 /// Passes over the whole cluster, such as `/state`, that run at one time.
-pub(super) const MAX_SURVEYS: usize = 2;
+pub(super) const MAX_CLUSTER_READS: usize = 2;
 
 /// What is kept for one framework without regard to what the others have.
 pub(super) const ASSURED_BYTES: usize = 256 << 10;

@@ -14,7 +14,7 @@ use super::framework::Framework;
 use crate::framework_text;
 use crate::master::limits::MAX_ECHOED_ID_BYTES;
 use crate::master::simulation::task::Verdict;
-use crate::master::wire::common::{Id, Reason, TaskState, required};
+use crate::master::wire::mesos::{Id, Reason, TaskState, required};
 use crate::master::wire::scheduler::{
     self as wire, CallType, Filters, OperationName, Request, Subscribe, TaskName, Update,
 };

@@ -1,4 +1,7 @@
-//! What outlasts a leader, and the ways in which slow work leaves tokio's workers.
+//! The state that all requests share, and that outlasts a leader.
+//!
+//! Slow work must not hold up tokio's workers. [`Context::change`] and [`Context::read_cluster`]
+//! move it to blocking threads, and bound how much of it runs at once.
 
 use std::collections::{HashSet, VecDeque};
 use std::net::{IpAddr, SocketAddr};
@@ -15,16 +18,16 @@ use super::refusals::Refusals;
 use super::router::{self, Failures};
 use crate::master::error::MasterError;
 use crate::master::limits::{
-    MAX_LARGE_BODIES_BYTES, MAX_LARGE_CALLS, MAX_REMEMBERED, MAX_RETIRED_FRAMEWORKS, MAX_SURVEYS,
-    max_unsent_bytes,
+    MAX_CLUSTER_READS, MAX_LARGE_BODIES_BYTES, MAX_LARGE_CALLS, MAX_REMEMBERED,
+    MAX_RETIRED_FRAMEWORKS, max_unsent_bytes,
 };
 use crate::master::settings::Settings;
 use crate::master::simulation::agents::Agents;
 use crate::master::simulation::maintenance::Machines;
 use crate::master::simulation::observers::Watchers;
 use crate::master::simulation::workload::Workloads;
-use crate::master::wire::common::{Address, FrameworkInfo, Id, MasterInfo};
 use crate::master::wire::convert::MESOS_VERSION;
+use crate::master::wire::mesos::{Address, FrameworkInfo, Id, MasterInfo};
 use crate::master::wire::outbox::Queues;
 use crate::{Allocator, Events};
 
@@ -45,7 +48,7 @@ pub(crate) struct Context {
     pub(super) failures: Failures,
     frameworks_named: AtomicU64,
     registry: Arc<Mutex<Registry>>,
-    surveys: Arc<Semaphore>,
+    cluster_reads: Arc<Semaphore>,
 }
 
 /// Counts for the metrics. They guard no other data, so they are relaxed.
@@ -56,7 +59,8 @@ pub(crate) struct CallCounts {
     pub(crate) revives: AtomicU64,
 }
 
-/// What only [`Context::change`] gives. Holding it is having the turn to change membership.
+/// The state behind the lock of [`Context::change`]. Whoever has it may add and remove frameworks
+/// and agents.
 #[derive(Default)]
 pub(crate) struct Registry {
     pub(super) is_closing: bool,
@@ -116,7 +120,7 @@ impl Context {
             failures,
             frameworks_named: AtomicU64::new(0),
             registry: Arc::default(),
-            surveys: Arc::new(Semaphore::new(MAX_SURVEYS)),
+            cluster_reads: Arc::new(Semaphore::new(MAX_CLUSTER_READS)),
         }))
     }
 
@@ -186,26 +190,26 @@ impl Context {
     ) -> Out {
         let mut registry = Arc::clone(&self.registry).lock_owned().await;
         let context = Arc::clone(self);
-        off_the_workers(move || change(&context, &mut registry)).await
+        run_blocking(move || change(&context, &mut registry)).await
     }
 
     /// Runs a pass over the whole cluster on a blocking thread, a bounded number at a time.
-    pub(crate) async fn survey<Out: Send + 'static>(
+    pub(crate) async fn read_cluster<Out: Send + 'static>(
         self: &Arc<Self>,
-        survey: impl FnOnce(&Self, &Leader) -> Out + Send + 'static,
+        read: impl FnOnce(&Self, &Leader) -> Out + Send + 'static,
     ) -> Out {
-        let turn = Arc::clone(&self.surveys).acquire_owned().await;
+        let turn = Arc::clone(&self.cluster_reads).acquire_owned().await;
         let context = Arc::clone(self);
-        off_the_workers(move || {
+        run_blocking(move || {
             let _turn = turn;
-            survey(&context, &context.leader())
+            read(&context, &context.leader())
         })
         .await
     }
 }
 
 /// Runs `work` on a blocking thread, where it delays no other request.
-pub(crate) async fn off_the_workers<Out: Send + 'static>(
+pub(crate) async fn run_blocking<Out: Send + 'static>(
     work: impl FnOnce() -> Out + Send + 'static,
 ) -> Out {
     match tokio::task::spawn_blocking(work).await {
@@ -242,19 +246,19 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_survey_keeps_its_turn_until_it_ends_though_its_client_has_gone() {
+    async fn a_read_keeps_its_turn_until_it_ends_though_its_client_has_gone() {
         let context = Context::for_a_test();
         let (gate, moment) = (
             Arc::new(Mutex::new(())),
             std::time::Duration::from_millis(50),
         );
         let closed = gate.lock().await;
-        for _ in 0..MAX_SURVEYS {
+        for _ in 0..MAX_CLUSTER_READS {
             let gate = Arc::clone(&gate);
-            let blocked = context.survey(move |_, _| drop(gate.blocking_lock()));
+            let blocked = context.read_cluster(move |_, _| drop(gate.blocking_lock()));
             assert!(tokio::time::timeout(moment, blocked).await.is_err());
         }
-        let one_more = || context.survey(|_, _| ());
+        let one_more = || context.read_cluster(|_, _| ());
         assert!(tokio::time::timeout(moment, one_more()).await.is_err());
         drop(closed);
         one_more().await;

@@ -13,14 +13,15 @@ use crate::framework_text::{ConstraintText, FrameworkText, Test};
 use crate::limits::{MAX_COMPILED_PATTERN_BYTES, MAX_FRAMEWORK_PATTERN_BYTES, MAX_NAME_BYTES};
 use crate::master::limits::MAX_DESCRIPTION_BYTES;
 use crate::master::simulation::budget::bytes_of;
-use crate::master::wire::common::{CapabilityType, FrameworkInfo, Id};
 use crate::master::wire::convert::read_amounts;
+use crate::master::wire::mesos::{CapabilityType, FrameworkInfo, Id};
 use crate::master::wire::scheduler::{AttributeConstraint, Pseudoattribute, Selector, Subscribe};
 use crate::{Allocator, Config, FrameworkSpec, Subject};
 
 /// Mesos counts nanoseconds in 63 bits.
 const MAX_TIMEOUT: Duration = Duration::from_nanos(i64::MAX as u64);
 
+/// The checked payload of a SUBSCRIBE or an UPDATE_FRAMEWORK.
 pub(crate) struct Description {
     pub(super) spec: FrameworkSpec,
     /// With its id and its defaults filled in, and without what only the allocator needs.

@@ -9,11 +9,12 @@ use super::requests::Requests;
 use crate::master::simulation::budget::Charge;
 use crate::master::simulation::workload::Workload;
 use crate::master::timer::Timer;
-use crate::master::wire::common::{CapabilityType, FrameworkInfo, TaskState};
+use crate::master::wire::mesos::{CapabilityType, FrameworkInfo, TaskState};
 use crate::master::wire::scheduler::{Event, Offers};
 use crate::master::wire::{convert, operator};
 use crate::{Allocator, FrameworkId, Offer};
 
+/// A framework's handle in the allocator, with what the master keeps until it leaves.
 pub(crate) struct Framework {
     /// Its leader's. A call that races a failover must not use this handle on the next allocator.
     pub(super) allocator: Allocator,

@@ -18,6 +18,7 @@ const PAUSE_BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
 /// Asks the router to drop the sender once it has routed every event that waits.
 pub(super) type FlushRequest = oneshot::Sender<()>;
 
+/// All that a failover replaces.
 pub(crate) struct Leader {
     pub(crate) id: Uuid,
     pub(crate) elected: SystemTime,

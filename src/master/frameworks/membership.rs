@@ -14,7 +14,7 @@ use super::leader::Leader;
 use crate::master::limits::MAX_FRAMEWORKS;
 use crate::master::simulation::workload::Workload;
 use crate::master::timer::Timer;
-use crate::master::wire::common::{FrameworkInfo, Id};
+use crate::master::wire::mesos::{FrameworkInfo, Id};
 use crate::master::wire::operator::{FrameworkAdded, FrameworkRemoved, FrameworkUpdated};
 use crate::master::wire::outbox::{Inbox, KeepOpen};
 use crate::master::wire::scheduler::{Event, Subscribed};

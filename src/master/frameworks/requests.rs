@@ -12,8 +12,8 @@ use std::time::Instant;
 use crate::master::limits::MAX_REQUESTS;
 use crate::master::simulation::budget::{Charge, bytes_of};
 use crate::master::simulation::workload::Workload;
-use crate::master::wire::common::FrameworkInfo;
 use crate::master::wire::convert::{read_resources, read_role};
+use crate::master::wire::mesos::FrameworkInfo;
 use crate::master::wire::scheduler as wire;
 use crate::{
     Allocator, Constraint, FrameworkId, Offer, OfferId, Request, RequestId, Resources, Role,

@@ -59,6 +59,7 @@ impl Activity {
     }
 }
 
+/// The open connections, each served by a task of its own.
 pub(super) struct Connections {
     context: Arc<Context>,
     tasks: JoinSet<()>,

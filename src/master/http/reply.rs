@@ -106,6 +106,7 @@ pub(crate) struct Records {
     pub(super) subscription: Option<Subscription>,
 }
 
+/// Decides when a stream's next record is a heartbeat.
 pub(super) struct Heartbeats {
     record: Bytes,
     period: Duration,
@@ -190,6 +191,7 @@ fn poll_bytes(inbox: &Inbox, context: &task::Context<'_>) -> Poll<Result<Bytes, 
     })
 }
 
+/// The body of any reply.
 pub(crate) enum Body {
     Small(Option<Bytes>),
     /// In pieces, with the length of all.

@@ -13,7 +13,7 @@ use hyper::{HeaderMap, StatusCode};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::reply::Rejection;
-use crate::master::frameworks::context::{Context, off_the_workers};
+use crate::master::frameworks::context::{Context, run_blocking};
 use crate::master::limits::{
     MAX_BODY_BYTES, MAX_BODY_WAIT, MAX_LARGE_BODIES_BYTES, SMALL_BODY_BYTES,
 };
@@ -48,7 +48,7 @@ impl Turn {
             return work();
         };
         // The work keeps the turn even if the client hangs up.
-        off_the_workers(move || (work(), permit).0).await
+        run_blocking(move || (work(), permit).0).await
     }
 }
 

@@ -105,7 +105,7 @@ async fn dispatch(
         Route::Operator => operator::handle(context, caller, body).await,
         Route::View(show) => {
             let query = query.to_owned();
-            (context.survey(move |context, leader| show(context, leader, &query))).await
+            (context.read_cluster(move |context, leader| show(context, leader, &query))).await
         }
         // These need no body, so any page open in a browser could post them to loopback.
         Route::Failover | Route::AgentLoss if headers.contains_key(ORIGIN) => {

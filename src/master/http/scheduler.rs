@@ -14,8 +14,8 @@ use crate::master::frameworks::context::Context;
 use crate::master::frameworks::description::Description;
 use crate::master::frameworks::framework::Framework;
 use crate::master::frameworks::membership::{self, NotSubscribed};
-use crate::master::wire::common::{FrameworkInfo, Id, required};
 use crate::master::wire::encoding::Encoding;
+use crate::master::wire::mesos::{FrameworkInfo, Id, required};
 use crate::master::wire::scheduler::{self as wire, CallType, Event, Subscribe};
 
 const STREAM_ID: &str = "mesos-stream-id";

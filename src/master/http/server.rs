@@ -101,7 +101,8 @@ async fn churn(context: Arc<Context>) {
     if rate == 0.0 {
         return;
     }
-    let mut churn = (context.survey(move |_, leader| Churn::new(rate, &leader.allocator))).await;
+    let mut churn =
+        (context.read_cluster(move |_, leader| Churn::new(rate, &leader.allocator))).await;
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

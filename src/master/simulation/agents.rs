@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::workload::Workloads;
-use crate::master::wire::common::Id;
 use crate::master::wire::convert;
+use crate::master::wire::mesos::Id;
 use crate::master::wire::operator::{AgentAdded, AgentName};
 use crate::master::wire::scheduler::Failure;
 use crate::{AgentId, AgentSpec, Allocator, Applied, HoldId, HoldKind, Unavailability};

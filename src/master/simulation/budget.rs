@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::master::limits::ASSURED_BYTES;
 
+/// The bytes that are kept for all frameworks, and their limit.
 pub(crate) struct Budget {
     max_bytes: usize,
     bytes: AtomicUsize,
@@ -27,6 +28,7 @@ impl Budget {
     }
 }
 
+/// The bytes that are kept for one framework.
 pub(crate) struct Account {
     budget: Arc<Budget>,
     bytes: AtomicUsize,

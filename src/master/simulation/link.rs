@@ -1,4 +1,4 @@
-//! The way from the agents to a framework: its current stream, if it has one.
+//! A framework's current stream, if it has one, through which the agents send it events.
 //!
 //! Sending never waits, and what is sent while there is no stream is dropped. Only an agent's
 //! updates are kept, as [`Unacknowledged`], and sent again.

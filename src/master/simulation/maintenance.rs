@@ -8,8 +8,8 @@ use std::net::Ipv4Addr;
 use std::time::{Duration, SystemTime};
 
 use super::agents::{Absent, Agents};
-use crate::master::wire::common::{self, Id};
 use crate::master::wire::convert;
+use crate::master::wire::mesos::{self, Id};
 use crate::master::wire::operator::{
     self, ClusterStatus, DrainingMachine, InverseStatus, Machine, Schedule,
 };
@@ -59,7 +59,7 @@ fn keys(
     Ok(keys)
 }
 
-fn unavailability(given: &common::Unavailability) -> Result<Unavailability, String> {
+fn unavailability(given: &mesos::Unavailability) -> Result<Unavailability, String> {
     let nanos = (given.duration.as_ref()).map(|of| u64::try_from(of.nanoseconds));
     let nanos = (nanos.transpose()).map_err(|_| "a duration cannot be negative")?;
     let start = given.start.nanoseconds;

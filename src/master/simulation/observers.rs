@@ -1,4 +1,5 @@
-//! Who else learns of changes: the counts behind the metrics, and operators who have subscribed.
+//! The counts of tasks for the metrics, and the streams of operators who have subscribed. Both are
+//! told of each change as it happens.
 
 use std::sync::Arc;
 // The counts and the flag guard no other data.
@@ -8,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use parking_lot::Mutex;
 
 use crate::master::limits::MAX_WATCHERS;
-use crate::master::wire::common::TaskState;
+use crate::master::wire::mesos::TaskState;
 use crate::master::wire::operator::Event;
 use crate::master::wire::outbox::{KeepOpen, Outbox, Outgoing};
 

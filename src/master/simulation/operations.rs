@@ -12,7 +12,7 @@ use super::budget::Charge;
 use super::link::{Link, Unacknowledged};
 use crate::limits::MAX_ID_BYTES;
 use crate::master::limits::{MAX_OPERATIONS, shortened};
-use crate::master::wire::common::{Id, Resource};
+use crate::master::wire::mesos::{Id, Resource};
 use crate::master::wire::scheduler::{self, OperationState, OperationStatus, OperationUpdate};
 
 struct Operation {
@@ -22,6 +22,7 @@ struct Operation {
     _charge: Charge,
 }
 
+/// One framework's operations that are pending or unacknowledged, by id.
 pub(crate) struct Operations {
     link: Arc<Link>,
     known: HashMap<Arc<str>, Operation>,

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use super::budget::Charge;
 use crate::master::limits::shortened;
-use crate::master::wire::common::{self, Id, Label, Labels, Reason, Source, TaskState, TaskStatus};
 use crate::master::wire::convert::{self, unix_seconds};
+use crate::master::wire::mesos::{self, Id, Label, Labels, Reason, Source, TaskState, TaskStatus};
 use crate::{Hold, ReservationForm, Resources, Role};
 
 /// Its value, such as `90s`, says how long the task runs.
@@ -159,14 +159,14 @@ impl TaskView {
         started.into_iter().chain(ended)
     }
 
-    pub(crate) fn message(&self, framework: &str) -> common::Task {
+    pub(crate) fn message(&self, framework: &str) -> mesos::Task {
         let launch = &self.launch;
         let (role, form) = (Some(&launch.role), ReservationForm::Both);
         let status = |(state, at)| TaskStatus {
             source: None,
             ..launch.status(state, at)
         };
-        common::Task {
+        mesos::Task {
             name: launch.name.clone(),
             task_id: Id::new(&launch.id),
             framework_id: Id::new(framework),

@@ -13,7 +13,7 @@ use super::observers::Observers;
 use super::operations::Operations;
 use super::tasks::Tasks;
 use crate::master::limits::max_kept_bytes;
-use crate::master::wire::common::FrameworkInfo;
+use crate::master::wire::mesos::FrameworkInfo;
 use crate::{Allocator, HoldKind};
 
 /// One framework's tasks and operations. Its locks are short, and none is held over an await.
@@ -36,6 +36,7 @@ impl Workload {
     }
 }
 
+/// The workloads of all frameworks, and what they share.
 pub(crate) struct Workloads {
     by_id: DashMap<Arc<str>, Arc<Workload>>,
     budget: Arc<Budget>,

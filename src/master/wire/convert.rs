@@ -11,9 +11,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_e
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::common::{self, Amounts, CapabilityType, FrameworkInfo, Id, Time, ValueType};
 use super::encoding::{as_json, from_json};
 use super::json::Entry;
+use super::mesos::{self, Amounts, CapabilityType, FrameworkInfo, Id, Time, ValueType};
 use super::operator;
 use crate::{
     AgentInfo, AgentSnapshot, AttributeValue, InverseOfferId, Offer, Quantities, Ranges,
@@ -30,11 +30,11 @@ fn read<T: DeserializeOwned>(value: serde_json::Value) -> Result<T, String> {
     serde_json::from_value(value).map_err(|error| error.to_string())
 }
 
-pub(crate) fn read_resource(given: &common::Resource) -> Result<Resource, String> {
+pub(crate) fn read_resource(given: &mesos::Resource) -> Result<Resource, String> {
     read(json!(as_json(given)))
 }
 
-pub(crate) fn read_resources(given: &[common::Resource]) -> Result<Resources, String> {
+pub(crate) fn read_resources(given: &[mesos::Resource]) -> Result<Resources, String> {
     read(given.iter().map(|each| json!(as_json(each))).collect())
 }
 
@@ -61,15 +61,15 @@ pub(crate) fn amounts(amounts: &Quantities) -> Amounts {
 }
 
 /// The nearest float, which prints with the digits of the amount.
-fn scalar(amount: Scalar) -> common::Scalar {
+fn scalar(amount: Scalar) -> mesos::Scalar {
     let value = amount.millis() as f64 / 1000.0;
-    common::Scalar { value }
+    mesos::Scalar { value }
 }
 
-fn ranges(ranges: &Ranges) -> common::Ranges {
+fn ranges(ranges: &Ranges) -> mesos::Ranges {
     let spans = ranges.iter().map(|span| span.into_inner());
-    let range = spans.map(|(begin, end)| common::Range { begin, end });
-    common::Ranges {
+    let range = spans.map(|(begin, end)| mesos::Range { begin, end });
+    mesos::Ranges {
         range: range.collect(),
     }
 }
@@ -79,7 +79,7 @@ pub(crate) fn resources(
     bag: &Resources,
     role: Option<&Role>,
     form: ReservationForm,
-) -> Vec<common::Resource> {
+) -> Vec<mesos::Resource> {
     let message = |entry: Resource| {
         let mut message = plain_resource(&entry, form).unwrap_or_else(|| {
             from_json(json!(entry.in_form(form))).expect("the library writes Mesos' JSON")
@@ -90,7 +90,7 @@ pub(crate) fn resources(
     bag.iter().map(message).collect()
 }
 
-fn plain_resource(entry: &Resource, form: ReservationForm) -> Option<common::Resource> {
+fn plain_resource(entry: &Resource, form: ReservationForm) -> Option<mesos::Resource> {
     let is_plain = entry.reservations().is_empty()
         && entry.disk().is_none()
         && entry.provider().is_none()
@@ -100,7 +100,7 @@ fn plain_resource(entry: &Resource, form: ReservationForm) -> Option<common::Res
         Value::Ranges(spans) if is_plain => (ValueType::RANGES, None, Some(ranges(spans))),
         _ => return None,
     };
-    Some(common::Resource {
+    Some(mesos::Resource {
         name: entry.name().into(),
         r#type: kind.into(),
         scalar,
@@ -111,9 +111,9 @@ fn plain_resource(entry: &Resource, form: ReservationForm) -> Option<common::Res
     })
 }
 
-pub(crate) fn allocation_info(role: &Role) -> common::AllocationInfo {
+pub(crate) fn allocation_info(role: &Role) -> mesos::AllocationInfo {
     let role = Some(role.as_str().into());
-    common::AllocationInfo { role }
+    mesos::AllocationInfo { role }
 }
 
 /// How a framework expects reservations to be spelt.
@@ -125,9 +125,9 @@ pub(crate) fn reservation_form(framework: &FrameworkInfo) -> ReservationForm {
     }
 }
 
-fn attributes(agent: &AgentInfo) -> Vec<common::Attribute> {
+fn attributes(agent: &AgentInfo) -> Vec<mesos::Attribute> {
     let messages = agent.attributes().iter().map(|attribute| {
-        let mut message = common::Attribute {
+        let mut message = mesos::Attribute {
             name: attribute.name().into(),
             ..Default::default()
         };
@@ -151,18 +151,18 @@ fn attributes(agent: &AgentInfo) -> Vec<common::Attribute> {
     messages.collect()
 }
 
-pub(crate) fn domain(agent: &AgentInfo) -> Option<common::Domain> {
+pub(crate) fn domain(agent: &AgentInfo) -> Option<mesos::Domain> {
     let domain = agent.domain()?;
     let [region, zone] =
-        [domain.region(), domain.zone()].map(|name| common::Name { name: name.into() });
-    let fault_domain = Some(common::FaultDomain { region, zone });
-    Some(common::Domain { fault_domain })
+        [domain.region(), domain.zone()].map(|name| mesos::Name { name: name.into() });
+    let fault_domain = Some(mesos::FaultDomain { region, zone });
+    Some(mesos::Domain { fault_domain })
 }
 
-fn url(agent: &AgentInfo) -> common::Url {
-    common::Url {
+fn url(agent: &AgentInfo) -> mesos::Url {
+    mesos::Url {
         scheme: "http".into(),
-        address: common::Address {
+        address: mesos::Address {
             hostname: Some(agent.hostname().into()),
             ip: Some(AGENT_IP.into()),
             port: AGENT_PORT,
@@ -201,8 +201,8 @@ fn nanoseconds(count: u128) -> Time {
     Time { nanoseconds }
 }
 
-pub(crate) fn unavailability(planned: Unavailability) -> common::Unavailability {
-    common::Unavailability {
+pub(crate) fn unavailability(planned: Unavailability) -> mesos::Unavailability {
+    mesos::Unavailability {
         start: Time {
             nanoseconds: planned.start_nanos(),
         },
@@ -211,12 +211,12 @@ pub(crate) fn unavailability(planned: Unavailability) -> common::Unavailability 
 }
 
 /// An offer as its framework sees it, but for the executors, which the allocator does not list.
-pub(crate) fn offer(offer: &Offer, to: &FrameworkInfo, form: ReservationForm) -> common::Offer {
+pub(crate) fn offer(offer: &Offer, to: &FrameworkInfo, form: ReservationForm) -> mesos::Offer {
     let agent = offer.agent_info();
     let role = to.has(CapabilityType::MULTI_ROLE).then(|| offer.role());
     let mut resources = resources(offer.resources(), role, form);
     resources.retain(|entry| entry.name != "ephemeral_ports");
-    common::Offer {
+    mesos::Offer {
         id: Id::new(offer.id()),
         framework_id: to.id.clone().unwrap_or_default(),
         agent_id: Id::new(offer.agent_name()),
@@ -236,8 +236,8 @@ pub(crate) fn inverse_offer(
     id: InverseOfferId,
     framework: &str,
     agent: &AgentSnapshot,
-) -> Option<common::InverseOffer> {
-    Some(common::InverseOffer {
+) -> Option<mesos::InverseOffer> {
+    Some(mesos::InverseOffer {
         id: Id::new(id),
         framework_id: Id::new(framework),
         agent_id: Some(Id::new(agent.name())),
@@ -257,7 +257,7 @@ pub(crate) fn agent(agent: &AgentSnapshot) -> operator::Agent {
     }
     let shown = |bag: &Resources| resources(bag, None, ReservationForm::Both);
     operator::Agent {
-        agent_info: common::AgentInfo {
+        agent_info: mesos::AgentInfo {
             id: Some(Id::new(agent.name())),
             hostname: agent.info().hostname().into(),
             port: Some(AGENT_PORT),

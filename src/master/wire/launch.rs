@@ -1,8 +1,8 @@
 //! The messages that describe a launch. Nothing is run, so they have only the fields that Mesos'
 //! master validates.
 
-use super::common::{Flag, Id, Label, Labels, Resource, Scalar, Time};
 use super::json::Entry;
+use super::mesos::{Flag, Id, Label, Labels, Resource, Scalar, Time};
 use super::schema::{enumerations, messages};
 
 enumerations! {

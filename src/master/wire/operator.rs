@@ -1,12 +1,12 @@
 //! The calls, responses and events of `/api/v1`. Calls and responses number the same name
 //! differently.
 
-use super::common::{
+use super::json::Entry;
+use super::launch::ExecutorInfo;
+use super::mesos::{
     AgentInfo, Flag, FrameworkInfo, Id, InverseOffer, MasterInfo, Offer, Resource, Scalar, Task,
     TaskState, TaskStatus, Time, Unavailability,
 };
-use super::json::Entry;
-use super::launch::ExecutorInfo;
 use super::schema::{enumerations, messages, payloads};
 
 enumerations! {

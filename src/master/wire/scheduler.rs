@@ -1,10 +1,10 @@
 //! The calls and events of `/api/v1/scheduler`.
 
-use super::common::{
-    Flag, FrameworkInfo, Id, InverseOffer, MasterInfo, Offer, Resource, Scalar, TaskStatus,
-};
 use super::json::Entry;
 use super::launch::{ExecutorInfo, TaskInfo};
+use super::mesos::{
+    Flag, FrameworkInfo, Id, InverseOffer, MasterInfo, Offer, Resource, Scalar, TaskStatus,
+};
 use super::schema::{enumerations, messages, payloads};
 use crate::master::limits::shortened;
 

@@ -1,7 +1,7 @@
 //! The operations that turn resources into others: reservations and volumes.
 
-use crate::master::wire::common::required;
 use crate::master::wire::convert::{read_resource, read_resources};
+use crate::master::wire::mesos::required;
 use crate::master::wire::scheduler::{self as wire, OperationType};
 use crate::{Operation, Resource, Resources, Scalar};
 

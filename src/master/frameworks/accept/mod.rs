@@ -16,7 +16,7 @@ use super::framework::Framework;
 use crate::master::simulation::agents::carry_out;
 use crate::master::simulation::budget::bytes_of;
 use crate::master::simulation::task::Verdict;
-use crate::master::wire::common::{Reason, TaskState};
+use crate::master::wire::mesos::{Reason, TaskState};
 use crate::master::wire::scheduler::Accept;
 use crate::{Claim, OfferId, Operation, Refusal};
 use steps::{Accepting, Step};

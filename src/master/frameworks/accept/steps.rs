@@ -11,9 +11,9 @@ use crate::master::frameworks::context::Context;
 use crate::master::frameworks::framework::Framework;
 use crate::master::simulation::budget::bytes_of;
 use crate::master::simulation::task::{self, Launch, Verdict};
-use crate::master::wire::common::{Reason, TaskState};
 use crate::master::wire::convert::{self, read_resources};
 use crate::master::wire::launch::{ExecutorInfo, TaskInfo};
+use crate::master::wire::mesos::{Reason, TaskState};
 use crate::master::wire::scheduler::{self as wire, Accept, OperationType};
 use crate::{Applied, Claim, Executor, Operation, Resources, Task};
 

@@ -6,11 +6,11 @@
 
 use crate::Resources;
 use crate::limits::{MAX_ID_BYTES, MAX_NAME_BYTES};
-use crate::master::wire::common::Time;
 use crate::master::wire::launch::{
     CheckType, Command, Container, ContainerType, ExecutorInfo, ExecutorType, HttpCheck, Mount,
     MountSourceType, SecretType, TaskInfo, Variable, VariableType,
 };
+use crate::master::wire::mesos::Time;
 
 type Checked = Result<(), String>;
 

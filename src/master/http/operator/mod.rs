@@ -12,8 +12,8 @@ use super::request::{Caller, encoding_of_reply, read_call};
 use super::views::query::version_info;
 use crate::master::frameworks::context::Context;
 use crate::master::frameworks::leader::Leader;
-use crate::master::wire::common::required;
 use crate::master::wire::encoding::Encoding;
+use crate::master::wire::mesos::required;
 use crate::master::wire::operator::{self as wire, CallType, Event, Response, Subscribed};
 use writes::Write;
 
@@ -22,9 +22,9 @@ type Read = fn(&Context, &Leader) -> Response;
 /// A call that is well formed.
 enum Call {
     /// A read that costs little.
-    Glance(Read),
+    QuickRead(Read),
     /// A read that passes over the cluster.
-    Survey(Read),
+    ClusterRead(Read),
     MaintenanceSchedule,
     MaintenanceStatus,
     Subscribe,
@@ -37,25 +37,24 @@ fn decode(encoding: Encoding, body: &[u8]) -> Result<Call, String> {
     let kind = given.r#type.and_then(|number| number.try_into().ok());
     Ok(
         match kind.ok_or("the field `type` is missing or names no call")? {
-            CallType::GET_HEALTH => Call::Glance(|_, _| wire::Health { healthy: true }.into()),
-            CallType::GET_VERSION => Call::Glance(|_, _| {
+            CallType::GET_HEALTH => Call::QuickRead(|_, _| wire::Health { healthy: true }.into()),
+            CallType::GET_VERSION => Call::QuickRead(|_, _| {
                 let version_info = version_info();
                 wire::Version { version_info }.into()
             }),
-            CallType::GET_MASTER => Call::Glance(reads::master),
-            CallType::GET_WEIGHTS => Call::Survey(reads::weights),
-            CallType::GET_QUOTA => Call::Survey(reads::quota),
-            CallType::GET_METRICS => {
-                required(given.get_metrics, "get_metrics").map(|_| Call::Survey(reads::metrics))?
-            }
+            CallType::GET_MASTER => Call::QuickRead(reads::master),
+            CallType::GET_WEIGHTS => Call::ClusterRead(reads::weights),
+            CallType::GET_QUOTA => Call::ClusterRead(reads::quota),
+            CallType::GET_METRICS => required(given.get_metrics, "get_metrics")
+                .map(|_| Call::ClusterRead(reads::metrics))?,
             CallType::GET_STATE => {
-                Call::Survey(|context, leader| reads::state(context, leader).into())
+                Call::ClusterRead(|context, leader| reads::state(context, leader).into())
             }
-            CallType::GET_AGENTS => Call::Survey(reads::agents),
-            CallType::GET_FRAMEWORKS => Call::Survey(reads::frameworks),
-            CallType::GET_EXECUTORS => Call::Survey(reads::executors),
-            CallType::GET_TASKS => Call::Survey(reads::tasks),
-            CallType::GET_ROLES => Call::Survey(reads::roles),
+            CallType::GET_AGENTS => Call::ClusterRead(reads::agents),
+            CallType::GET_FRAMEWORKS => Call::ClusterRead(reads::frameworks),
+            CallType::GET_EXECUTORS => Call::ClusterRead(reads::executors),
+            CallType::GET_TASKS => Call::ClusterRead(reads::tasks),
+            CallType::GET_ROLES => Call::ClusterRead(reads::roles),
             CallType::GET_MAINTENANCE_SCHEDULE => Call::MaintenanceSchedule,
             CallType::GET_MAINTENANCE_STATUS => Call::MaintenanceStatus,
             CallType::SUBSCRIBE => Call::Subscribe,
@@ -81,9 +80,10 @@ pub(super) async fn handle(
         )
     };
     Ok(match call {
-        Call::Glance(read) => respond(context, read(context, &context.leader())),
-        Call::Survey(read) => {
-            (context.survey(move |context, leader| respond(context, read(context, leader)))).await
+        Call::QuickRead(read) => respond(context, read(context, &context.leader())),
+        Call::ClusterRead(read) => {
+            (context.read_cluster(move |context, leader| respond(context, read(context, leader))))
+                .await
         }
         Call::MaintenanceSchedule => {
             let schedule = context
@@ -120,7 +120,7 @@ async fn subscribe(
     let added = context.watchers().add(outbox, caller.connection.clone());
     added.map_err(Rejection::unavailable)?;
     let period = context.settings.heartbeat;
-    let opening = context.survey(move |context, leader| {
+    let opening = context.read_cluster(move |context, leader| {
         let subscribed = Subscribed {
             get_state: reads::state(context, leader),
             heartbeat_interval_seconds: period.as_secs_f64(),

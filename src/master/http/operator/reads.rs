@@ -7,18 +7,18 @@ use crate::master::frameworks::leader::Leader;
 use crate::master::http::views::census::{Census, Holdings};
 use crate::master::http::views::metrics;
 use crate::master::simulation::task::{TaskView, id_of};
-use crate::master::wire::common::{self, FrameworkInfo, Id};
 use crate::master::wire::convert::{self, unix_seconds};
 use crate::master::wire::launch::ExecutorInfo;
+use crate::master::wire::mesos::{self, FrameworkInfo, Id};
 use crate::master::wire::operator::{self as wire, Response};
 use crate::{AgentSnapshot, Quantities, ReservationForm, Resource, Resources, Role};
 
 /// The operator API spells reservations in both forms.
-fn shown(bag: &Resources, role: Option<&Role>) -> Vec<common::Resource> {
+fn shown(bag: &Resources, role: Option<&Role>) -> Vec<mesos::Resource> {
     convert::resources(bag, role, ReservationForm::Both)
 }
 
-fn shown_amounts(amounts: &Quantities) -> Vec<common::Resource> {
+fn shown_amounts(amounts: &Quantities) -> Vec<mesos::Resource> {
     let entries = amounts
         .iter()
         .flat_map(|(name, amount)| Resource::new(name, amount));

@@ -12,11 +12,12 @@ use crate::master::frameworks::context::{Context, Registry};
 use crate::master::frameworks::membership;
 use crate::master::http::reply::Rejection;
 use crate::master::simulation::agents::carry_out;
-use crate::master::wire::common::{Id, required};
 use crate::master::wire::convert::{read_amounts, read_resources, read_role};
+use crate::master::wire::mesos::{Id, required};
 use crate::master::wire::operator::{Call, CallType, Machine, Schedule, UpdateQuota};
 use crate::{AgentId, Allocator, Operation, OperationError, Quota, Role};
 
+/// A change that an operator asks for, read but not yet checked against the cluster.
 pub(super) enum Write {
     Weights(Vec<(Role, f64)>),
     Quota {

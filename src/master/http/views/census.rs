@@ -11,9 +11,10 @@ use crate::master::frameworks::framework::Framework;
 use crate::master::frameworks::leader::Leader;
 use crate::master::simulation::task::{Launch, TaskView, id_of};
 use crate::master::simulation::workload::Workload;
-use crate::master::wire::common::{FrameworkInfo, TaskState};
+use crate::master::wire::mesos::{FrameworkInfo, TaskState};
 use crate::{AgentSnapshot, FrameworkSnapshot, Hold, HoldKind, InverseOfferId, Offer, Resources};
 
+/// The agents as they were read, and the frameworks with what each has on them.
 pub(crate) struct Census<'a> {
     pub(crate) agents: &'a [AgentSnapshot],
     pub(crate) frameworks: Vec<Holdings<'a>>,

@@ -16,9 +16,9 @@ use super::query::{Shown, json, read_query};
 use crate::master::frameworks::context::Context;
 use crate::master::frameworks::leader::Leader;
 use crate::master::simulation::task::{TaskView, id_of};
-use crate::master::wire::common::{CapabilityType, FrameworkInfo};
 use crate::master::wire::convert::{self, AGENT_PORT, MESOS_VERSION, agent_pid, unix_seconds};
 use crate::master::wire::encoding::as_json;
+use crate::master::wire::mesos::{CapabilityType, FrameworkInfo};
 use crate::{AgentSnapshot, Hold, Offer, Role};
 
 /// Writes an array of whatever the function yields.

@@ -9,7 +9,7 @@ use crate::master::limits::shortened;
 use crate::master::simulation::places::Places;
 use crate::master::simulation::task::{Launch, TaskView, Verdict, id_of};
 use crate::master::timer::Timer;
-use crate::master::wire::common::{Reason, Source, TaskState, TaskStatus};
+use crate::master::wire::mesos::{Reason, Source, TaskState, TaskStatus};
 use crate::master::wire::operator::TaskAdded;
 use crate::master::wire::scheduler::Update;
 use crate::{Applied, Hold, HoldId, HoldKind};

@@ -23,7 +23,7 @@ use super::places::Places;
 use super::task::{Launch, TaskView, Verdict};
 use crate::master::limits::MAX_REMEMBERED;
 use crate::master::timer::Timer;
-use crate::master::wire::common::{Id, Label, Reason, Source, TaskState, TaskStatus};
+use crate::master::wire::mesos::{Id, Label, Reason, Source, TaskState, TaskStatus};
 use crate::master::wire::operator::TaskUpdated;
 use crate::master::wire::scheduler::{Failure, Update};
 use crate::{Allocator, HoldId};
@@ -31,6 +31,7 @@ use crate::{Allocator, HoldId};
 /// The label in which a framework's own executor reports the seconds that a task ran. Toil needs it.
 const WALL_TIME_LABEL: &str = "wallTime";
 
+/// A task that is live, or has an update that is not acknowledged.
 struct Task {
     view: TaskView,
     hold: Option<HoldId>,
@@ -39,6 +40,7 @@ struct Task {
     updates: VecDeque<Unacknowledged>,
 }
 
+/// One framework's tasks and executors, on all agents.
 pub(crate) struct Tasks {
     this: Weak<Mutex<Self>>,
     framework: Arc<str>,

@@ -1,4 +1,5 @@
-//! The messages that both APIs use: ids, resources, agents, frameworks, offers and statuses.
+//! The messages that both APIs use, as in `mesos.proto`: ids, resources, agents,
+//! frameworks, offers and statuses.
 
 use super::json::Entry;
 use super::schema::{enumerations, messages};
