@@ -12,7 +12,10 @@ type Measure = fn(&Settings) -> String;
 
 const CASES: &[(&str, Measure)] = &[
     ("one-on-hundredfold", one_request),
-    ("many-that-wait", many_that_wait),
+    ("many-that-wait", |settings| many_that_wait(1, settings)),
+    ("many-that-save-up", |settings| {
+        many_that_wait(180, settings)
+    }),
     ("gang-with-evictions", gang_with_evictions),
 ];
 
@@ -99,8 +102,8 @@ fn one_request(settings: &Settings) -> String {
 }
 
 /// A round in which nothing has changed, with ten requests for each agent of a full cluster. They
-/// have waited long enough to save up.
-fn many_that_wait(settings: &Settings) -> String {
+/// have waited this many seconds, and save up after 60.
+fn many_that_wait(seconds: u64, settings: &Settings) -> String {
     let mut scene = full(Layout::new(settings.agents, &[]), false, settings.threads);
     for number in 0..settings.agents * 10 {
         let index = number % scene.frameworks.len();
@@ -120,7 +123,7 @@ fn many_that_wait(settings: &Settings) -> String {
     }
     for _ in 0..3 {
         scene.round();
-        scene.now += Duration::from_secs(60);
+        scene.now += Duration::from_secs(seconds) / 3;
     }
     in_plain_rounds(settings, || {
         scene.now += Duration::from_millis(1);

@@ -6,8 +6,8 @@ use super::devices::Holder;
 use super::*;
 use crate::stress::fleet::known;
 use crate::{
-    AgentSpec, Allocator, Config, Event, Events, Eviction, FrameworkId, FrameworkSpec, HoldId,
-    Offer, Request, RequestId, Resources, Scalar,
+    AgentSpec, Allocator, Config, Event, Events, Eviction, FrameworkCapability, FrameworkId,
+    FrameworkSpec, HoldId, Offer, Request, RequestId, Resources, Scalar,
 };
 
 const WHOLE_AGENT: &str = "cpus:4;gpus:2";
@@ -35,6 +35,7 @@ impl Scene {
             auditor.record(added.unwrap().agent(), Fact::Registered(total.clone()));
         }
         let spec = FrameworkSpec::new("f", [known("ml")]).with_suppressed([known("ml")]);
+        let spec = spec.with_capability(FrameworkCapability::GpuResources);
         let framework = allocator.add_framework(spec).unwrap();
         Self {
             allocator,
