@@ -123,6 +123,17 @@ impl<'a> Allowances<'a> {
         Some(self.totals.room(name) - self.granted.get(name) - need)
     }
 
+    /// The most that [`Self::spare`] could grow to, if every task ended and guarantees needed no more.
+    pub(crate) fn spare_when_idle(&self, name: &str) -> i128 {
+        let Totals {
+            total,
+            reserved,
+            revocable,
+            ..
+        } = self.totals;
+        total.get(name) - reserved.get(name) - revocable.get(name) - self.need.get(name)
+    }
+
     /// Whether a role may get all of `plain`. With `may_borrow`, it may be what guarantees need.
     #[inline]
     pub(crate) fn check(

@@ -318,7 +318,7 @@ impl<'r> Dealer<'r> {
         for (agent, copy) in copies {
             draft.grant_copy(asker.index(), &asker.state.terms.requested, *agent, copy);
             if has_earmark && waiting > 0 {
-                earmarks.note_granted(asker.id(), *agent, copy, waiting);
+                earmarks.note_granted(asker.id(), *agent, (copy, &asker.shape), waiting);
             }
         }
         if !has_earmark {
@@ -383,7 +383,7 @@ impl<'r> Dealer<'r> {
                 own.live_victims(draft.views).next().is_some()
                     && gives_up.is_none_or(|at| draft.now < at)
             }
-            Purpose::SavingUp { .. } => saving_up::is_within_quota(asker, draft),
+            Purpose::SavingUp { .. } => saving_up::is_within_quota(asker, earmarks, draft),
         };
         if earmarks.get(asker.id()).is_some_and(|own| !is_of_use(own)) {
             earmarks.remove(asker.id());
@@ -543,7 +543,7 @@ impl<'r> Dealer<'r> {
         {
             return Err(Awaited::Agent);
         }
-        if !saving_up::is_within_quota(asker, draft) {
+        if !saving_up::is_within_quota(asker, &self.requests.earmarks, draft) {
             return Err(Awaited::Sums);
         }
         // Smaller requests must not keep using up what a larger one waits for.

@@ -21,9 +21,9 @@ use smallvec::SmallVec;
 use crate::agent::{AgentIndex, AgentInfo, Epoch, HoldId, MemberIndex, RequestId};
 use crate::framework::RequestTerms;
 use crate::index::BitSet;
-use crate::policy::placement::Room;
+use crate::policy::placement::{Room, Shape};
 use crate::policy::views::{AgentView, Views};
-use crate::resources::{Amounts, Sign};
+use crate::resources::{Amounts, Role, Sign};
 
 /// The part of an earmark that lies on one agent.
 #[derive(Debug, Clone)]
@@ -50,6 +50,23 @@ impl Site {
         let mut wanted = Room::default();
         self.copies.iter().for_each(|copy| wanted.join(copy));
         wanted
+    }
+
+    fn plain(&self) -> Amounts {
+        Amounts::of_plain(&self.wanted().bag)
+    }
+
+    /// Drops one copy, since `granted` has been made here. That may be of other reservations, ports
+    /// or devices than any that was planned, and then the rest are cut afresh from what it leaves.
+    fn give_up(&mut self, granted: &Room, shape: &Shape, role: &Role) {
+        if let Some(at) = self.copies.iter().position(|each| each == granted) {
+            self.copies.swap_remove(at);
+            return;
+        }
+        let mut left = self.wanted();
+        left.subtract(granted);
+        let rest = (1..self.copies.len()).map_while(|_| shape.carve(&mut left, role, None));
+        self.copies = rest.collect();
     }
 
     /// What others may not have.
@@ -234,7 +251,7 @@ impl Earmarks {
         &mut self,
         id: RequestId,
         agent: AgentIndex,
-        copy: &Room,
+        (copy, shape): (&Room, &Shape),
         waiting: u32,
     ) {
         let Some(earmark) = self.all.get_mut(&id) else {
@@ -260,17 +277,15 @@ impl Earmarks {
         let Some(site) = earmark.sites.get_mut(&agent) else {
             return;
         };
-        let given_up = site.copies.swap_remove(
-            site.copies
-                .iter()
-                .position(|each| each == copy)
-                .unwrap_or(0),
-        );
-        let (plain, is_vacated) = (
-            Amounts::of_plain(&given_up.bag),
-            site.copies.is_empty() && site.victims.is_empty(),
-        );
-        earmark.copies -= 1;
+        let (had, mut plain) = (site.copies.len(), site.plain());
+        if is_own {
+            site.give_up(copy, shape, earmark.terms.request.role());
+        } else {
+            site.copies.pop();
+        }
+        plain -= &site.plain();
+        let is_vacated = site.copies.is_empty() && site.victims.is_empty();
+        earmark.copies -= (had - site.copies.len()) as u32;
         earmark.plain -= &plain;
         if earmark.is_saving_up() {
             self.saved.add(&plain, Sign::Minus);

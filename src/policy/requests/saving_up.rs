@@ -15,13 +15,16 @@ use crate::policy::views::AgentView;
 const PARTS: i128 = 10;
 
 /// Whether quota would let the request have what it saves.
-pub(super) fn is_within_quota(asker: &Asker<'_>, draft: &Draft<'_>) -> bool {
+pub(super) fn is_within_quota(asker: &Asker<'_>, earmarks: &Earmarks, draft: &Draft<'_>) -> bool {
     let (allowances, account) = (&draft.allowances, asker.member.account);
     let plain = asker.shape.plain().times(asker.at_once());
+    let own = earmarks.get(asker.id()).filter(|own| own.is_saving_up());
+    let saved_by_others =
+        |name: &str| earmarks.saved().get(name) - own.map_or(0, |own| own.plain.get(name));
     // While some headroom is lent out, whatever comes free goes to make it up.
     let could_be_spare = |(name, millis)| {
         allowances.spare(name).is_none_or(|spare| {
-            spare >= 0 && allowances.need().get(name) + millis <= draft.books.total().get(name)
+            spare >= 0 && millis + saved_by_others(name) <= allowances.spare_when_idle(name)
         })
     };
     allowances.check(account, &plain, true).is_ok()

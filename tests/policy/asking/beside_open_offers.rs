@@ -209,3 +209,20 @@ fn a_gang_takes_as_many_unanswered_offers_as_it_needs() {
     rig.assert_offers(&["a1 a cpus:1", "a2 a cpus:1"]);
     rig.assert_rescinded(RescindCause::Taken, &["a1 hoarder", "a2 hoarder"]);
 }
+
+#[test]
+fn a_gang_takes_every_offer_it_needs_though_its_first_copy_puts_it_behind() {
+    let mut rig = Rig::new();
+    rig.agent("a1", "cpus:4");
+    rig.framework("hung", &["h"]);
+    rig.assert_round(&["a1 h cpus:4"]);
+    rig.allocator
+        .suppress(rig.offers[0].framework(), &[])
+        .unwrap();
+    // Free room comes first, and one copy is as much as the offer.
+    rig.agent("a2", "cpus:8");
+    rig.now += seconds(1);
+    rig.ask(gang("z", 3, "cpus:4"));
+    rig.assert_offers(&["a1 z cpus:4", "a2 z cpus:8"]);
+    rig.assert_rescinded(RescindCause::Taken, &["a1 h"]);
+}

@@ -215,3 +215,20 @@ fn two_roles_never_evict_each_other_in_turn() {
         );
     }
 }
+
+#[test]
+fn room_is_kept_for_later_copies_when_the_first_is_not_made_as_planned() {
+    let mut rig = Rig::new();
+    let tasks = [
+        preemptible("a", "cpus:1", 0),
+        preemptible("a", "cpus(a):2", 1),
+    ];
+    let [small, large] = rig.running("a1", "cpus:2;cpus(a):3", tasks);
+    rig.ask(wants("a", "cpus:2.5").with_count(2).with_priority(2));
+    rig.assert_evicts(&[small, large]);
+    // Each copy was planned partly unreserved, but the first now takes only what is reserved.
+    rig.ask(wants("b", "cpus:1"));
+    rig.release(small);
+    rig.release(large);
+    rig.assert_offers(&["a1 a cpus:2;cpus(a):3"]);
+}

@@ -182,3 +182,14 @@ fn a_waiting_request_is_served_when_an_agent_comes_or_is_allowed() {
     rig.allocator.set_whitelist(None);
     rig.assert_offers(&["a3 a cpus:2"]);
 }
+
+#[test]
+fn a_reservation_that_a_copy_cannot_use_does_not_draw_it() {
+    let mut rig = Rig::new();
+    let total = &bag("cpus:8") + &bag("cpus(a):1").as_revocable();
+    rig.add(&AgentSpec::new("a1", total));
+    rig.agent("a2", "cpus:4;cpus(a):2");
+    rig.agent("a3", "cpus:1");
+    rig.ask(wants("a", "cpus:1").with_count(3));
+    rig.assert_offers(&["a2 a cpus(a):2", "a3 a cpus:1"]);
+}

@@ -174,3 +174,15 @@ fn two_gangs_never_wait_on_each_others_earmarks() {
     rig.release(first);
     rig.assert_offers(&["a1 b cpus:4", "a3 b cpus:4"]);
 }
+
+#[test]
+fn nothing_is_saved_for_a_request_that_headroom_would_stop_on_an_idle_cluster() {
+    let mut rig = Rig::new();
+    rig.agent("a1", "cpus:5;cpus(other):8");
+    rig.quota("absent", "cpus:2", "");
+    rig.ask(wants("a", "cpus:4"));
+    rig.assert_offers(&[]);
+    rig.now += seconds(60);
+    rig.assert_offers(&[]);
+    assert_eq!(rig.earmarked(), amounts(""));
+}
