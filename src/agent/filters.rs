@@ -142,7 +142,8 @@ impl Filter {
 /// All the filters on one agent.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Filters {
-    by_member: Trie<Filter>,
+    /// Filters are small, so with narrow leaves the nodes would take as much memory as they do.
+    by_member: Trie<Filter, 24>,
     /// A bit for each member that may have a filter, modulo 64. Most lookups end here.
     members: u64,
     /// Filters to add before the next sweep. Sweeping on every add would cost them all each time.
@@ -163,6 +164,17 @@ impl Filters {
         self.len as usize
     }
 
+    #[inline]
+    pub(crate) fn prefetch_root(&self) {
+        self.by_member.prefetch_root();
+    }
+
+    /// False if a member surely has no filter here.
+    #[inline]
+    pub(crate) fn may_block(&self, member: MemberIndex) -> bool {
+        self.members >> (key(member) % 64) & 1 != 0
+    }
+
     /// Until when a member refuses `bag`, if it does.
     #[inline]
     pub(crate) fn blocks(
@@ -172,7 +184,7 @@ impl Filters {
         bag: &Resources,
         now: Instant,
     ) -> Option<Instant> {
-        if self.members >> (key(member.index) % 64) & 1 == 0 {
+        if !self.may_block(member.index) {
             return None;
         }
         let theirs = self.by_member.get(key(member.index));

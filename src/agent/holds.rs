@@ -113,6 +113,12 @@ impl Holdings {
         all.map(|(key, held)| (key.rotate_left(GROUP_BITS), held))
     }
 
+    #[inline]
+    pub(crate) fn prefetch_roots(&self) {
+        self.recent.prefetch_root();
+        self.settled.prefetch_root();
+    }
+
     /// Visits at least the holds that `other` lacks. One that has settled since is visited both ways.
     pub(crate) fn each_not_in(&self, other: &Self, mut visit: impl FnMut(u64, &Held)) {
         let visit = &mut |key: u64, held: &Held| visit(key.rotate_left(GROUP_BITS), held);

@@ -6,20 +6,17 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-const FANOUT: u64 = 8;
-const LEAF_SIZE: usize = 6;
+use crate::prefetch::prefetch;
 
-#[derive(Debug, Clone)]
-pub(crate) enum Trie<V> {
+const FANOUT: u64 = 8;
+
+/// A leaf with more than `LEAF_SIZE` values is split.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Trie<V, const LEAF_SIZE: usize = 6> {
+    #[default]
     Empty,
     Leaf(Arc<[(u64, V)]>),
-    Branch(Arc<[Trie<V>; FANOUT as usize]>),
-}
-
-impl<V> Default for Trie<V> {
-    fn default() -> Self {
-        Self::Empty
-    }
+    Branch(Arc<[Self; FANOUT as usize]>),
 }
 
 /// Which child of a branch has `key`. `scale` is the fanout to the power of the branch's depth.
@@ -27,7 +24,7 @@ fn digit(key: u64, scale: u64) -> usize {
     ((key >> scale.trailing_zeros()) % FANOUT) as usize
 }
 
-impl<V: Clone> Trie<V> {
+impl<V: Clone, const LEAF_SIZE: usize> Trie<V, LEAF_SIZE> {
     pub(crate) fn get(&self, key: u64) -> impl Iterator<Item = &V> {
         let entries = self.leaf(key, 1).iter();
         entries.filter_map(move |(each, value)| (*each == key).then_some(value))
@@ -53,6 +50,16 @@ impl<V: Clone> Trie<V> {
             }
         });
         leaves.flatten()
+    }
+
+    /// Starts loading its top node, or the first few values of that.
+    #[inline]
+    pub(crate) fn prefetch_root(&self) {
+        match self {
+            Self::Empty => {}
+            Self::Leaf(entries) => entries.iter().take(6).for_each(prefetch),
+            Self::Branch(children) => prefetch(&**children),
+        }
     }
 
     pub(crate) fn insert(&mut self, key: u64, value: V) {
@@ -132,13 +139,13 @@ impl<V: Clone> Trie<V> {
     }
 }
 
-impl<V: Clone> From<Vec<(u64, V)>> for Trie<V> {
+impl<V: Clone, const LEAF_SIZE: usize> From<Vec<(u64, V)>> for Trie<V, LEAF_SIZE> {
     fn from(entries: Vec<(u64, V)>) -> Self {
         Self::of(entries, 1)
     }
 }
 
-impl<V: Clone + PartialEq> Trie<V> {
+impl<V: Clone + PartialEq, const LEAF_SIZE: usize> Trie<V, LEAF_SIZE> {
     /// Visits the values that `other` lacks, without looking into the parts that the two share.
     #[inline]
     pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(u64, &V)) {
@@ -161,6 +168,18 @@ impl<V: Clone + PartialEq> Trie<V> {
                 for ours in ours.iter() {
                     ours.each_not_in_at(other, scale, visit);
                 }
+            }
+            (Self::Leaf(ours), Self::Leaf(theirs)) => {
+                // New values go to the end of a leaf, so most of the two is the same in the same place.
+                let same = ours
+                    .iter()
+                    .zip(theirs.iter())
+                    .take_while(|(ours, theirs)| ours == theirs)
+                    .count();
+                let added = ours[same..]
+                    .iter()
+                    .filter(|entry| !theirs[same..].contains(entry));
+                added.for_each(|(key, value)| visit(*key, value));
             }
             (Self::Leaf(ours), _) => ours
                 .iter()

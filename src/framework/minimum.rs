@@ -38,9 +38,21 @@ impl Minimum {
         }
         match &self.inline {
             Some(inline) => {
-                let has = bag.inline_scalars();
-                let fits = |least: &[i64; 4]| (0..4).all(|slot| has[slot] >= least[slot]);
-                inline.iter().any(fits) || !bag.is_inline() && self.is_met_by_entries(bag)
+                let mut has = bag.inline_scalars();
+                let fits = |has: [i64; 4]| {
+                    inline
+                        .iter()
+                        .any(|least| (0..4).all(|slot| has[slot] >= least[slot]))
+                };
+                if bag.is_inline() || fits(has) {
+                    return fits(has);
+                }
+                for entry in bag.others() {
+                    if let Some(slot) = entry.inline_slot() {
+                        has[slot] = has[slot].saturating_add(entry.value().quantity().millis());
+                    }
+                }
+                fits(has)
             }
             None => self.is_met_by_entries(bag),
         }

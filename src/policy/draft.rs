@@ -10,14 +10,13 @@ use std::time::Instant;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::books::{Books, Granted};
+use super::books::{Books, Granted, RoundGrants};
 use super::fair_order::RoundOrder;
 use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
 use super::views::Views;
 use crate::agent::{AgentIndex, Contents, MemberIndex, OfferKey, Offered, Requested, TaskCopy};
-use crate::index::SparseMap;
-use crate::resources::{Amounts, Resources, Sign};
+use crate::resources::{Amounts, Resource, Resources, Sign};
 
 /// An offer that is yet to be committed.
 #[derive(Debug, Clone)]
@@ -54,9 +53,7 @@ pub(crate) struct Draft<'a> {
     pub(crate) now: Instant,
     pub(crate) order: RoundOrder<'a>,
     pub(crate) allowances: Allowances<'a>,
-    pub(crate) granted: SparseMap<MemberIndex, Granted>,
-    /// What has been granted to the members whose nearest account this is.
-    by_account: SparseMap<AccountIndex, Amounts>,
+    pub(crate) granted: RoundGrants,
     /// In the order in which the round first touched them.
     pub(crate) agents: Vec<AgentDraft>,
     places: HashMap<AgentIndex, usize>,
@@ -76,8 +73,7 @@ impl<'a> Draft<'a> {
             now,
             order: books.order(),
             allowances: books.allowances(),
-            granted: SparseMap::default(),
-            by_account: SparseMap::default(),
+            granted: RoundGrants::default(),
             agents: Vec::new(),
             places: HashMap::default(),
             unfiled: Vec::new(),
@@ -124,7 +120,8 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn has_granted(&self, account: AccountIndex, amounts: &Amounts) -> bool {
-        self.by_account
+        self.granted
+            .by_account
             .get(account)
             .is_some_and(|granted| granted.covers(amounts))
     }
@@ -132,15 +129,19 @@ impl<'a> Draft<'a> {
     /// Counts a grant for its member. Quota and fair order are charged apart.
     #[inline]
     pub(crate) fn count(&mut self, member: MemberIndex, bag: &Resources) -> &mut Granted {
-        let granted = self.granted.get_or_insert_with(member, Granted::default);
-        granted.grants += 1;
+        let RoundGrants {
+            by_member,
+            by_account,
+            has_other_names,
+        } = &mut self.granted;
         if let Some(account) = self.books.members()[member].account {
-            let plain = Amounts::of_plain(bag);
-            granted.plain += &plain;
-            *self
-                .by_account
-                .get_or_insert_with(account, Amounts::default) += &plain;
+            by_account
+                .get_or_insert_with(account, Amounts::default)
+                .add_bag(bag, Sign::Plus, Resource::is_plain);
         }
+        *has_other_names = *has_other_names || bag.others().any(Resource::is_plain);
+        let granted = by_member.get_or_insert_with(member, Granted::default);
+        granted.grants += 1;
         granted
     }
 
@@ -213,6 +214,7 @@ impl<'a> Draft<'a> {
             .for_each(|node| self.order.charge(node, &amounts, &amounts, Sign::Minus));
         self.has_taken = true;
         self.granted
+            .by_member
             .get_or_insert_with(index, Granted::default)
             .lost_an_offer = true;
         let draft = self.touch(agent);

@@ -70,11 +70,16 @@ impl Amounts {
         sign: Sign,
         counts: impl Fn(&Resource) -> bool,
     ) {
-        for (sum, millis) in self.inline.iter_mut().zip(bag.inline_scalars()) {
-            *sum += sign.of(millis.into());
-        }
+        self.add_inline(bag.inline_scalars(), sign);
         if !bag.is_inline() {
             self.add_entries(bag, sign, counts);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add_inline(&mut self, scalars: [i64; 4], sign: Sign) {
+        for (sum, millis) in self.inline.iter_mut().zip(scalars) {
+            *sum += sign.of(millis.into());
         }
     }
 
@@ -91,8 +96,13 @@ impl Amounts {
     }
 
     pub(crate) fn add_entry(&mut self, entry: &Resource, sign: Sign) {
-        if let Some(amount) = entry.scalar() {
-            self.add_named(entry.name(), sign.of(amount.millis().into()));
+        match (
+            entry.scalar().map(|amount| sign.of(amount.millis().into())),
+            entry.inline_slot(),
+        ) {
+            (Some(millis), Some(slot)) => self.inline[slot] += millis,
+            (Some(millis), None) => self.add_named(entry.name(), millis),
+            (None, _) => {}
         }
     }
 

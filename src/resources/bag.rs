@@ -259,6 +259,12 @@ impl Resources {
         rest.flat_map(|entry| repeat_n(&entry.resource, entry.physical_copies() as usize))
     }
 
+    /// Starts loading the part that is not inline, as far as `depth` pointers in.
+    #[inline]
+    pub(crate) fn prefetch(&self, depth: usize) {
+        self.rest.prefetch(depth);
+    }
+
     /// The whole inline part, and those other entries for which `keep` is true.
     #[inline]
     pub(crate) fn filter_others(&self, keep: impl Fn(&Resource) -> bool) -> Self {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::resource::Metadata;
 use super::{Resource, Scalar};
+use crate::prefetch::{prefetch, prefetch_counted};
 
 /// A resource that is not empty. Only volumes and whole disks, which never merge, have several copies.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -103,6 +105,25 @@ impl Entries {
         self.0.as_deref().map_or(&[], Vec::as_slice)
     }
 
+    #[inline]
+    pub(super) fn prefetch(&self, depth: usize) {
+        let Some(entries) = &self.0 else { return };
+        if depth == 0 {
+            return prefetch_counted(entries);
+        }
+        for entry in entries.iter().take(4) {
+            if depth == 1 {
+                prefetch(entry);
+                continue;
+            }
+            match (depth, &entry.resource.metadata) {
+                (2, Some(metadata)) => prefetch::<Metadata>(metadata),
+                (_, Some(metadata)) => metadata.reservations.last().into_iter().for_each(prefetch),
+                (_, None) => {}
+            }
+        }
+    }
+
     pub(super) fn add(&mut self, other: &Self) {
         let Some(entries) = &mut self.0 else {
             return self.clone_from(other);
@@ -123,7 +144,7 @@ impl Entries {
 
     pub(super) fn subtract(&mut self, other: &Self) {
         if self == other {
-            self.0 = None;
+            return self.0 = None;
         }
         let matches: SmallVec<[_; 8]> = self.matches(other).collect();
         let Some(entries) = self.0.as_mut().filter(|_| !matches.is_empty()) else {

@@ -181,6 +181,15 @@ impl Resource {
         }
     }
 
+    /// The place of its name among those that a bag holds inline.
+    #[inline]
+    pub(crate) fn inline_slot(&self) -> Option<usize> {
+        match self.name {
+            Name::Inline(slot) => Some(slot.into()),
+            Name::Ports | Name::Other(_) => None,
+        }
+    }
+
     pub(crate) fn with_ranges(&self, ranges: super::Ranges) -> Self {
         Self {
             value: ranges.into(),

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::fair_order::{Denominators, NodeIndex, RoundOrder, Tree};
 use super::members::{Member, Members, within};
-use super::quota::{Accounts, Allowances, Quota, Totals};
+use super::quota::{AccountIndex, Accounts, Allowances, Quota, Totals};
 use super::views::{Changes, Views};
 use crate::agent::{AgentIndex, FrameworkId, MemberId, MemberIndex};
 use crate::framework::{FrameworkState, MemberState, Minimum};
@@ -23,11 +23,19 @@ use crate::resources::{Amounts, Resource, Resources, Role, Sign};
 #[derive(Debug, Default)]
 pub(crate) struct Granted {
     pub(crate) grants: u64,
-    /// Counted only for a member that has a quota account.
-    pub(crate) plain: Amounts,
     pub(crate) has_open_offers: bool,
     /// A request took back one of its unanswered offers.
     pub(crate) lost_an_offer: bool,
+}
+
+/// What one round granted.
+#[derive(Debug, Default)]
+pub(crate) struct RoundGrants {
+    pub(crate) by_member: SparseMap<MemberIndex, Granted>,
+    /// The plain resources of the members whose nearest account this is.
+    pub(crate) by_account: SparseMap<AccountIndex, Amounts>,
+    /// Whether any had a resource that bags do not hold inline.
+    pub(crate) has_other_names: bool,
 }
 
 /// What has changed since the last round.
@@ -385,13 +393,8 @@ impl Books {
     }
 
     /// Takes in what outlasts a round's offers. The offers themselves come with the next scan.
-    pub(crate) fn end_round(
-        &mut self,
-        granted: &SparseMap<MemberIndex, Granted>,
-        round: u64,
-        now: Instant,
-    ) {
-        for (index, granted) in granted.iter() {
+    pub(crate) fn end_round(&mut self, granted: &RoundGrants, round: u64, now: Instant) {
+        for (index, granted) in granted.by_member.iter() {
             if let Some(node) = self.members[index].node {
                 self.tree.count_grants(node, granted.grants);
             }
@@ -402,15 +405,12 @@ impl Books {
                 self.members.note_open_offers(index, round);
             }
         }
-        let by_account = granted
-            .iter()
-            .filter_map(|(index, each)| Some((self.members[index].account?, &each.plain)));
-        self.accounts.end_round(by_account);
+        self.accounts.end_round(granted.by_account.iter());
         self.members.end_round();
         // Grants move the sums, whether or not the next scan still finds their offers.
-        let other_names = granted.iter().any(|(_, each)| each.plain.has_others());
+        let other_names = granted.has_other_names;
         self.changed = Changed {
-            sums: !granted.is_empty(),
+            sums: !granted.by_member.is_empty(),
             other_names,
             quota: false,
         };

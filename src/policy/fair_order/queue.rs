@@ -16,6 +16,14 @@ pub(super) struct Queue<'a> {
     rest: BinaryHeap<Reverse<Key>>,
 }
 
+/// Which of a queue's three parts an entry is in.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Source {
+    Initial,
+    Ascending,
+    Rest,
+}
+
 impl<'a> Queue<'a> {
     pub(super) fn new(initial: &'a [Key]) -> Self {
         Self {
@@ -33,41 +41,53 @@ impl<'a> Queue<'a> {
         }
     }
 
+    /// The least entry, current or not, and where it is.
     #[inline]
-    fn least(&self) -> Option<&Key> {
-        let mut least = self.ascending.front();
-        for other in [self.initial.first(), self.rest.peek().map(|key| &key.0)]
-            .into_iter()
-            .flatten()
+    pub(super) fn least(&self) -> Option<(Key, Source)> {
+        let mut least = self.ascending.front().map(|key| (key, Source::Ascending));
+        if let Some(key) = self
+            .initial
+            .first()
+            .filter(|&key| least.is_none_or(|(least, _)| key < least))
         {
-            if least.is_none_or(|least| other < least) {
-                least = Some(other);
-            }
+            least = Some((key, Source::Initial));
         }
-        least
+        if let Some(Reverse(key)) = self
+            .rest
+            .peek()
+            .filter(|key| least.is_none_or(|(least, _)| key.0 < *least))
+        {
+            least = Some((key, Source::Rest));
+        }
+        least.map(|(key, source)| (*key, source))
+    }
+
+    /// Removes the entry that [`Self::least`] gave.
+    #[inline]
+    pub(super) fn remove(&mut self, source: Source) {
+        match source {
+            Source::Initial => self.initial = &self.initial[1..],
+            Source::Ascending => _ = self.ascending.pop_front(),
+            Source::Rest => _ = self.rest.pop(),
+        }
     }
 
     /// The least entry that `is_current` accepts. Those before it are dropped.
     #[inline]
     pub(super) fn first(&mut self, is_current: impl Fn(&Key) -> bool) -> Option<Key> {
         loop {
-            let least = *self.least()?;
-            if is_current(&least) {
-                return Some(least);
+            match self.least()? {
+                (key, _) if is_current(&key) => return Some(key),
+                (_, source) => self.remove(source),
             }
-            self.remove_first(&least);
         }
     }
 
     /// Removes the entry that [`Self::first`] gave.
     #[inline]
-    pub(super) fn remove_first(&mut self, first: &Key) {
-        if self.ascending.front() == Some(first) {
-            self.ascending.pop_front();
-        } else if self.initial.first() == Some(first) {
-            self.initial = &self.initial[1..];
-        } else {
-            self.rest.pop();
+    pub(super) fn remove_first(&mut self) {
+        if let Some((_, source)) = self.least() {
+            self.remove(source);
         }
     }
 }

@@ -19,6 +19,19 @@ struct Charged {
     held: Amounts,
     key: Key,
     weight: f64,
+    /// The member at or below it, if there is just one.
+    sole_member: Option<MemberIndex>,
+}
+
+impl Charged {
+    fn of(tree: &Tree, node: NodeIndex) -> Self {
+        Self {
+            held: tree.held(node).clone(),
+            key: tree.key(node),
+            weight: tree.weight(node),
+            sole_member: tree.member(tree.skip_sole_children(node)),
+        }
+    }
 }
 
 /// A node with requesting members at or below it.
@@ -73,11 +86,9 @@ impl<'a> RoundOrder<'a> {
     ) {
         let tree = self.tree;
         for (node, parent) in tree.ranked_path(member) {
-            let charged = self.charged.get_or_insert_with(node, || Charged {
-                held: tree.held(node).clone(),
-                key: tree.key(node),
-                weight: tree.weight(node),
-            });
+            let charged = self
+                .charged
+                .get_or_insert_with(node, || Charged::of(tree, node));
             charged
                 .held
                 .add(if node == member { own } else { for_role }, sign);
@@ -98,6 +109,45 @@ impl<'a> RoundOrder<'a> {
                 {
                     self.push_requesting(parent, key);
                 }
+            }
+        }
+    }
+
+    /// Charges one child of the [first fork](Tree::first_fork) after another, in fair order, for as long
+    /// as each has just one member and `serve` gives that some inline scalars. Nobody may be requesting.
+    #[inline]
+    pub(crate) fn serve_in_turn(
+        &mut self,
+        fork: NodeIndex,
+        mut serve: impl FnMut(MemberIndex) -> Option<[i64; 4]>,
+    ) {
+        let tree = self.tree;
+        let queue = self
+            .untried
+            .get_or_insert_with(fork, || Queue::new(tree.order(fork)));
+        while let Some((key, source)) = queue.least() {
+            let charged = self
+                .charged
+                .get_or_insert_with(key.node, || Charged::of(tree, key.node));
+            if charged.key == key {
+                let Some(scalars) = charged.sole_member.and_then(&mut serve) else {
+                    return;
+                };
+                charged.held.add_inline(scalars, Sign::Plus);
+                let share = self
+                    .denominators
+                    .share(&charged.held, charged.weight)
+                    .to_bits();
+                let next = Key {
+                    share,
+                    grants: key.grants + 1,
+                    ..key
+                };
+                charged.key = next;
+                queue.remove(source);
+                queue.push(next);
+            } else {
+                queue.remove(source);
             }
         }
     }
@@ -157,9 +207,9 @@ impl<'a> RoundOrder<'a> {
 
     /// Removes the child that [`Self::first_untried`] gave, until its key changes.
     #[inline]
-    pub(crate) fn mark_tried(&mut self, parent: NodeIndex, first: &Key) {
+    pub(crate) fn mark_tried(&mut self, parent: NodeIndex) {
         if let Some(queue) = self.untried.get_mut(parent) {
-            queue.remove_first(first);
+            queue.remove_first();
         }
     }
 

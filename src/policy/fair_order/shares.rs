@@ -50,7 +50,7 @@ impl<'a> Denominators<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn share(&self, held: &Amounts, weight: f64) -> f64 {
         let mut dominant = 0.0;
         for (held, total) in held.inline.into_iter().zip(self.inline) {
@@ -66,7 +66,11 @@ impl<'a> Denominators<'a> {
         if held.has_others() {
             dominant = f64::max(dominant, self.share_of_others(held));
         }
-        dominant / weight
+        if weight == 1.0 {
+            dominant
+        } else {
+            dominant / weight
+        }
     }
 
     #[inline(never)]

@@ -37,6 +37,8 @@ struct Link {
     parent: NodeIndex,
     /// Set if just one child wants offers, so that there is no choice to make here.
     only_choice: Option<NodeIndex>,
+    /// Set if it has just one child at all.
+    sole_child: Option<NodeIndex>,
     member: Option<MemberIndex>,
     has_siblings: bool,
     /// Whether some member at or below it wants open offers.
@@ -117,13 +119,17 @@ impl Tree {
     }
 
     /// Goes down from `node` for as long as there is only one child at all.
+    #[inline]
     pub(super) fn skip_sole_children(&self, mut node: NodeIndex) -> NodeIndex {
-        while let Some((_, &child)) = self.nodes[node].children.first_key_value()
-            && !self.link(child).has_siblings
-        {
+        while let Some(child) = self.link(node).sole_child {
             node = child;
         }
         node
+    }
+
+    /// The highest node with several children, or the only member. Nothing above it is ranked.
+    pub(crate) fn first_fork(&self) -> NodeIndex {
+        self.skip_sole_children(ROOT)
     }
 
     /// A node and its ancestors below the root, each with its parent.
@@ -365,6 +371,8 @@ impl Tree {
     /// Numbers the children in order of name, and returns them.
     fn rank_names(&mut self, parent: NodeIndex) -> Vec<NodeIndex> {
         let children: Vec<NodeIndex> = self.nodes[parent].children.values().copied().collect();
+        self.links[parent.get()].sole_child =
+            children.first().copied().filter(|_| children.len() == 1);
         for (name_rank, &child) in (0..).zip(&children) {
             self.nodes[child].key.name_rank = name_rank;
             self.links[child.get()].has_siblings = children.len() > 1;

@@ -60,6 +60,7 @@ impl Index<ClassIndex> for Classes {
 
 /// The classes that may use one agent. It stays small whether few of many are admitted, or nearly all.
 #[derive(Debug, Clone, Default)]
+#[repr(C)] // `first` ends the part of a view that the order stage reads.
 pub(crate) struct Verdicts {
     /// A bit for each of the first 64 classes, which are usually all.
     first: u64,

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use crate::agent::MemberIndex;
 use crate::index::TableIndex;
+use crate::prefetch::prefetch;
 use crate::resources::Resources;
 
 #[derive(Debug, Clone)]
@@ -37,6 +38,15 @@ impl LeftOut {
 
     pub(crate) fn bag(&self) -> &Resources {
         &self.bag
+    }
+
+    /// Starts loading it, as far as `depth` pointers in.
+    #[inline]
+    pub(crate) fn prefetch(&self, depth: usize) {
+        match depth {
+            0 => prefetch(self),
+            _ => self.members.first().into_iter().for_each(prefetch),
+        }
     }
 
     pub(crate) fn until(&self) -> Instant {

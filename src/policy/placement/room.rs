@@ -16,7 +16,11 @@ pub(crate) struct Room {
 impl Room {
     #[inline]
     pub(crate) fn free_on(agent: &AgentView) -> Self {
-        let gpus = agent.free_gpus.as_deref().cloned().unwrap_or_default();
+        let gpus = agent
+            .shares_gpus
+            .then(|| agent.free_gpus.as_deref().cloned())
+            .flatten()
+            .unwrap_or_default();
         Self {
             bag: agent.free.clone(),
             gpus,

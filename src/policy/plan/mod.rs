@@ -11,6 +11,7 @@ mod open_offers;
 mod parking;
 mod passed_over;
 pub(crate) mod proposal;
+mod whole_agents;
 
 use std::ops::ControlFlow::Break;
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ use self::open_offers::{OpenOffers, Pass, Stop, Visit};
 use self::parking::Parked;
 pub(crate) use self::parking::{Parking, Visits};
 use super::agent_order::VisitOrder;
-use super::books::{Books, Granted};
+use super::books::{Books, RoundGrants};
 use super::draft::{Draft, Grant};
 use super::earlier;
 use super::fair_order::NodeIndex;
@@ -27,16 +28,33 @@ use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
 use super::requests::{Dealer, Requests};
 use super::views::{AgentView, Views};
-use crate::agent::{AgentIndex, HoldId, MemberIndex, OfferKey, RequestId};
-use crate::index::{BitSet, SparseMap};
+use crate::agent::{AgentIndex, HoldId, OfferKey, RequestId};
+use crate::index::BitSet;
 use crate::prefetch::prefetch_start;
 use crate::resources::Amounts;
 
 /// With more revived members than this, walking the tree is cheaper than sorting them at each agent.
 const MOST_RETRIED_ALONE: usize = 32;
 
-/// How many agents ahead to start loading a view.
-const LOOK_AHEAD: usize = 8;
+/// Starts loading what the visits after the first of `agents` will read: a view.
+#[inline]
+fn look_ahead(views: &Views, agents: &[AgentIndex]) {
+    if let Some(&agent) = agents.get(12) {
+        prefetch_start::<_, 128>(&views[agent]);
+    }
+}
+
+/// As [`look_ahead`], and for nearer agents what their views point to, one pointer further each time.
+#[inline]
+fn look_further_ahead(views: &Views, agents: &[AgentIndex]) {
+    look_ahead(views, agents);
+    for (depth, distance) in [7, 5, 3, 1].into_iter().enumerate() {
+        if let Some(view) = agents.get(distance).map(|&agent| &views[agent]) {
+            view.free.prefetch(depth);
+            view.left_out.iter().for_each(|set| set.prefetch(depth));
+        }
+    }
+}
 
 /// All that a plan depends on, apart from the requests.
 #[derive(Debug, Clone, Copy)]
@@ -60,7 +78,7 @@ pub(crate) struct Plan<'a> {
     /// The unanswered offers to rescind before the grants are committed.
     pub(crate) take_backs: Vec<(AgentIndex, OfferKey)>,
     pub(crate) evictions: Vec<(HoldId, RequestId)>,
-    pub(crate) granted: SparseMap<MemberIndex, Granted>,
+    pub(crate) granted: RoundGrants,
     pub(crate) visits: Visits,
     /// Quota as the grants leave it.
     pub(crate) allowances: Allowances<'a>,
@@ -185,18 +203,36 @@ impl<'a> Planner<'a, '_> {
             &candidates.take_blocks(),
             views,
         );
-        let (mut offers, mut visited) = (OpenOffers::new(pass), 0);
-        for (at, &agent) in agents.iter().enumerate() {
-            if offers.is_over(&mut self.draft) {
-                break;
+        let (mut offers, mut visited, mut rest) = (OpenOffers::new(pass), 0, &agents[..]);
+        let top = self.inputs.books.tree().first_fork();
+        let is_plain = pass.backed_off.is_none()
+            && self.draft.allowances.need().is_empty()
+            && self.dealer.earmarks().is_empty();
+        while !offers.is_over(&mut self.draft) {
+            if let Some(sink) = &mut sink {
+                if is_plain && self.draft.agents.is_empty() && !offers.has_passed_over(top) {
+                    let before = rest.len();
+                    whole_agents::grant(
+                        &mut self.draft,
+                        top,
+                        &mut rest,
+                        &parking.awake,
+                        &mut self.grants,
+                        sink.grants_per_job,
+                    );
+                    visited += before - rest.len();
+                }
+                if self.grants.len() >= sink.grants_per_job {
+                    let next = Vec::with_capacity(sink.grants_per_job.min(rest.len()) + 8);
+                    (sink.submit)(std::mem::replace(&mut self.grants, next));
+                    continue;
+                }
             }
+            let Some(&agent) = rest.first() else { break };
             let for_everyone = parking.awake.contains(agent)
                 || parking.cut.contains(agent) && self.is_quota_looser(parking);
             if for_everyone || is_retrying {
-                agents
-                    .get(at + LOOK_AHEAD)
-                    .inspect(|&&later| prefetch_start::<_, 128>(&views[later]));
-                visited += 1;
+                look_further_ahead(views, rest);
                 self.visit(
                     &mut offers,
                     pass,
@@ -204,19 +240,13 @@ impl<'a> Planner<'a, '_> {
                     for_everyone,
                     sink.is_some(),
                 );
-            } else if let Some(draft) = self
-                .draft
-                .agent_if_touched(agent)
-                .filter(|_| sink.is_some())
-            {
-                self.grants.extend(draft.grants.drain(..));
-            }
-            if let Some(sink) = sink
-                .as_mut()
-                .filter(|sink| self.grants.len() >= sink.grants_per_job)
-            {
-                let next = Vec::with_capacity(sink.grants_per_job.min(agents.len() - at) + 8);
-                (sink.submit)(std::mem::replace(&mut self.grants, next));
+                (visited, rest) = (visited + 1, &rest[1..]);
+            } else {
+                // Nothing can loosen quota before the next visit.
+                rest = &rest[rest
+                    .iter()
+                    .take_while(|&&agent| !parking.awake.contains(agent))
+                    .count()..];
             }
         }
         self.visits.count = self.visits.count.max(visited);
@@ -369,7 +399,7 @@ impl<'a> Planner<'a, '_> {
                     .parking
                     .is_some_and(|parking| !parking.cut.is_empty())
         };
-        let is_unfinished = !granted.is_empty()
+        let is_unfinished = !granted.by_member.is_empty()
             && (self.visits.surplus.is_some()
                 || self.visits.parked.iter().any(|each| each.has_whole_disks))
             && is_any_cut();

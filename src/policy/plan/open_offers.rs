@@ -90,16 +90,24 @@ impl OpenOffers {
         }
     }
 
+    #[inline]
+    pub(super) fn has_passed_over(&self, node: NodeIndex) -> bool {
+        self.passed.has_lists(node)
+    }
+
     /// Whether the pass can serve nobody any more.
     #[inline]
     pub(super) fn is_over(&self, draft: &mut Draft<'_>) -> bool {
+        if self.pass.guarantees.is_none() {
+            return false;
+        }
         let top = draft.books.tree().descend(ROOT);
         let mut is_anyone_left = || {
             draft.books.tree().member(top).is_some()
                 || self.passed.has_lists(top)
                 || draft.order.first_untried(top).is_some()
         };
-        self.pass.guarantees.is_some() && (!is_anyone_left() || draft.allowances.need().is_empty())
+        !is_anyone_left() || draft.allowances.need().is_empty()
     }
 
     /// Offers an agent to everyone, or with `only` to just those members.
@@ -225,7 +233,7 @@ impl OpenOffers {
             }
             // A child that was served comes back into the queue when it is charged.
             if untried == next {
-                draft.order.mark_tried(node, &child);
+                draft.order.mark_tried(node);
             }
             is_room_new = self.served.len() > served;
             if !is_room_new {

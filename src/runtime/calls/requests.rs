@@ -52,8 +52,7 @@ impl Allocator {
             let serial = counts.next_serial.fetch_add(1, Relaxed);
             let window = (2 * counts.in_table.load(Relaxed))
                 .next_power_of_two()
-                .max(64)
-                .min(SLOTS);
+                .clamp(64.min(SLOTS), SLOTS);
             let id = RequestId {
                 term: shared.config.term,
                 serial,

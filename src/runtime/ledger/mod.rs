@@ -16,16 +16,17 @@ use super::config::Config;
 use super::shared::Shared;
 use crate::agent::{AgentIndex, AgentState, FrameworkId, MemberId, MemberIndex};
 use crate::framework::{FrameworkState, Minimum};
-use crate::index::{BitSet, SparseMap, ones};
+use crate::index::{BitSet, ones};
 use crate::policy::Quota;
 use crate::policy::agent_order::VisitOrder;
-use crate::policy::books::{Books, Granted};
+use crate::policy::books::{Books, RoundGrants};
 use crate::policy::matching::rules::Admission;
 use crate::policy::members::{BackOff, Member};
 use crate::policy::placement::Placer;
 use crate::policy::plan::{Inputs, Parking, Visits};
 use crate::policy::requests::{Chores, Requests, Settings};
 use crate::policy::views::{AgentView, Changes, Scan, Views};
+use crate::prefetch::{prefetch, prefetch_counted};
 use crate::resources::Role;
 use crate::sync::pin;
 
@@ -70,7 +71,7 @@ pub(super) struct Work {
 /// What the ledger keeps of a round. Its offers come in with the next scan.
 #[derive(Debug, Default)]
 pub(super) struct Outcome {
-    pub(super) granted: SparseMap<MemberIndex, Granted>,
+    pub(super) granted: RoundGrants,
     /// `None` if it visited no agents.
     pub(super) visits: Option<Visits>,
     /// The blocks of agents that got grants.
@@ -143,12 +144,7 @@ impl Ledger {
             ones(bits).for_each(|bit| self.follow_framework(shared, (block * 64 + bit) as u32))
         });
         // Requests come before agents; see `Shared::swap_agent`.
-        shared.requests.take_dirty(|block, bits| {
-            let pin = pin();
-            let changed =
-                ones(bits).filter_map(|bit| shared.requests.load((block * 64 + bit) as u32, &pin));
-            changed.for_each(|request| self.requests.follow(request, self.books.members()));
-        });
+        self.follow_requests(shared);
         let mut changed = 0;
         shared.agents.take_dirty(|block, bits| {
             changed += bits.count_ones() as usize;
@@ -169,6 +165,31 @@ impl Ledger {
         let parallel = began.elapsed();
         self.book(&blocks, &changes);
         CaughtUp { changed, parallel }
+    }
+
+    fn follow_requests(&mut self, shared: &Shared) {
+        let mut slots = Vec::new();
+        shared.requests.take_dirty(|block, bits| {
+            slots.extend(ones(bits).map(|bit| (block * 64 + bit) as u32))
+        });
+        for job in slots.chunks(64) {
+            // Other threads wrote these. Asking for them all first lets the cache misses overlap.
+            let pin = pin();
+            let changed: Vec<_> = job
+                .iter()
+                .filter_map(|&slot| shared.requests.load(slot, &pin))
+                .collect();
+            changed.iter().for_each(|&request| prefetch(request));
+            changed
+                .iter()
+                .for_each(|request| prefetch_counted(&request.terms));
+            changed
+                .iter()
+                .for_each(|request| prefetch(&*request.terms.request));
+            changed
+                .iter()
+                .for_each(|request| self.requests.follow(request, self.books.members()));
+        }
     }
 
     /// Takes in an agent that the ledger's holder has just swapped. A new one gets its view.

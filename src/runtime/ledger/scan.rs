@@ -1,5 +1,8 @@
 //! The threads of the scan and match stages. Each job has some blocks of views to itself.
 
+use std::sync::Arc;
+
+use crate::agent::{Filters, Holdings};
 use crate::index::ones;
 use crate::policy::matching::Classes;
 use crate::policy::views::{AgentView, Changes, Scan, Selection, Views};
@@ -71,12 +74,42 @@ pub(super) fn refresh(
                 shared.agents.prefetch(view.index.0, &pin);
                 prefetch_counted(&view.profile);
             }
+            // The extra load decides nothing, and would only multiply a loom model's interleavings.
+            for (depth, distance) in [5, 3]
+                .into_iter()
+                .enumerate()
+                .filter(|_| !cfg!(apportion_loom))
+            {
+                if let Some(view) = job
+                    .get(at + distance)
+                    .filter(|view| view.holdings.is_some() || view.filters.len() > 0)
+                {
+                    prefetch_parts(&view.holdings, &view.filters, depth);
+                    shared
+                        .agents
+                        .load(view.index.0, &pin)
+                        .inspect(|agent| prefetch_parts(&agent.holdings, &agent.filters, depth));
+                }
+            }
             if let Some(agent) = shared.agents.load(job[at].index.0, &pin) {
                 job[at].refresh(agent, scan, &mut changes);
             }
         }
         changes
     })
+}
+
+/// Starts loading the two parts of an agent that a scan compares, as far as `depth` pointers in.
+#[inline]
+fn prefetch_parts(holdings: &Option<Arc<Holdings>>, filters: &Filters, depth: usize) {
+    match (holdings, depth) {
+        (Some(holdings), 0) => prefetch::<Holdings>(holdings),
+        (Some(holdings), _) => holdings.prefetch_roots(),
+        (None, _) => {}
+    }
+    if depth == 0 {
+        filters.prefetch_root();
+    }
 }
 
 /// Brings the verdicts of these views up to date.

@@ -260,6 +260,7 @@ impl Running<'_> {
         if requests.has_waiting()
             && outcome
                 .granted
+                .by_member
                 .iter()
                 .any(|(_, granted)| granted.has_open_offers)
         {
