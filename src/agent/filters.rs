@@ -143,7 +143,7 @@ impl Filter {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Filters {
     /// Filters are small, so with narrow leaves the nodes would take as much memory as they do.
-    by_member: Trie<Filter, 24>,
+    by_member: Trie<Filter, 32>,
     /// A bit for each member that may have a filter, modulo 64. Most lookups end here.
     members: u64,
     /// Filters to add before the next sweep. Sweeping on every add would cost them all each time.

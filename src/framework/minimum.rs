@@ -1,6 +1,6 @@
 //! The least that is worth offering.
 
-use crate::resources::{Quantities, Resources, Scalar, inline_slot};
+use crate::resources::{INLINE_NAMES, Quantities, Resources, Scalar, inline_slot};
 
 /// Alternatives, one of which a bag must meet. With none, any bag that is not empty will do.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -72,8 +72,16 @@ impl Minimum {
             .alternatives
             .iter()
             .filter_map(|each| Some(each.get(name)?.millis()));
-        let next = asked.chain([1]).filter(|&least| least > millis).min();
-        next.map_or(i64::MAX, |least| least - 1)
+        just_below_next(asked, millis)
+    }
+
+    /// [`Self::round_up`] for each of the inline scalars.
+    #[inline]
+    pub(crate) fn round_up_inline(&self, scalars: [i64; 4]) -> [i64; 4] {
+        std::array::from_fn(|slot| match &self.inline {
+            Some(inline) => just_below_next(inline.iter().map(|least| least[slot]), scalars[slot]),
+            None => self.round_up(INLINE_NAMES[slot], scalars[slot]),
+        })
     }
 
     /// What `bag` lacks of the first alternative that `whole` meets: the name, and the amounts
@@ -91,6 +99,12 @@ impl Minimum {
         let mut amounts = amounts.map(|(name, least)| (name, least, quantity(bag, name)));
         amounts.find(|(_, least, there)| there < least)
     }
+}
+
+#[inline]
+fn just_below_next(steps: impl Iterator<Item = i64>, millis: i64) -> i64 {
+    let next = steps.chain([1]).filter(|&step| step > millis).min();
+    next.map_or(i64::MAX, |step| step - 1)
 }
 
 /// Everything of one name, whatever its metadata. Ranges and sets count their elements.

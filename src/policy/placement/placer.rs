@@ -13,7 +13,7 @@ use super::index::{Index, Key};
 use super::stranded::{Demand, LeastStranded, Supply};
 use super::{Extent, Room, Shape};
 use crate::agent::gpus::{self, WHOLE};
-use crate::agent::{AgentIndex, ParseError};
+use crate::agent::{AgentIndex, Offered, ParseError};
 use crate::index::TableIndex;
 use crate::policy::agent_order::{AgentOrder, mix};
 use crate::policy::matching::rules::Class;
@@ -102,8 +102,10 @@ pub(crate) struct Placer {
     /// The agents with a free reservation, by its role and then by the resource's name.
     reserved: HashMap<Role, BTreeMap<Box<str>, Index>>,
     reservations_of: HashMap<AgentIndex, Vec<(Role, Box<str>)>>,
-    /// The agents with open offers, by what they have with those. The oldest offer comes first.
+    /// The agents with open offers, by what they have with those. While all its offers are young, an
+    /// agent is in the first, oldest first. Then it is in the second, in the placement's order.
     offered: Index,
+    unanswered: Index,
     stranded: LeastStranded,
 }
 
@@ -259,28 +261,38 @@ impl Placer {
     }
 
     /// Files an agent by its open offers, and returns the extent of those and all that is free.
-    pub(crate) fn file_offers(&mut self, view: &AgentView) -> Extent {
-        let (agent, extent) = (
-            view.index,
-            Extent::of_room(&Room::with_open_offers(view), |_| true),
+    /// `is_old` says whether an offer has gone unanswered for long enough to be taken.
+    pub(crate) fn file_offers(
+        &mut self,
+        view: &AgentView,
+        is_old: impl Fn(&Offered) -> bool,
+    ) -> Extent {
+        let (agent, room) = (view.index, Room::with_open_offers(view));
+        let (extent, oldest) = (
+            Extent::of_room(&room, |_| true),
+            view.open_offers().min_by_key(|offer| offer.round),
         );
-        let oldest = view.open_offers().map(|offer| offer.round).min();
-        if oldest.is_some() || !self.offered.is_empty() {
-            self.offered.set(
+        if oldest.is_some() || !(self.offered.is_empty() && self.unanswered.is_empty()) {
+            let young = oldest.filter(|offer| !is_old(offer)).map(|offer| Key {
+                score: offer.round,
+                tie: self.tie(agent),
                 agent,
-                oldest.map(|score| {
-                    (
-                        Key {
-                            score,
-                            tie: self.tie(agent),
-                            agent,
-                        },
-                        extent,
-                    )
-                }),
-            );
+            });
+            let old = (oldest.is_some() && young.is_none()).then(|| self.key(agent, &room));
+            self.offered.set(agent, young.map(|key| (key, extent)));
+            self.unanswered.set(agent, old.map(|key| (key, extent)));
         }
         extent
+    }
+
+    /// Files afresh the agents whose open offers have grown old.
+    pub(crate) fn age_offers(&mut self, views: &Views, is_old: impl Fn(&Offered) -> bool) {
+        while let ControlFlow::Break(oldest) =
+            self.offered.search(&Extent::default(), ControlFlow::Break)
+            && views[oldest].open_offers().any(&is_old)
+        {
+            self.file_offers(&views[oldest], &is_old);
+        }
     }
 
     /// The indexes of reservations that a copy in `role` could be made of, its own role's first.
@@ -315,21 +327,15 @@ impl Placer {
             .try_for_each(|index| index.search(&Extent::of_shape(shape), &mut visit))
     }
 
-    /// Visits the agents where a copy might fit if their open offers came back, oldest offer first.
+    /// Visits the agents where `wanted` might fit if their open offers came back: first those with an
+    /// old offer, best first, and then the rest, oldest offer first.
     pub(crate) fn search_offered<T>(
         &self,
-        shape: &Shape,
-        visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
+        wanted: &Extent,
+        mut visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        self.offered.search(&Extent::of_shape(shape), visit)
-    }
-
-    /// Visits every agent that has an open offer, oldest offer first.
-    pub(crate) fn search_all_offered<T>(
-        &self,
-        visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
-        self.offered.search(&Extent::default(), visit)
+        self.unanswered.search(wanted, &mut visit)?;
+        self.offered.search(wanted, visit)
     }
 
     /// As [`Self::search`], in the order of `least_stranded`, which also picks the device.

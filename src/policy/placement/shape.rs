@@ -130,31 +130,57 @@ impl Shape {
         scalars.chain(ports)
     }
 
+    /// Folds what a copy wants of each resource, and what is there. It is [`Self::needs`], but several
+    /// times as fast for the usual rooms and shapes.
+    #[inline]
+    fn fold_needs<T>(
+        &self,
+        room: &Room,
+        role: &Role,
+        first: T,
+        next: impl Fn(T, (i64, i64)) -> T,
+    ) -> T {
+        if !(room.bag.is_inline() && self.scalars.is_inline() && self.ports == 0) {
+            return self
+                .needs(room, role)
+                .map(|need| (need.wanted, need.there))
+                .fold(first, next);
+        }
+        let (wanted, mut there) = (self.scalars.inline_scalars(), room.bag.inline_scalars());
+        if wanted[3] > 0 {
+            there[3] = there[3].min(usable_on_devices(room, wanted[3]));
+        }
+        wanted
+            .into_iter()
+            .zip(there)
+            .filter(|(wanted, _)| *wanted > 0)
+            .fold(first, next)
+    }
+
     /// How many copies fit.
     pub(crate) fn copies_in(&self, room: &Room, role: &Role) -> u32 {
-        let copies = self
-            .needs(room, role)
-            .map(|need| need.there / need.wanted)
-            .min();
-        copies.map_or(0, |copies| copies.try_into().unwrap_or(u32::MAX))
+        self.fold_needs(
+            room,
+            role,
+            i64::from(u32::MAX),
+            |copies, (wanted, there)| copies.min(there / wanted),
+        ) as u32
     }
 
     #[inline]
     pub(crate) fn fits(&self, room: &Room, role: &Role) -> bool {
-        if room.bag.is_inline() && self.ports == 0 {
-            let gpus = self.scalars.inline_scalars()[3];
-            return room.bag.contains(&self.scalars)
-                && (gpus == 0 || gpus <= usable_on_devices(room, gpus));
-        }
-        self.needs(room, role).all(|need| need.there >= need.wanted)
+        self.fold_needs(room, role, true, |fits, (wanted, there)| {
+            fits && there >= wanted
+        })
     }
 
     /// How far `room` is from holding this many copies: the sum, over the resources, of the copies'
     /// worth that is missing. It is in thousandths.
     pub(crate) fn distance(&self, room: &Room, role: &Role, copies: u32) -> u64 {
-        let missing =
-            |need: Need<'_>| (f64::from(copies) - need.there as f64 / need.wanted as f64).max(0.0);
-        (self.needs(room, role).map(missing).sum::<f64>() * 1000.0).ceil() as u64
+        let add = |sum: f64, (wanted, there): (i64, i64)| {
+            sum + (f64::from(copies) - there as f64 / wanted as f64).max(0.0)
+        };
+        (self.fold_needs(room, role, 0.0, add) * 1000.0) as u64
     }
 
     /// Takes one copy out of `room`, with the role's reservations before what is unreserved. A part

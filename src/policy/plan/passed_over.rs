@@ -65,9 +65,7 @@ impl Kind {
         members: &Members,
         allowances: &Allowances<'_>,
     ) -> Self {
-        let round_up = |budget: Budget| {
-            budget.map(|name, millis| members.minimum(wants).round_up(name, millis))
-        };
+        let round_up = |budget: Budget| budget.round_up(members.minimum(wants));
         Self {
             wants,
             limit: allowances.limit(member.account).map(round_up),
@@ -159,6 +157,10 @@ impl PassedOver {
     }
 
     pub(super) fn intern(&mut self, kind: Kind) -> KindIndex {
+        // Neighbours in fair order are mostly alike, and comparing is cheaper than hashing.
+        if self.kinds.last() == Some(&kind) {
+            return KindIndex::new(self.kinds.len() - 1);
+        }
         *self.kind_indices.entry(kind).or_insert_with_key(|kind| {
             self.kinds.push(kind.clone());
             KindIndex::new(self.kinds.len() - 1)

@@ -230,7 +230,12 @@ impl<'a> Allowances<'a> {
     /// The tightest of [`Self::limits`], name by name.
     #[inline]
     pub(crate) fn limit(&self, account: Option<AccountIndex>) -> Option<Budget> {
-        account?;
+        let (first, balance) = (&self.accounts[account?], self.balance(account?));
+        if first.parent.is_none() && balance.for_subroles.is_empty() {
+            let mut left = first.limits.clone()?;
+            left.spend(&balance.used);
+            return Some(left);
+        }
         self.limits(account)
             .map(|(_, budget)| budget)
             .reduce(|mut tightest, budget| {

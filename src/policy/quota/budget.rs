@@ -1,8 +1,7 @@
 //! Cutting a bag down to what quota allows.
 
-use crate::resources::{
-    Amounts, INLINE_NAMES, Quantities, Resource, Resources, Scalar, inline_slot, saturate,
-};
+use crate::framework::Minimum;
+use crate::resources::{Amounts, Quantities, Resource, Resources, Scalar, inline_slot, saturate};
 
 const UNLIMITED: i64 = i64::MAX;
 
@@ -80,12 +79,13 @@ impl Budget {
         }
     }
 
-    /// Replaces the amount of each listed name.
-    pub(crate) fn map(mut self, change: impl Fn(&str, i64) -> i64) -> Self {
-        let others = self.others.iter_mut().map(|(name, left)| (&**name, left));
-        for (name, left) in INLINE_NAMES.into_iter().zip(&mut self.inline).chain(others) {
-            *left = change(name, *left);
-        }
+    /// Raises each listed amount as far as `minimum` cannot tell the difference.
+    #[inline]
+    pub(crate) fn round_up(mut self, minimum: &Minimum) -> Self {
+        self.inline = minimum.round_up_inline(self.inline);
+        self.others
+            .iter_mut()
+            .for_each(|(name, left)| *left = minimum.round_up(name, *left));
         self
     }
 

@@ -172,6 +172,7 @@ impl<'a> Asker<'a> {
         owner.back_off.is_in_force(draft.now)
             || draft
                 .granted
+                .by_member
                 .get(index)
                 .is_some_and(|round| round.lost_an_offer)
             || self.is_ahead_of(owner, draft)

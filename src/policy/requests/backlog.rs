@@ -5,7 +5,7 @@
 //! it waits for, and costs nothing until that happens.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,9 +13,10 @@ use foldhash::{HashMap, HashSet};
 
 use crate::agent::{MemberIndex, RequestId};
 use crate::framework::{Request, RequestState};
-use crate::index::{BitSet, Slab, table_index};
+use crate::index::{BitSet, Slab, indices, table_index};
 use crate::policy::interner::Interner;
 use crate::policy::placement::{Extent, Shape};
+use crate::policy::quota::AccountIndex;
 
 table_index! {
     /// Names a shape for as long as some request has it.
@@ -91,6 +92,30 @@ pub(super) enum Awaited {
     Victim,
 }
 
+/// Parked queues that get a turn in case something is left for them. They stay parked, so a round that
+/// has nothing left need not touch them.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Hopeful {
+    /// Some agent has had room for their shape.
+    pub(super) of_room: BitSet<QueueIndex>,
+    /// An earmark has ended, so they may be able to save up.
+    pub(super) of_earmark: BitSet<QueueIndex>,
+}
+
+impl Hopeful {
+    pub(super) fn remove(&mut self, queue: QueueIndex) {
+        for set in [&mut self.of_room, &mut self.of_earmark]
+            .into_iter()
+            .filter(|set| set.contains(queue))
+        {
+            set.remove(queue);
+        }
+    }
+}
+
+/// How many of the searches that were put off a round takes up again.
+const RESUMED_PER_ROUND: usize = 16;
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Backlog {
     /// By slot.
@@ -100,9 +125,14 @@ pub(super) struct Backlog {
     queues: Slab<QueueIndex, Queue>,
     by_likeness: HashMap<Likeness, QueueIndex>,
     awake: BitSet<QueueIndex>,
+    hopeful: Hopeful,
+    /// Parked queues whose search was put off for lack of time, in the order of their turns. It is true
+    /// for one that wants to save up, and false for one that wants to evict.
+    put_off: VecDeque<(QueueIndex, bool)>,
     awaiting_room: HashMap<ShapeIndex, (Extent, HashSet<QueueIndex>)>,
     /// A set for each [`Awaited`].
     awaiting: [BitSet<QueueIndex>; 4],
+    awaiting_refund: HashMap<AccountIndex, BitSet<QueueIndex>>,
     timers: BTreeSet<(Instant, QueueIndex)>,
 }
 
@@ -135,7 +165,10 @@ impl Backlog {
     }
 
     pub(super) fn has_awake(&self) -> bool {
-        !self.awake.is_empty()
+        !(self.awake.is_empty()
+            && self.hopeful.of_room.is_empty()
+            && self.hopeful.of_earmark.is_empty()
+            && self.put_off.is_empty())
     }
 
     /// Adds a request that is in no queue yet.
@@ -246,6 +279,7 @@ impl Backlog {
         }
         self.set_timer(queue, None);
         self.awake.remove(queue);
+        self.hopeful.remove(queue);
         self.awaiting.iter_mut().for_each(|set| set.remove(queue));
         let likeness = self.queues.remove(queue).likeness;
         if let Some((_, queues)) = self.awaiting_room.get_mut(&likeness.shape)
@@ -272,12 +306,91 @@ impl Backlog {
         self.queues[queue].served_at = Some(now);
     }
 
-    pub(super) fn take_awake(&mut self) -> Vec<QueueIndex> {
-        self.awake
-            .take_blocks()
+    /// The queues that are to get a turn, and those among them that are only hopeful.
+    pub(super) fn take_awake(&mut self) -> (Vec<QueueIndex>, Hopeful) {
+        let resumed = self
+            .put_off
+            .drain(..self.put_off.len().min(RESUMED_PER_ROUND));
+        resumed.for_each(|(queue, _)| self.awake.insert(queue));
+        let mut hopeful = std::mem::take(&mut self.hopeful);
+        for set in [&mut hopeful.of_room, &mut hopeful.of_earmark] {
+            self.awake
+                .blocks()
+                .for_each(|(block, bits)| set.remove_block(block, bits));
+        }
+        for (block, bits) in hopeful.of_room.blocks().chain(hopeful.of_earmark.blocks()) {
+            self.awake.insert_block(block, bits);
+        }
+        (
+            self.awake
+                .take_blocks()
+                .into_iter()
+                .flat_map(indices)
+                .collect(),
+            hopeful,
+        )
+    }
+
+    /// Puts these before those that are put off already. If nobody more `can_save_up`, the queues that
+    /// want to are left to wait for an earmark's end.
+    pub(super) fn put_off(&mut self, queues: Vec<(QueueIndex, bool)>, can_save_up: bool) {
+        queues
             .into_iter()
-            .flat_map(crate::index::indices)
-            .collect()
+            .rev()
+            .for_each(|queue| self.put_off.push_front(queue));
+        if !can_save_up {
+            self.put_off
+                .retain(|(_, wants_to_save_up)| !wants_to_save_up);
+        }
+        // A queue that changes keep waking is put off each time, and must not be listed for each.
+        if self.put_off.len() > 2 * self.queues.len() {
+            let mut listed = HashSet::default();
+            self.put_off.retain(|&entry| listed.insert(entry));
+        }
+    }
+
+    pub(super) fn shape_of(&self, queue: QueueIndex) -> ShapeIndex {
+        self.queues[queue].likeness.shape
+    }
+
+    pub(super) fn stop_awaiting(&mut self, queue: QueueIndex, awaited: Awaited) {
+        if self.awaiting[awaited as usize].contains(queue) {
+            self.awaiting[awaited as usize].remove(queue);
+        }
+    }
+
+    /// Has a parked queue wake when an account uses less.
+    pub(super) fn await_refund(&mut self, queue: QueueIndex, account: AccountIndex) {
+        self.awaiting_refund
+            .entry(account)
+            .or_default()
+            .insert(queue);
+    }
+
+    pub(super) fn awaits_refunds(&self) -> bool {
+        !self.awaiting_refund.is_empty()
+    }
+
+    /// Wakes the queues that wait for a refund to one account, or with `None` to any.
+    pub(super) fn wake_refunded(&mut self, account: Option<AccountIndex>) {
+        let refunded: Vec<_> = match account {
+            Some(account) => self.awaiting_refund.remove(&account).into_iter().collect(),
+            None => self
+                .awaiting_refund
+                .drain()
+                .map(|(_, queues)| queues)
+                .collect(),
+        };
+        refunded
+            .iter()
+            .flat_map(BitSet::blocks)
+            .for_each(|(block, bits)| self.awake.insert_block(block, bits));
+    }
+
+    pub(super) fn note_earmark_ended(&mut self) {
+        self.awaiting[Awaited::Earmark as usize]
+            .blocks()
+            .for_each(|(block, bits)| self.hopeful.of_earmark.insert_block(block, bits));
     }
 
     pub(super) fn wake(&mut self, queue: QueueIndex) {
@@ -319,14 +432,15 @@ impl Backlog {
         }
     }
 
-    /// Wakes the queues whose shape might fit in `room`.
-    pub(super) fn wake_fitting(&mut self, room: &Extent) {
+    /// Gives a turn to the queues whose shape might fit in `room`.
+    pub(super) fn note_room(&mut self, room: &Extent) {
         let fitting = self
             .awaiting_room
-            .extract_if(|_, (wanted, _)| room.covers(wanted));
+            .values()
+            .filter(|(wanted, _)| room.covers(wanted));
         fitting
-            .flat_map(|(_, (_, queues))| queues)
-            .for_each(|queue| self.awake.insert(queue));
+            .flat_map(|(_, queues)| queues)
+            .for_each(|&queue| self.hopeful.of_room.insert(queue));
     }
 
     pub(super) fn wake_due(&mut self, now: Instant) {

@@ -3,17 +3,18 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::asker::Asker;
 use super::backlog::ShapeIndex;
 use super::earmarks::Earmarks;
+use super::full::Full;
 use super::gangs::Groups;
 use crate::agent::{AgentIndex, Offered};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
-use crate::policy::placement::{Placement, Placer, Room};
+use crate::policy::placement::{Extent, Placement, Placer, Room};
 use crate::resources::Amounts;
 
 /// Where a search looks, in order.
@@ -61,7 +62,7 @@ pub(super) struct Search<'s, 'a> {
     pub(super) earmarks: &'s Earmarks,
     pub(super) placer: &'s mut Placer,
     /// The shapes that this round has found to fit in nothing unreserved.
-    pub(super) full: &'s mut HashSet<ShapeIndex>,
+    pub(super) full: &'s mut HashMap<ShapeIndex, Full>,
     /// How long an open offer must have gone unanswered.
     pub(super) patience: Duration,
     pub(super) ignores_quota: bool,
@@ -117,7 +118,7 @@ impl Search<'_, '_> {
         let (asker, views) = (self.asker, self.draft.views);
         let (request, role, count) = (asker.request(), &asker.member.role, asker.at_once());
         let spread = self.placer.placement() == Placement::Spread;
-        let (mut groups, mut rooms) = (Groups::default(), foldhash::HashMap::default());
+        let (mut groups, mut rooms) = (Groups::default(), HashMap::default());
         for source in SOURCES {
             let _ = self.read(source, |agent, room, _| {
                 let copies = asker.shape.copies_in(&room, role);
@@ -199,7 +200,7 @@ impl Search<'_, '_> {
                     Continue(())
                 }
             }),
-            Source::Unreserved if self.full.contains(&asker.shape_index) => Continue(()),
+            Source::Unreserved if self.full.contains_key(&asker.shape_index) => Continue(()),
             Source::Unreserved => {
                 if self.placer.placement() == Placement::LeastStranded && !asker.request().is_gang()
                 {
@@ -208,14 +209,37 @@ impl Search<'_, '_> {
                 self.placer
                     .search(shape, draft.views, |agent| try_agent(agent, None))?;
                 if !has_fitted && !asker.state.was_declined() {
-                    self.full.insert(asker.shape_index);
+                    self.full.insert(
+                        asker.shape_index,
+                        Full::of(shape, self.placer, earmarks, draft),
+                    );
                 }
                 Continue(())
             }
+            Source::OtherEarmarks
+                if self
+                    .full
+                    .get(&asker.shape_index)
+                    .is_some_and(|full| !full.may_yield_to(asker.member)) =>
+            {
+                Continue(())
+            }
             Source::OtherEarmarks => {
-                let yielding = earmarks.iter().filter(|earmark| {
-                    earmark.is_saving_up() && !asker.is_bound_by(earmark, earmarks, draft)
-                });
+                let all = || {
+                    earmarks
+                        .iter()
+                        .filter(|each| each.is_saving_up())
+                        .map(|each| each.id())
+                        .collect()
+                };
+                let with_room: Vec<_> = self
+                    .full
+                    .get(&asker.shape_index)
+                    .map_or_else(all, |full| full.earmarks.clone());
+                let yielding = with_room
+                    .into_iter()
+                    .filter_map(|id| earmarks.get(id))
+                    .filter(|earmark| !asker.is_bound_by(earmark, earmarks, draft));
                 yielding
                     .flat_map(|earmark| earmark.sites.keys())
                     .try_for_each(|&agent| try_agent(agent, None))
@@ -242,40 +266,42 @@ impl Search<'_, '_> {
                 .checked_add(patience)
                 .filter(|&due| due > draft.now)
         };
-        let found = self.placer.search_offered(shape, |agent| {
-            let view = &draft.views[agent];
-            if !asker.may_use(view, draft.now) {
-                return Continue(());
-            }
-            let offers = asker.takeable(agent, draft);
-            let room = asker.room_with(
-                agent,
-                offers.iter().copied().filter(|offer| due(offer).is_none()),
-                earmarks,
-                draft,
-            );
-            let now = shape.copies_in(&room, role);
-            let later = shape.copies_in(
-                &asker.room_with(agent, offers.iter().copied(), earmarks, draft),
-                role,
-            );
-            if now > 0 {
-                visit(agent, room, None).map_break(Some)?;
-            }
-            no_fit.is_behind_an_offer |= offers.len() < view.open_offers().count();
-            if later > now {
-                no_fit.soon = no_fit.soon.saturating_add(later - now);
-                no_fit.soon_at =
-                    earlier(no_fit.soon_at, offers.iter().find_map(|offer| due(offer)));
-            }
-            // The agents that come later have only younger offers.
-            let is_young = view.open_offers().all(|offer| due(offer).is_some());
-            if is_young && no_fit.soon >= asker.at_once() {
-                Break(None)
-            } else {
-                Continue(())
-            }
-        });
+        let found = self
+            .placer
+            .search_offered(&Extent::of_shape(shape), |agent| {
+                let view = &draft.views[agent];
+                if !asker.may_use(view, draft.now) {
+                    return Continue(());
+                }
+                let offers = asker.takeable(agent, draft);
+                let room = asker.room_with(
+                    agent,
+                    offers.iter().copied().filter(|offer| due(offer).is_none()),
+                    earmarks,
+                    draft,
+                );
+                let now = shape.copies_in(&room, role);
+                let later = shape.copies_in(
+                    &asker.room_with(agent, offers.iter().copied(), earmarks, draft),
+                    role,
+                );
+                if now > 0 {
+                    visit(agent, room, None).map_break(Some)?;
+                }
+                no_fit.is_behind_an_offer |= offers.len() < view.open_offers().count();
+                if later > now {
+                    no_fit.soon = no_fit.soon.saturating_add(later - now);
+                    no_fit.soon_at =
+                        earlier(no_fit.soon_at, offers.iter().find_map(|offer| due(offer)));
+                }
+                // The agents that come later have only younger offers.
+                let is_young = view.open_offers().all(|offer| due(offer).is_some());
+                if is_young && no_fit.soon >= asker.at_once() {
+                    Break(None)
+                } else {
+                    Continue(())
+                }
+            });
         found.break_value().flatten().map_or(Continue(()), Break)
     }
 }

@@ -10,6 +10,7 @@ mod deal;
 mod earmarks;
 mod eviction;
 mod fitting;
+mod full;
 mod gangs;
 mod preemptible;
 mod saving_up;
@@ -29,7 +30,7 @@ use super::draft::Draft;
 use super::members::Members;
 use super::placement::{Extent, Placer, Room, Shape};
 use super::views::{Changes, Views};
-use crate::agent::{AgentIndex, MemberId, MemberIndex, RequestId, RescindCause};
+use crate::agent::{AgentIndex, MemberId, MemberIndex, Offered, RequestId, RescindCause};
 use crate::framework::RequestState;
 use crate::index::{BitSet, indices};
 
@@ -71,6 +72,8 @@ pub(crate) struct Requests {
     largest: Option<Extent>,
     /// The request that waits for earmarks to end, so that it can have its own.
     next_to_save: Option<RequestId>,
+    /// The last request that was found to have agents to save up on, but no part of the tenth.
+    last_unaffordable: Option<RequestId>,
     chores: Chores,
 }
 
@@ -86,6 +89,7 @@ impl Requests {
             redescribed: BitSet::default(),
             largest: None,
             next_to_save: None,
+            last_unaffordable: None,
             chores: Chores::default(),
         }
     }
@@ -251,7 +255,7 @@ impl Requests {
             .is_some_and(|id| self.get(id).is_none_or(|entry| entry.queue.is_none()));
         if !released.is_empty() || has_lost_its_place {
             self.next_to_save = None;
-            self.backlog.wake_awaiting(Awaited::Earmark);
+            self.backlog.note_earmark_ended();
         }
         if self.has_waiting() {
             if books.changed().sums || books.changed().quota || !released.is_empty() {
@@ -260,8 +264,17 @@ impl Requests {
             if books.changed().quota {
                 self.backlog.wake_awaiting(Awaited::Victim);
             }
+            if books.changed().quota || !released.is_empty() {
+                self.backlog.wake_refunded(None);
+            } else if self.backlog.awaits_refunds() {
+                let accounts = books
+                    .accounts()
+                    .refunds()
+                    .flat_map(|(account, _)| books.accounts().chain(Some(account)));
+                accounts.for_each(|account| self.backlog.wake_refunded(Some(account)));
+            }
             self.backlog.wake_due(now);
-            self.refile(views);
+            self.refile(views, now);
         }
         released
     }
@@ -308,7 +321,7 @@ impl Requests {
                 self.backlog.wake_request(id);
             }
         }
-        (self.largest, self.next_to_save) = (None, None);
+        (self.largest, self.next_to_save, self.last_unaffordable) = (None, None, None);
         self.backlog.wake_awaiting(Awaited::Agent);
         self.backlog.wake_awaiting(Awaited::Earmark);
     }
@@ -341,7 +354,9 @@ impl Requests {
     }
 
     /// Files the agents that have changed, and wakes the queues that might fit on one of them.
-    fn refile(&mut self, views: &Views) {
+    fn refile(&mut self, views: &Views, now: Instant) {
+        let patience = self.settings.allocation_interval;
+        let is_old = |offer: &Offered| now.saturating_duration_since(offer.since) >= patience;
         let mut most = None;
         for agent in self.outdated.take_blocks().into_iter().flat_map(indices) {
             let (view, mut room) = (&views[agent], Room::free_on(&views[agent]));
@@ -352,10 +367,15 @@ impl Requests {
                     .for_each(|earmark| self.backlog.wake_request(earmark.id()));
             }
             self.placer.file(view, &room);
-            most = Some(self.placer.file_offers(view).max(most.unwrap_or_default()));
+            most = Some(
+                self.placer
+                    .file_offers(view, is_old)
+                    .max(most.unwrap_or_default()),
+            );
         }
+        self.placer.age_offers(views, is_old);
         if let Some(most) = most {
-            self.backlog.wake_fitting(&most);
+            self.backlog.note_room(&most);
         }
     }
 

@@ -13,7 +13,7 @@ use super::fitting::Copies;
 use crate::agent::{AgentIndex, MemberIndex, Offered};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
-use crate::policy::placement::{Placer, Room};
+use crate::policy::placement::{Extent, Placer, Room};
 use crate::policy::quota::Allowances;
 use crate::resources::{Amounts, Sign};
 
@@ -70,7 +70,7 @@ pub(super) struct Unanswered {
 impl Unanswered {
     pub(super) fn gather(placer: &Placer, patience: Duration, draft: &Draft<'_>) -> Self {
         let mut all = Self::default();
-        let _ = placer.search_all_offered(|agent| {
+        let _ = placer.search_offered(&Extent::default(), |agent| {
             let mut has_old = false;
             for (at, offer) in draft.views[agent].offers.iter().enumerate() {
                 if offer.is_claimed() || offer.is_requested() {
