@@ -82,7 +82,10 @@ impl Search<'_, '_> {
         } else {
             shape.plain().times(count)
         });
-        if self.no_fit.is_over_quota && !self.placer.has_reservations(shape, role) {
+        // The index does not show those that its own earmark keeps.
+        let may_have_reservations =
+            || self.placer.has_reservations(shape, role) || earmarks.get(asker.id()).is_some();
+        if self.no_fit.is_over_quota && !may_have_reservations() {
             return Err(self.no_fit);
         }
         if !asker.request().is_gang() {

@@ -232,3 +232,14 @@ fn room_is_kept_for_later_copies_when_the_first_is_not_made_as_planned() {
     rig.release(large);
     rig.assert_offers(&["a1 a cpus:2;cpus(a):3"]);
 }
+
+#[test]
+fn a_request_at_its_limit_gets_the_reservation_that_it_evicted_for() {
+    let mut rig = Rig::new();
+    let [victim] = rig.running("a1", "cpus(a):2", [preemptible("a", "cpus(a):2", 0)]);
+    rig.quota("a", "", "cpus:2");
+    rig.ask(wants("a", "cpus:2").with_priority(1));
+    rig.assert_evicts(&[victim]);
+    rig.release(victim);
+    rig.assert_round(&["a1 a cpus(a):2"]);
+}
