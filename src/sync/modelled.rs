@@ -87,6 +87,11 @@ pub(crate) mod thread {
 
 pub(crate) struct Pin;
 
+/// Callers drop the real one by hand, which clippy refuses for a type without this.
+impl Drop for Pin {
+    fn drop(&mut self) {}
+}
+
 pub(crate) fn pin() -> Pin {
     Pin
 }

@@ -6,7 +6,6 @@
 //! a helper too, which on a busy machine costs a whole time slice in each stage of each round.
 #![expect(unsafe_code, reason = "helpers outlive the jobs that they borrow")]
 
-use std::any::Any;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
@@ -132,8 +131,7 @@ impl Workers {
         let waited = done.elapsed();
         *alone_until = (waited > STALL).then(|| done + waited.min(LONGEST_STALL) * ALONE_PER_STALL);
 
-        let mut results: Vec<(usize, Result<Done, Box<dyn Any + Send>>)> =
-            finished.into_iter().collect();
+        let mut results: Vec<(usize, thread::Result<Done>)> = finished.into_iter().collect();
         results.sort_unstable_by_key(|(index, _)| *index);
         let results = results.into_iter().map(|(_, result)| result);
         results
