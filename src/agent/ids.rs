@@ -87,6 +87,7 @@ impl AgentVersion {
 
 /// Tells an offer from the others of its agent and epoch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(Rust, packed(4))] // Without padding, an offer in a snapshot fills just two cache lines.
 pub(crate) struct OfferKey {
     /// The swap that made the offer.
     pub(crate) seq: u64,

@@ -197,6 +197,8 @@ mod tests {
 
     use super::*;
 
+    const LEAF_SIZE: usize = 6;
+
     fn sorted(values: impl Iterator<Item = u32>) -> Vec<u32> {
         let mut values: Vec<u32> = values.collect();
         values.sort_unstable();
@@ -222,7 +224,7 @@ mod tests {
 
     #[test]
     fn a_change_and_the_search_for_it_touch_only_one_leaf() {
-        let (touches, mut trie) = (Cell::new(0), Trie::default());
+        let (touches, mut trie) = (Cell::new(0), Trie::<_, LEAF_SIZE>::default());
         for key in 0..1000 {
             let (before, mut found) = (trie.clone(), 0);
             trie.insert(key, Watched(&touches));
@@ -240,7 +242,7 @@ mod tests {
             println!("seed {seed}");
             let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
             let keys = [1, 4, 70, 900][seed as usize % 4];
-            let (mut trie, mut plain) = (Trie::default(), Vec::new());
+            let (mut trie, mut plain) = (Trie::<_, LEAF_SIZE>::default(), Vec::new());
             for value in 0..400_u32 {
                 let before = trie.clone();
                 let (mut came, mut went) = (vec![], vec![]);

@@ -24,8 +24,6 @@ const REPEATS: usize = 2000;
 const SLACK_BYTES_PER_REPEAT: isize = 6;
 
 fn live_bytes() -> isize {
-    // Replaced snapshots are freed a few at a time, as threads pin.
-    (0..256).for_each(|_| crossbeam_epoch::pin().flush());
     let stats = HEAP.stats();
     stats.bytes_allocated as isize - stats.bytes_deallocated as isize
 }
@@ -61,6 +59,33 @@ fn serving() -> (Rig, AgentId, FrameworkId) {
 #[test]
 fn the_count_notices_a_leak_of_one_word() {
     assert!(!is_flat(growth(Vec::new, |kept, index| kept.push(index))));
+}
+
+#[test]
+fn a_live_filter_takes_at_most_64_bytes() {
+    const AGENTS: usize = 25;
+    let prepare = || {
+        let rig = Rig::with(Config::default());
+        for index in 0..AGENTS {
+            rig.add_agent(&AgentSpec::new(&format!("a{index}"), bag("cpus:4")))
+                .unwrap();
+        }
+        for index in 0..2 * REPEATS / AGENTS {
+            rig.add_framework(FrameworkSpec::new(&format!("f{index}"), [role("r")]))
+                .unwrap();
+        }
+        (rig, Vec::new())
+    };
+    let growth = growth(prepare, |(rig, offers), _| {
+        if offers.is_empty() {
+            *offers = rig.round();
+        }
+        rig.refuse(&offers.pop().unwrap(), Duration::MAX);
+    });
+    assert!(
+        growth <= 64 * REPEATS as isize,
+        "{growth} bytes for {REPEATS} filters"
+    );
 }
 
 /// MESOS-9852.

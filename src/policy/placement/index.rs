@@ -199,7 +199,8 @@ mod tests {
             if step % 50 == 0 {
                 let (wanted, mut found) = (extent(bits >> 24), Vec::new());
                 let _ = index.search(&wanted, |agent| {
-                    ControlFlow::<()>::Continue(found.push(agent))
+                    found.push(agent);
+                    ControlFlow::<()>::Continue(())
                 });
                 let fitting = plain
                     .values()
