@@ -40,11 +40,11 @@ impl Unavailability {
 pub struct InverseOffer {
     /// What to answer with.
     pub id: InverseOfferId,
-    /// Who is asked.
+    /// The framework that is asked to leave.
     pub framework: FrameworkId,
     /// The agent.
     pub agent: AgentId,
-    /// When it will be down.
+    /// When the agent will be down.
     pub unavailability: Unavailability,
 }
 

@@ -117,7 +117,7 @@ impl RescindCause {
 pub struct Eviction {
     /// The task.
     pub hold: HoldId,
-    /// Whose it is.
+    /// The framework that the task belongs to.
     pub framework: FrameworkId,
     /// Its agent.
     pub agent: AgentId,

@@ -40,7 +40,7 @@ impl Task {
         self
     }
 
-    /// What it uses.
+    /// The resources that it uses.
     pub fn resources(&self) -> &Resources {
         &self.resources
     }
@@ -70,7 +70,7 @@ impl Executor {
         Self { resources, name }
     }
 
-    /// What it uses.
+    /// The resources that it uses.
     pub fn resources(&self) -> &Resources {
         &self.resources
     }

@@ -204,7 +204,7 @@ impl Usage {
         &self.role
     }
 
-    /// What it uses.
+    /// The resources that it uses.
     pub fn resources(&self) -> &Resources {
         &self.resources
     }

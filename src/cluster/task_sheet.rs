@@ -255,7 +255,7 @@ impl Reader {
         let (mut tasks, mut rounded_gpu_tasks) = (Vec::with_capacity(self.names.len()), 0);
         let mut names = self.names.into_iter();
         for (mut job, times, count) in self.rows {
-            (job.arrival, job.duration) = timeline.settle(&times);
+            (job.arrival, job.duration) = timeline.arrival_and_duration(&times);
             if job.needs.gpus_asked != job.needs.whole.scalar("gpus") {
                 rounded_gpu_tasks += count;
             }

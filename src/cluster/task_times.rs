@@ -126,7 +126,7 @@ impl Timeline {
     }
 
     /// A row's arrival and duration, once all rows are read.
-    pub(super) fn settle(&self, times: &Times) -> (Duration, Duration) {
+    pub(super) fn arrival_and_duration(&self, times: &Times) -> (Duration, Duration) {
         let is_epoch =
             |earliest: &Duration| self.has_dates == Some(true) || *earliest > EARLIEST_TIMESTAMP;
         let beginning = self.earliest.filter(is_epoch).unwrap_or_default();

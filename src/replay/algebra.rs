@@ -31,7 +31,7 @@ impl Text {
             (Err(_), None, true) => Ok(Answer::default()),
             (Ok(bag), None, true) => Err(differs("an error", bag)),
             (Err(error), Some(bag), _) => Err(differs(bag, format_args!("an error: {error}"))),
-            (parsed, expected, false) => settle(expected.as_ref(), &parsed?),
+            (parsed, expected, false) => check_result(expected.as_ref(), &parsed?),
         }
     }
 }
@@ -50,18 +50,18 @@ impl Operands<RecordedBag> {
         operator: fn(&Resources, &Resources) -> Resources,
     ) -> Result<Answer, Fault> {
         let result = operator(&self.left.get()?, &self.right.get()?);
-        settle(self.expect.as_ref(), &RecordedBag(result))
+        check_result(self.expect.as_ref(), &RecordedBag(result))
     }
 }
 
 impl Operands<bool> {
     pub(super) fn contains(&self) -> Result<Answer, Fault> {
         let result = self.left.get()?.contains(&self.right.get()?);
-        settle(self.expect.as_ref(), &result)
+        check_result(self.expect.as_ref(), &result)
     }
 }
 
-fn settle<T: PartialEq + Display + Serialize>(
+fn check_result<T: PartialEq + Display + Serialize>(
     expected: Option<&T>,
     actual: &T,
 ) -> Result<Answer, Fault> {

@@ -70,7 +70,7 @@ impl Expected for FindingFields {
 }
 
 impl Question {
-    pub(super) fn settle(&self, findings: &[Finding]) -> Result<Answer, Fault> {
+    pub(super) fn check(&self, findings: &[Finding]) -> Result<Answer, Fault> {
         let fields = |finding: &Finding| FindingFields {
             reason: finding.reason.kind().to_owned(),
             agents: Some(finding.agents),

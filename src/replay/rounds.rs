@@ -189,7 +189,7 @@ impl Rounds {
     }
 
     /// `heading` goes above the offers, if they are printed.
-    pub(super) fn settle(
+    pub(super) fn check(
         &mut self,
         line: &Expectation,
         names: Names<'_>,

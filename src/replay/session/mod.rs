@@ -150,7 +150,7 @@ impl Session {
         };
         let seconds = self.clock.as_secs_f64();
         let heading = format_args!("round {round} at {seconds} s");
-        self.rounds.settle(expectation, names, &self.seen, heading)
+        self.rounds.check(expectation, names, &self.seen, heading)
     }
 
     fn request(&mut self, line: &NewRequest) -> Result<(), Fault> {
@@ -181,7 +181,7 @@ impl Session {
                 ));
             }
         };
-        question.settle(&explanation?.findings)
+        question.check(&explanation?.findings)
     }
 
     fn advance(&mut self, seconds: f64) -> Result<(), Fault> {

@@ -40,7 +40,7 @@ impl Offer {
         self.id().version()
     }
 
-    /// Who it is for.
+    /// The framework that it is made to.
     #[inline]
     pub fn framework(&self) -> FrameworkId {
         self.framework

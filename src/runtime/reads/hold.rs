@@ -64,7 +64,7 @@ impl Hold {
         &self.role
     }
 
-    /// What it uses.
+    /// The resources that it uses.
     pub fn resources(&self) -> &Resources {
         &self.held.resources
     }
