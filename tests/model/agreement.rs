@@ -1,8 +1,10 @@
 //! Random calls must have the same outcomes in the model and in every real allocator.
 
+use std::collections::BTreeSet;
+
 use apportion::{AgentOrder, Config};
 
-use crate::calls::{Call, Outcome};
+use crate::calls::{Call, FrameworkCall, Outcome};
 use crate::generate::{Generator, Shape};
 use crate::real::Real;
 use crate::rules::Model;
@@ -16,6 +18,8 @@ pub(crate) const BUSY: Shape = Shape {
     quotas: 1,
     answered: 70,
     refusals: &[0.0, 0.0, 0.5, 2.0, 5.0, 1000.0],
+    realistic: false,
+    asking: None,
 };
 
 /// Nearly everything is declined for long, so most agents are parked in most rounds.
@@ -53,31 +57,72 @@ const WIDE: Shape = Shape {
     ..QUIET
 };
 
+/// Many rounds with few changes between, so that what the round remembers grows old.
+const REALISTIC: Shape = Shape {
+    agents: 6,
+    frameworks: 14,
+    rounds: 45,
+    changes: 1,
+    quotas: 16,
+    answered: 90,
+    refusals: &[0.0, 6.0, 1000.0, 1000.0, 1000.0, 1000.0],
+    realistic: true,
+    asking: None,
+};
+
+/// More classes than one word of a bitmap has.
+const CROWDED: Shape = Shape {
+    frameworks: 50,
+    rounds: 20,
+    quotas: 30,
+    ..REALISTIC
+};
+
 /// When one seed is repeated, this prints the calls that lead to its failure.
 pub(crate) fn step(model: &mut Model, reals: &mut [Real], call: &Call) -> Outcome {
     if !seeds::are_many() {
         println!("{call:?}");
     }
     let outcomes: Vec<Outcome> = reals.iter_mut().map(|real| real.apply(call)).collect();
+    if !seeds::are_many() && outcomes[0] != Outcome::default() {
+        println!("    {:?}", outcomes[0]);
+    }
     let expected = model.apply(call, &outcomes[0]);
     for (index, outcome) in outcomes.iter().enumerate() {
         assert_eq!(*outcome, expected, "allocator {index} (left), at {call:?}");
     }
-    if !seeds::are_many() && expected != Outcome::default() {
-        println!("    {expected:?}");
-    }
     expected
 }
 
-fn assert_same_resources(model: &Model, real: &Real) {
+pub(crate) fn assert_same_resources(model: &Model, real: &Real) {
     for (name, agent) in &model.agents {
         let expected = (agent.total.clone(), agent.free());
         assert_eq!(real.resources(name), expected, "total and free of {name}");
     }
 }
 
-fn agree(shape: Shape, cost: u64) {
-    let mut offers = 0;
+/// The most that any round of a test has faced.
+#[derive(Debug, Default)]
+struct Reached {
+    classes: usize,
+    filters_on_one_agent: usize,
+    revived_members: usize,
+}
+
+impl Reached {
+    fn note_round(&mut self, model: &Model, revived_members: usize) {
+        let descriptions = model.frameworks.values().map(|it| &it.description);
+        let constraints = descriptions.flat_map(|it| it.constraints.values());
+        let classes = BTreeSet::from_iter(constraints.map(|it| format!("{it:?}")));
+        let filters = model.agents.values().map(|agent| agent.filters.len());
+        self.classes = self.classes.max(classes.len());
+        self.filters_on_one_agent = filters.fold(self.filters_on_one_agent, usize::max);
+        self.revived_members = self.revived_members.max(revived_members);
+    }
+}
+
+fn agree(shape: Shape, cost: u64) -> Reached {
+    let (mut offers, mut reached) = (0, Reached::default());
     seeds::for_each(cost, |seed| {
         let mut generator = Generator::new(seed, shape);
         let mut model = Model::new(generator.dice.settings(), false);
@@ -87,12 +132,21 @@ fn agree(shape: Shape, cost: u64) {
             config.threads(3).agents_per_job(1),
         ]
         .map(|config| Real::new(&model.settings, config));
+        let mut revived = 0;
         generator.play(&mut model, |model, call| {
+            match call {
+                Call::Round => reached.note_round(model, std::mem::take(&mut revived)),
+                Call::Framework(name, FrameworkCall::Revive(roles)) if roles.is_empty() => {
+                    revived += model.frameworks[name].description.roles.len();
+                }
+                _ => {}
+            }
             offers += step(model, &mut reals, call).offers.len();
         });
         assert_same_resources(&model, &reals[1]);
     });
     assert!(offers > 100 || !seeds::are_many(), "only {offers} offers");
+    reached
 }
 
 #[test]
@@ -118,6 +172,24 @@ fn with_many_agents_and_frameworks() {
 #[test]
 fn with_many_parked_agents() {
     agree(WIDE, 30);
+}
+
+#[test]
+fn on_realistic_clusters() {
+    let reached = agree(REALISTIC, 5);
+    assert!(
+        reached.filters_on_one_agent >= 8 || !seeds::are_many(),
+        "{reached:?}"
+    );
+}
+
+#[test]
+fn on_realistic_clusters_with_many_classes() {
+    let reached = agree(CROWDED, 15);
+    assert!(
+        reached.classes > 64 && reached.revived_members > 32 || !seeds::are_many(),
+        "{reached:?}"
+    );
 }
 
 /// One allocator is made to revisit every agent, one parks, and one also shares its rounds out.
@@ -149,4 +221,5 @@ fn neither_parking_nor_threads_change_a_shuffled_round() {
     agree_when_shuffled(QUIET, 3);
     agree_when_shuffled(QUOTA, 3);
     agree_when_shuffled(WIDE, 30);
+    agree_when_shuffled(REALISTIC, 10);
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use apportion::{
-    AgentInfo, FrameworkCapability, Quantities, Quota, Resource, Resources, Role, Subject,
-    Unavailability,
+    AgentInfo, FrameworkCapability, Placement, Quantities, Quota, Resource, Resources, Role,
+    Subject, Unavailability,
 };
 
-/// Offers count up from 1, within a round by agent, framework and role. So do inverse offers.
+/// Offers count up from 1, within a round by agent, framework and role, and those for requests
+/// after the open ones, by request and agent. Inverse offers and requests count up from 1 too.
 pub(crate) type Label = u64;
 
 #[derive(Debug, Clone, Default)]
@@ -19,6 +20,17 @@ pub(crate) struct Settings {
     pub(crate) filter_gpus: bool,
     pub(crate) excluded: Vec<String>,
     pub(crate) region: Option<String>,
+    pub(crate) placement: Placement,
+    /// `None` is longer than any run.
+    pub(crate) save_up_after: Option<Duration>,
+}
+
+/// What decides whether a task may be evicted.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Rank {
+    pub(crate) priority: i32,
+    pub(crate) preemptible: bool,
+    pub(crate) gang: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -27,6 +39,30 @@ pub(crate) struct Task {
     pub(crate) framework: String,
     pub(crate) role: Role,
     pub(crate) resources: Resources,
+    pub(crate) rank: Rank,
+    /// Its devices, once the allocator has picked them.
+    pub(crate) gpus: Vec<u32>,
+}
+
+/// A request.
+#[derive(Debug, Clone)]
+pub(crate) struct Ask {
+    pub(crate) framework: String,
+    pub(crate) role: Role,
+    pub(crate) shape: Resources,
+    pub(crate) ports: u32,
+    pub(crate) count: usize,
+    pub(crate) rank: Rank,
+    pub(crate) same: Option<&'static str>,
+    pub(crate) apart: Option<&'static str>,
+    pub(crate) constraints: Vec<Vec<Test>>,
+}
+
+/// One copy of a request, as it is offered.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Piece {
+    pub(crate) resources: Resources,
+    pub(crate) gpus: Vec<u32>,
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +70,7 @@ pub(crate) struct Machine {
     pub(crate) total: Resources,
     pub(crate) info: AgentInfo,
     pub(crate) tasks: Vec<Task>,
+    pub(crate) shares_gpus: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -119,7 +156,11 @@ pub(crate) enum Call {
     Agent(String, AgentCall),
     Framework(String, FrameworkCall),
     Accept(Vec<Label>, Vec<Step>, Duration),
+    /// Launches the copies of offers, all or none, and gives each offer's tasks these names.
+    AcceptAll(Vec<(Label, Vec<String>)>),
     Decline(Label, Duration),
+    Request(Ask),
+    Withdraw(Label),
     Rescind(Label),
     AnswerInverse(Label, Duration),
     Finish(String),
@@ -143,4 +184,13 @@ pub(crate) struct Outcome {
     pub(crate) inverse_offers: BTreeMap<(String, String), Unavailability>,
     pub(crate) rescinded: BTreeSet<Label>,
     pub(crate) inverse_rescinded: BTreeSet<Label>,
+    /// The offers for requests, by request and agent.
+    pub(crate) dealt: BTreeMap<(Label, String), Vec<Piece>>,
+    /// Each task, and the request that it is evicted for.
+    pub(crate) evicted: BTreeMap<String, Label>,
+    /// The devices of new open offers, and of new tasks.
+    pub(crate) offered_gpus: BTreeMap<OfferKey, Vec<u32>>,
+    pub(crate) task_gpus: BTreeMap<String, Vec<u32>>,
+    /// How many copies of each live request wait, and how many are spent.
+    pub(crate) copies: BTreeMap<Label, (usize, usize)>,
 }

@@ -86,6 +86,7 @@ impl Dice {
             filter_gpus: self.chance(70),
             excluded: self.some_of(15, ["gpus", "mem", "fpgas"].map(String::from)),
             region: Some("home".into()),
+            ..Settings::default()
         }
     }
 
@@ -167,7 +168,7 @@ impl Dice {
         }
     }
 
-    fn test(&mut self) -> Test {
+    pub(crate) fn test(&mut self) -> Test {
         let attribute = |name: &str| Subject::Attribute(name.into());
         let (subject, comparison) = self.one_of(&[
             (attribute("rack"), Comparison::Equals("r1".into())),

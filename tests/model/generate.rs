@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use apportion::{
-    AgentCapability, Disk, FrameworkCapability, Persistence, Quota, Reservation, ReservationKind,
-    Resource, Resources, Role, Unavailability, Volume, VolumeMode,
+    AgentCapability, AgentInfo, Disk, FrameworkCapability, Persistence, Quota, Reservation,
+    ReservationKind, Resource, Resources, Role, Unavailability, Volume, VolumeMode,
 };
 
-use crate::calls::{AgentCall, Call, Change, FrameworkCall, Machine, Step, Task};
+use crate::asking::Asking;
+use crate::calls::{
+    AgentCall, Call, Change, Description, FrameworkCall, Machine, Rank, Step, Task,
+};
+use crate::clusters::Cluster;
 use crate::dice::Dice;
 use crate::rules::{Agent, Model, Offer};
 
@@ -24,6 +28,9 @@ pub(crate) struct Shape {
     /// The percentage of offers that are answered before the next round.
     pub(crate) answered: u32,
     pub(crate) refusals: &'static [f64],
+    /// Whether it draws a [`Cluster`], in place of odd machines and frameworks.
+    pub(crate) realistic: bool,
+    pub(crate) asking: Option<Asking>,
 }
 
 type Maker = fn(&mut Generator, &Model) -> Option<Call>;
@@ -50,7 +57,8 @@ const MAKERS: [(Maker, usize); 16] = [
 
 pub(crate) struct Generator {
     pub(crate) dice: Dice,
-    shape: Shape,
+    pub(crate) shape: Shape,
+    cluster: Option<Cluster>,
     /// Each run leaves some kinds of call out, so that the others build up rarer states.
     makers: Vec<Maker>,
     names_given: usize,
@@ -63,6 +71,9 @@ impl Generator {
         let makers = kinds.flat_map(|(maker, weight)| vec![maker; weight]);
         Self {
             makers: makers.collect(),
+            cluster: shape
+                .realistic
+                .then(|| Cluster::new(&mut dice, shape.frameworks)),
             dice,
             shape,
             names_given: 0,
@@ -80,6 +91,9 @@ impl Generator {
                 let maker = makers.swap_remove(self.dice.below(makers.len()));
                 maker(self, model).inspect(|call| apply(model, call));
             }
+            for call in self.before_round(model) {
+                apply(model, &call);
+            }
             apply(model, &Call::Round);
             let outstanding = model.agents.values().flat_map(|agent| &agent.offers);
             for _ in self
@@ -91,10 +105,69 @@ impl Generator {
             for _ in 0..self.dice.below(self.shape.changes + 1) {
                 makers.extend(self.dice.any(self.makers.clone()));
             }
+            if self.shape.asking.is_some() {
+                let more: [Maker; 7] = [
+                    Self::ask,
+                    Self::ask,
+                    Self::withdraw,
+                    Self::finish,
+                    Self::finish,
+                    Self::end_victim,
+                    Self::advance,
+                ];
+                makers.extend(self.dice.some_of(45, more));
+            }
         }
     }
 
-    fn new_name(&mut self, prefix: &str) -> String {
+    /// Calls that most frameworks make at once.
+    fn before_round(&mut self, model: &Model) -> Vec<Call> {
+        let (percent, call) = match self.shape.asking {
+            Some(asking) => (asking.suppressing, FrameworkCall::Suppress(Vec::new())),
+            None if self.shape.realistic && self.dice.chance(5) => {
+                (90, FrameworkCall::Revive(Vec::new()))
+            }
+            None => return Vec::new(),
+        };
+        let names = self
+            .dice
+            .some_of(percent, model.frameworks.keys())
+            .into_iter();
+        names
+            .map(|name| Call::Framework(name.clone(), call.clone()))
+            .collect()
+    }
+
+    fn role(&mut self) -> Role {
+        match &self.cluster {
+            Some(cluster) => cluster.role(&mut self.dice),
+            None => self.dice.role(),
+        }
+    }
+
+    fn total(&mut self) -> Resources {
+        match &self.cluster {
+            Some(cluster) => cluster.total(&mut self.dice),
+            None if self.shape.asking.is_some() => self.total_with_gpus(),
+            None => self.dice.total(),
+        }
+    }
+
+    fn info(&mut self) -> AgentInfo {
+        match self.cluster {
+            Some(_) => Cluster::info(&mut self.dice),
+            None => self.dice.info(),
+        }
+    }
+
+    fn description(&mut self) -> Description {
+        match &self.cluster {
+            Some(cluster) => cluster.description(&mut self.dice),
+            None => self.dice.description(),
+        }
+    }
+
+    pub(crate) fn new_name(&mut self, prefix: &str) -> String {
         self.names_given += 1;
         format!("{prefix}{}", self.names_given)
     }
@@ -110,14 +183,14 @@ impl Generator {
         self.dice.any(names.filter(|name| !is_taken(name)))
     }
 
-    fn refusal(&mut self) -> Duration {
+    pub(crate) fn refusal(&mut self) -> Duration {
         self.dice.seconds(self.shape.refusals)
     }
 
     fn machine(&mut self, total: Resources) -> Machine {
         let (mut left, mut tasks) = (total.clone(), Vec::new());
         while self.dice.chance(30) {
-            let role = self.dice.role();
+            let role = self.role();
             let is_usable =
                 |it: &Resource| it.reservation_role().is_none_or(|it| role.is_within(it));
             let resources = self.dice.part(&left.filter(is_usable));
@@ -127,16 +200,27 @@ impl Generator {
                 framework: format!("f{}", self.dice.below(self.shape.frameworks + 3)),
                 role,
                 resources,
+                rank: self
+                    .shape
+                    .asking
+                    .map_or_else(Rank::default, |asking| self.rank(asking)),
+                gpus: Vec::new(),
             });
         }
         tasks.retain(|task| !task.resources.is_empty());
-        let info = self.dice.info();
-        Machine { total, info, tasks }
+        let info = self.info();
+        let shares_gpus = self.shape.asking.is_some() && self.dice.chance(60);
+        Machine {
+            total,
+            info,
+            tasks,
+            shares_gpus,
+        }
     }
 
     fn add_agent(&mut self, model: &Model) -> Option<Call> {
         let name = self.vacant_name("a", self.shape.agents, |it| model.agents.contains_key(it))?;
-        let total = self.dice.total();
+        let total = self.total();
         Some(Call::Agent(name, AgentCall::Add(self.machine(total))))
     }
 
@@ -145,14 +229,14 @@ impl Generator {
         let total = match self.dice.below(3) {
             0 => agent.total.clone(),
             1 => &agent.total - &self.dice.part(&agent.total),
-            _ => self.dice.total(),
+            _ => self.total(),
         };
         let call = match self.dice.below(9) {
             0 => AgentCall::Remove,
             1 => AgentCall::Reregister(self.machine(total)),
             2 | 3 => AgentCall::Report(total),
             4 | 5 => AgentCall::Estimate(self.dice.estimate()),
-            6 => AgentCall::Describe(self.dice.info()),
+            6 => AgentCall::Describe(self.info()),
             _ => AgentCall::SetActive(!agent.active),
         };
         Some(Call::Agent(name.clone(), call))
@@ -203,7 +287,7 @@ impl Generator {
 
     /// It draws on the whole total, so it is refused where tasks are in the way.
     fn operate(&mut self, model: &Model) -> Option<Call> {
-        let ((name, agent), role) = (self.dice.any(&model.agents)?, self.dice.role());
+        let ((name, agent), role) = (self.dice.any(&model.agents)?, self.role());
         let (change, named) = self.change(agent, &agent.total, (&role, true))?;
         Some(Call::Agent(name.clone(), AgentCall::Operate(change, named)))
     }
@@ -211,7 +295,7 @@ impl Generator {
     fn add_framework(&mut self, model: &Model) -> Option<Call> {
         let is_taken = |name: &str| model.frameworks.contains_key(name);
         let name = self.vacant_name("f", self.shape.frameworks, is_taken)?;
-        let call = FrameworkCall::Add(self.dice.description(), self.dice.chance(90));
+        let call = FrameworkCall::Add(self.description(), self.dice.chance(90));
         Some(Call::Framework(name, call))
     }
 
@@ -219,8 +303,8 @@ impl Generator {
         let (name, framework) = self.dice.any(&model.frameworks)?;
         let call = match self.dice.below(8) {
             0 => FrameworkCall::Remove,
-            1 => FrameworkCall::Resubscribe(self.dice.description()),
-            2 | 3 => FrameworkCall::Update(self.dice.description()),
+            1 => FrameworkCall::Resubscribe(self.description()),
+            2 | 3 => FrameworkCall::Update(self.description()),
             4 => {
                 let mut description = framework.description.clone();
                 description.suppressed.pop_first();
@@ -250,10 +334,18 @@ impl Generator {
 
     fn answer(&mut self, model: &Model) -> Option<Call> {
         let (agent, first) = self.any_offer(model)?;
-        if self.dice.chance(60) {
+        if let Some(request) = first.request {
+            return Some(self.answer_requested(model, first, request));
+        }
+        if self
+            .dice
+            .chance(self.cluster.as_ref().map_or(60, Cluster::declines))
+        {
             return Some(Call::Decline(first.label, self.refusal()));
         }
-        let alike = |it: &&Offer| (&it.framework, &it.role) == (&first.framework, &first.role);
+        let alike = |it: &&Offer| {
+            (&it.framework, &it.role, it.request) == (&first.framework, &first.role, None)
+        };
         let offers: Vec<&Offer> = agent.offers.iter().filter(alike).collect();
         let mut pool: Resources = offers.iter().map(|offer| &offer.resources).sum();
         let capabilities = &model.frameworks[&first.framework].description.capabilities;
@@ -299,7 +391,7 @@ impl Generator {
     }
 
     fn set_weight(&mut self, _: &Model) -> Option<Call> {
-        let role = self.dice.role();
+        let role = self.role();
         let role = role
             .parent()
             .filter(|_| self.dice.chance(40))
@@ -311,16 +403,17 @@ impl Generator {
     }
 
     fn set_quota(&mut self, model: &Model) -> Option<Call> {
-        let mut role = self.dice.role();
+        let mut role = self.role();
         while let Some(parent) = role.parent()
             && !model.quotas.contains_key(&parent)
-            && self.dice.chance(70)
+            && self.dice.chance(if self.shape.realistic { 15 } else { 70 })
         {
             role = parent;
         }
-        let quota = match self.dice.chance(12) {
-            true => Quota::default(),
-            false => self.dice.quota(&role, self.shape.agents),
+        let quota = match &self.cluster {
+            _ if self.dice.chance(12) => Quota::default(),
+            Some(cluster) => cluster.quota(&mut self.dice, &role),
+            None => self.dice.quota(&role, self.shape.agents),
         };
         Some(Call::SetQuota(role, quota))
     }

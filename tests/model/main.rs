@@ -4,7 +4,9 @@
 //! or less of that where one seed is slow. `APPORTION_SEED=17` repeats one.
 
 mod agreement;
+mod asking;
 mod calls;
+mod clusters;
 mod dice;
 mod explain;
 mod generate;
@@ -12,5 +14,6 @@ mod linearizable;
 mod real;
 #[cfg(feature = "serde")]
 mod recordings;
+mod requests;
 mod rules;
 mod seeds;

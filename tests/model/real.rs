@@ -1,17 +1,17 @@
 //! The same calls, made on a real allocator.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use apportion::{
     AgentId, AgentSpec, Allocator, Config, Constraint, Domain, Event, Events, Finding, FrameworkId,
     FrameworkSpec, HoldId, InverseAnswer, InverseOfferId, OfferId, Operation, Refusal,
-    Registration, Report, Resources, Task, Usage,
+    Registration, Report, Request, RequestId, Resources, Task, Usage,
 };
 
 use crate::calls::{
-    AgentCall, Call, Change, Comparison, Description, FrameworkCall, Label, Machine, Outcome,
-    Settings, Step, Test,
+    AgentCall, Ask, Call, Change, Comparison, Description, FrameworkCall, Label, Machine, Outcome,
+    Piece, Settings, Step, Test,
 };
 
 pub(crate) struct Real {
@@ -21,7 +21,12 @@ pub(crate) struct Real {
     /// In order of label.
     offers: Vec<(FrameworkId, OfferId)>,
     inverse_offers: Vec<(FrameworkId, InverseOfferId)>,
+    requests: Vec<RequestId>,
+    /// One for each copy in the offers for requests.
+    copies: HashMap<OfferId, Vec<Task>>,
     tasks: HashMap<String, HoldId>,
+    /// The tasks that the present call has begun.
+    new_tasks: Vec<String>,
     /// Agents that the last round looked at.
     pub(crate) visited: usize,
 }
@@ -33,6 +38,8 @@ impl Real {
             .min_allocatable(settings.minimum.clone())
             .filter_gpu_resources(settings.filter_gpus)
             .excluded_from_fair_sharing(&settings.excluded)
+            .placement(settings.placement)
+            .save_up_after(settings.save_up_after.unwrap_or(Duration::from_hours(24 * 365)))
             .max_unacknowledged(None);
         if let Some(region) = &settings.region {
             config = config.domain(Domain::new(region, "z1"));
@@ -47,7 +54,10 @@ impl Real {
             now: Instant::now(),
             offers: Vec::new(),
             inverse_offers: Vec::new(),
+            requests: Vec::new(),
+            copies: HashMap::new(),
             tasks: HashMap::new(),
+            new_tasks: Vec::new(),
             visited: 0,
         }
     }
@@ -67,6 +77,18 @@ impl Real {
             Call::Decline(label, time) => {
                 let ((framework, offer), refusal) = (self.offer(*label), Refusal::lasting(*time));
                 refused = (self.allocator.decline(framework, offer, refusal, self.now)).is_err();
+            }
+            Call::AcceptAll(offers) => refused = !self.accept_all(offers),
+            Call::Request(ask) => {
+                let framework = self.allocator.find_framework(&ask.framework).unwrap();
+                (self.requests).push(
+                    self.allocator
+                        .request(framework, request(ask), self.now)
+                        .unwrap(),
+                );
+            }
+            Call::Withdraw(label) => {
+                refused = !self.allocator.withdraw(self.requests[*label as usize - 1])
             }
             Call::Rescind(label) => _ = self.allocator.rescind(self.offer(*label).1).unwrap(),
             Call::AnswerInverse(label, time) => {
@@ -92,10 +114,62 @@ impl Real {
             Call::Advance(time) => self.now += *time,
             Call::Round => self.visited = self.allocator.run_round(self.now).visited,
         }
+        let copies = self.allocator.requests().map(|it| {
+            (
+                self.request_label(it.id()),
+                (it.waiting() as usize, it.spent() as usize),
+            )
+        });
         Outcome {
             refused,
+            copies: copies.collect(),
+            task_gpus: self.take_task_gpus(),
             ..self.read_events()
         }
+    }
+
+    fn request_label(&self, id: RequestId) -> Label {
+        self.requests.iter().position(|each| *each == id).unwrap() as Label + 1
+    }
+
+    fn take_task_gpus(&mut self) -> BTreeMap<String, Vec<u32>> {
+        let (mut devices, names) = (BTreeMap::new(), std::mem::take(&mut self.new_tasks));
+        let agents = self.allocator.agents().take_while(|_| !names.is_empty());
+        for agent in agents.filter(|agent| agent.shares_gpus()) {
+            for hold in agent.holds().iter().filter(|hold| !hold.gpus().is_empty()) {
+                let name = names.iter().find(|name| self.tasks[*name] == hold.id());
+                devices.extend(name.map(|name| (name.clone(), hold.gpus())));
+            }
+        }
+        devices
+    }
+
+    fn note_task(&mut self, name: &str, hold: HoldId) {
+        self.tasks.insert(name.to_owned(), hold);
+        self.new_tasks.push(name.to_owned());
+    }
+
+    /// Returns whether it was taken.
+    fn accept_all(&mut self, offers: &[(Label, Vec<String>)]) -> bool {
+        let launches = offers.iter().map(|(label, _)| {
+            let id = self.offer(*label).1;
+            (
+                id,
+                Vec::from_iter(self.copies[&id].iter().cloned().map(Operation::launch)),
+            )
+        });
+        let (framework, launches) = (self.offer(offers[0].0).0, Vec::from_iter(launches));
+        let Ok(accepted) = self
+            .allocator
+            .accept_all(framework, &launches, Refusal::NONE, self.now)
+        else {
+            return false;
+        };
+        let names = offers.iter().flat_map(|(_, names)| names);
+        for (name, hold) in names.zip(accepted.iter().flat_map(|each| each.holds())) {
+            self.note_task(name, hold);
+        }
+        true
     }
 
     pub(crate) fn explain(&self, framework: &str, agent: Option<&str>) -> Vec<Finding> {
@@ -126,12 +200,38 @@ impl Real {
         let name = |id| self.allocator.framework(id).unwrap().name().to_owned();
         let (mut outcome, mut offers, mut inverse) =
             (Outcome::default(), BTreeMap::new(), BTreeMap::new());
+        let mut dealt = BTreeMap::new();
         for event in self.events.try_recv().unwrap() {
             let is_news = match event {
+                Event::Offer(it) if let Some(request) = it.request() => {
+                    let key = (self.request_label(request), it.agent_name().to_owned());
+                    let pieces = Vec::from_iter(it.tasks().map(|task| Piece {
+                        resources: task.resources().clone(),
+                        gpus: task.gpus(),
+                    }));
+                    assert_eq!(*it.resources(), pieces.iter().map(|it| &it.resources).sum());
+                    self.copies.insert(it.id(), it.tasks().collect());
+                    dealt.insert(key.clone(), (it.framework(), it.id()));
+                    outcome.dealt.insert(key, pieces).is_none()
+                }
+                Event::Eviction(it) => {
+                    let (task, _) = self
+                        .tasks
+                        .iter()
+                        .find(|(_, hold)| **hold == it.hold)
+                        .unwrap();
+                    outcome
+                        .evicted
+                        .insert(task.clone(), self.request_label(it.request))
+                        .is_none()
+                }
                 Event::Offer(it) => {
                     let agent = it.agent_name().to_owned();
                     let key = (agent, name(it.framework()), it.role().clone());
                     offers.insert(key.clone(), (it.framework(), it.id()));
+                    if !it.gpus().is_empty() {
+                        outcome.offered_gpus.insert(key.clone(), it.gpus());
+                    }
                     outcome.offers.insert(key, it.resources().clone()).is_none()
                 }
                 Event::InverseOffer(it) => {
@@ -148,7 +248,8 @@ impl Real {
             };
             assert!(is_news, "an event came twice");
         }
-        self.offers.extend(offers.into_values());
+        self.offers
+            .extend(offers.into_values().chain(dealt.into_values()));
         self.inverse_offers.extend(inverse.into_values());
         outcome
     }
@@ -164,14 +265,15 @@ impl Real {
         for (step, result) in steps.iter().zip(accepted.unwrap().results()) {
             let applied = result.as_ref().unwrap();
             if let Step::Launch(name, _) = step {
-                self.tasks.insert(name.clone(), applied.holds()[0]);
+                self.note_task(name, applied.holds()[0]);
             }
         }
     }
 
     fn note_tasks(&mut self, machine: &Machine, registration: &Registration) {
-        let names = machine.tasks.iter().map(|task| task.name.clone());
-        (self.tasks).extend(names.zip(registration.holds().iter().copied()));
+        for (task, hold) in machine.tasks.iter().zip(registration.holds()) {
+            self.note_task(&task.name, *hold);
+        }
     }
 
     fn change_agent(&mut self, name: &str, call: &AgentCall) -> Result<(), apportion::AgentError> {
@@ -237,11 +339,35 @@ pub(crate) fn operation(change: Change, named: &Resources) -> Operation {
 }
 
 fn agent_spec(name: &str, machine: &Machine) -> AgentSpec {
-    let usage = (machine.tasks.iter())
-        .map(|task| Usage::task(&task.framework, task.role.clone(), task.resources.clone()));
+    let usage = machine.tasks.iter().map(|task| {
+        let usage = Usage::task(&task.framework, task.role.clone(), task.resources.clone())
+            .with_priority(task.rank.priority)
+            .with_preemptible(task.rank.preemptible);
+        task.rank
+            .gang
+            .iter()
+            .fold(usage, |usage, gang| usage.in_gang(gang))
+    });
     AgentSpec::new(name, machine.total.clone())
         .with_info(machine.info.clone())
+        .with_shared_gpus(machine.shares_gpus)
         .with_usage(usage)
+}
+
+fn request(ask: &Ask) -> Request {
+    let groups = ask
+        .constraints
+        .iter()
+        .map(|it| it.iter().map(constraint).collect());
+    let request = Request::new(ask.role.clone(), ask.shape.clone())
+        .with_count(ask.count as u32)
+        .with_ports(ask.ports)
+        .with_priority(ask.rank.priority)
+        .with_preemptible(ask.rank.preemptible)
+        .with_gang(ask.rank.gang.is_some())
+        .with_constraints(groups);
+    let request = ask.same.into_iter().fold(request, Request::with_same);
+    ask.apart.into_iter().fold(request, Request::with_apart)
 }
 
 fn framework_spec(name: &str, description: &Description) -> FrameworkSpec {

@@ -10,7 +10,7 @@ use apportion::{AgentInfo, Domain, Quota, Resources, Subject, Unavailability};
 use serde_json::Value;
 
 use crate::calls::{
-    AgentCall, Call, Change, Comparison, Description, FrameworkCall, Label, Machine, Outcome,
+    AgentCall, Call, Change, Comparison, Description, FrameworkCall, Label, Machine, Outcome, Rank,
     Settings, Step, Task, Test,
 };
 use crate::rules::Model;
@@ -71,12 +71,15 @@ fn machine(line: &Value) -> Machine {
     let hostname: String = parse(line.get("hostname").unwrap_or(&line["id"]));
     Machine {
         total: bag(line),
+        shares_gpus: false,
         info: amend(AgentInfo::new(&hostname), line),
         tasks: list(&line["used"], |used| Task {
             name: parse(&used["task"]),
             framework: parse(&used["framework"]),
             role: parse(&used["role"]),
             resources: bag(used),
+            rank: Rank::default(),
+            gpus: Vec::new(),
         }),
     }
 }
@@ -181,6 +184,7 @@ fn check(path: &Path) {
         filter_gpus: config["filter_gpu_resources"] == true,
         excluded: list(&config["excluded_names"], parse),
         region: config["domain"].get("region").map(parse),
+        ..Settings::default()
     };
     let mut model = Model::new(settings, false);
     for (number, line) in (2..).zip(lines) {

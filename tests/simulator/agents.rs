@@ -1,7 +1,5 @@
 //! What befalls agents, and the master's side of their messages.
 
-use std::collections::BTreeMap;
-
 use apportion::{
     AgentInfo, AgentSpec, Hold, HoldId, Registration, Report, Resources, Unavailability, Usage,
 };
@@ -67,9 +65,10 @@ impl World {
             .holds
             .iter()
             .filter(|(hold, (job, _))| !is_known(**hold, job));
-        for order in
-            operations.chain(unknown.map(|(hold, (job, _))| Order::Launch(*hold, job.clone())))
-        {
+        let launches = unknown.map(|(hold, (job, _))| Order::Launch(*hold, job.clone()));
+        let victims = state.holds().iter().filter(|hold| hold.is_being_evicted());
+        let kills = victims.map(|hold| Order::Kill(book.holds[&hold.id()].0.number));
+        for order in operations.chain(launches).chain(kills) {
             self.network
                 .send(Message::ToAgent(agent, book.epoch, order));
         }
@@ -93,7 +92,11 @@ impl World {
 
     pub(crate) fn resize_some_agent(&mut self) {
         let agent = self.some_agent();
-        self.machines[agent].set_cpus(self.random.random_range(0..8), self.random.random());
+        if self.random.random_bool(0.2) {
+            self.machines[agent].set_gpus(self.random.random_range(0..3));
+        } else {
+            self.machines[agent].set_cpus(self.random.random_range(0..8), self.random.random());
+        }
         let news = self.machines[agent].report();
         self.send_news(agent, news);
     }
@@ -185,11 +188,21 @@ impl World {
     }
 
     fn register(&mut self, agent: usize, attempt: u64, total: Resources, jobs: Vec<Job>) {
+        let names_devices = !self.has(Plant::ForgetUsage) && !self.has(Plant::ForgetDevices);
         let usage = jobs.iter().map(|job| {
             let resources = job.resources.filter(|_| !self.has(Plant::ForgetUsage));
-            Usage::task(&format!("f{}", job.framework), job.role.clone(), resources)
+            let usage = Usage::task(&format!("f{}", job.framework), job.role.clone(), resources)
+                .with_priority(job.rank.priority)
+                .with_preemptible(job.rank.preemptible && !self.has(Plant::ForgetRank))
+                .on_gpus(job.gpus.iter().copied().filter(|_| names_devices));
+            job.rank
+                .gang
+                .iter()
+                .fold(usage, |usage, gang| usage.in_gang(gang))
         });
-        let spec = AgentSpec::new(&format!("m{agent}"), total.clone()).with_usage(usage);
+        let spec = AgentSpec::new(&format!("m{agent}"), total.clone())
+            .with_shared_gpus(self.machines[agent].shares_gpus)
+            .with_usage(usage);
         let registered = match self.books.agents.get(&agent) {
             Some(book) => self.allocator.reregister_agent(book.id, &spec),
             None => self.allocator.add_agent(&spec),
@@ -197,17 +210,7 @@ impl World {
         let registered = registered.unwrap();
         self.close_epoch(agent, &registered);
         let charged = jobs.into_iter().map(|job| (job.clone(), job.resources));
-        let book = AgentBook {
-            id: registered.agent(),
-            epoch: registered.version().epoch(),
-            attempt,
-            active: true,
-            total,
-            holds: registered.holds().iter().copied().zip(charged).collect(),
-            pending: BTreeMap::new(),
-            last_operation: 0,
-            last_report: 0,
-        };
+        let book = AgentBook::new(&registered, attempt, total, charged);
         self.network.send(Message::ToAgent(
             agent,
             book.epoch,

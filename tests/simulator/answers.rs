@@ -1,10 +1,12 @@
 //! The master's side of frameworks' answers.
 
-use apportion::{Accepted, FrameworkId, OfferError, OfferId, OperationError, Refusal, Resources};
+use apportion::{
+    Accepted, FrameworkId, HoldId, OfferError, OfferId, OperationError, Refusal, Resources,
+};
 use rand::RngExt;
 
 use crate::books::OfferBook;
-use crate::machine::Job;
+use crate::machine::{Job, Rank};
 use crate::network::{Message, Order};
 use crate::workload::{Act, Answer, Change, Manner};
 use crate::world::{Plant, World};
@@ -68,7 +70,7 @@ impl World {
     }
 
     /// Takes the framework's live offers out of the books, and checks the allocator's verdict.
-    fn take_offers<Done>(
+    pub(crate) fn take_offers<Done>(
         &mut self,
         framework: usize,
         ids: &[OfferId],
@@ -174,19 +176,31 @@ impl World {
                     );
                     if let Ok(applied) = result {
                         pool.resources -= &task.unshared();
-                        self.book_task(&pool, applied.holds()[0], task.clone());
+                        self.book_task(&pool, applied.holds()[0], task.clone(), Rank::default());
                     }
                 }
             }
         }
     }
 
-    fn book_task(&mut self, pool: &OfferBook, hold: apportion::HoldId, resources: Resources) {
+    /// Returns the devices that the task got.
+    pub(crate) fn book_task(
+        &mut self,
+        pool: &OfferBook,
+        hold: HoldId,
+        resources: Resources,
+        rank: Rank,
+    ) -> Vec<u32> {
         self.note("task", 1);
         self.jobs += 1;
         let book = self.books.agents.get_mut(&pool.agent).unwrap();
         let (framework, role, after) = (pool.framework, pool.role.clone(), book.last_operation);
+        let state = self.allocator.agent(book.id).unwrap();
+        let held = state.holds().iter().find(|each| each.id() == hold);
+        let gpus = held.expect("G2, G13: a launch left no task").gpus();
         let job = Job {
+            rank,
+            gpus: gpus.clone(),
             number: self.jobs,
             framework,
             role,
@@ -202,6 +216,7 @@ impl World {
             book.holds.insert(hold, (job, resources)).is_none(),
             "G2: {hold} was used again"
         );
+        gpus
     }
 
     pub(crate) fn book_operation(&mut self, agent: usize, change: &Change, number: Option<u64>) {

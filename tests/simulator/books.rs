@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use apportion::{
-    AgentId, AgentSnapshot, Epoch, FrameworkId, HoldId, InverseOfferId, OfferId, Quota, Resources,
-    Role, Scalar,
+    AgentId, AgentSnapshot, Epoch, FrameworkId, HoldId, InverseOfferId, OfferId, Quota,
+    Registration, RequestId, Resources, Role, Scalar,
 };
 
-use crate::machine::Job;
+use crate::evictions::Victim;
+use crate::machine::{Job, Rank, load_devices};
+use crate::requests::RequestBook;
 use crate::workload::Change;
 
 pub(crate) struct AgentBook {
@@ -25,6 +27,28 @@ pub(crate) struct AgentBook {
     pub(crate) last_report: u64,
 }
 
+impl AgentBook {
+    /// The tasks are in the order of the registration's usage.
+    pub(crate) fn new(
+        registered: &Registration,
+        attempt: u64,
+        total: Resources,
+        tasks: impl Iterator<Item = (Job, Resources)>,
+    ) -> Self {
+        Self {
+            id: registered.agent(),
+            epoch: registered.version().epoch(),
+            attempt,
+            active: true,
+            total,
+            holds: registered.holds().iter().copied().zip(tasks).collect(),
+            pending: BTreeMap::new(),
+            last_operation: 0,
+            last_report: 0,
+        }
+    }
+}
+
 /// An outstanding offer or a claim.
 #[derive(Debug, Clone)]
 pub(crate) struct OfferBook {
@@ -35,6 +59,8 @@ pub(crate) struct OfferBook {
     pub(crate) made: Instant,
     pub(crate) shown: bool,
     pub(crate) claimed: bool,
+    pub(crate) request: Option<RequestId>,
+    pub(crate) copies: u32,
 }
 
 pub(crate) struct FrameworkBook {
@@ -50,6 +76,12 @@ pub(crate) struct Books {
     pub(crate) agents: BTreeMap<usize, AgentBook>,
     pub(crate) frameworks: BTreeMap<usize, FrameworkBook>,
     pub(crate) offers: BTreeMap<OfferId, OfferBook>,
+    /// Ended ones too.
+    pub(crate) requests: BTreeMap<RequestId, RequestBook>,
+    pub(crate) evicted: BTreeSet<HoldId>,
+    pub(crate) owed_evictions: BTreeMap<HoldId, Victim>,
+    /// Since the last round, each with the request that it made room for.
+    pub(crate) evicted_in_calm: Vec<(RequestId, Job)>,
     pub(crate) issued: BTreeSet<OfferId>,
     pub(crate) stale: BTreeSet<OfferId>,
     pub(crate) inverse_offers: BTreeSet<InverseOfferId>,
@@ -67,7 +99,52 @@ pub(crate) fn plain_cpus(bag: &Resources) -> Scalar {
     bag.filter(|entry| entry.is_plain()).scalar("cpus")
 }
 
+/// The thousandths that tasks, offers and claims have of each device.
+pub(crate) fn device_loads(state: &AgentSnapshot) -> BTreeMap<u32, i64> {
+    let mut all = Vec::from_iter(
+        state
+            .holds()
+            .iter()
+            .map(|hold| (hold.resources().clone(), hold.gpus())),
+    );
+    for offer in state.offers().iter().chain(state.claims()) {
+        all.extend(
+            offer
+                .request()
+                .is_none()
+                .then(|| (offer.resources().clone(), offer.gpus())),
+        );
+        all.extend(
+            offer
+                .tasks()
+                .map(|task| (task.resources().clone(), task.gpus())),
+        );
+    }
+    for (bag, devices) in all.iter().filter(|_| state.shares_gpus()) {
+        let needed = bag.scalar("gpus").millis().unsigned_abs().div_ceil(1000);
+        assert_eq!(devices.len() as u64, needed, "G1: the devices of {bag}");
+    }
+    load_devices(all.iter().map(|(bag, devices)| (bag, &devices[..])))
+}
+
 impl Books {
+    pub(crate) fn has_guarantees(&self) -> bool {
+        self.quotas
+            .values()
+            .any(|quota| !quota.guarantees().is_empty())
+    }
+
+    /// Whether a role or an ancestor has quota.
+    pub(crate) fn is_limited(&self, role: &Role) -> bool {
+        self.quotas.keys().any(|limited| role.is_within(limited))
+    }
+
+    pub(crate) fn is_refusing(&self, agent: usize, framework: usize, now: Instant) -> bool {
+        self.refusing
+            .get(&(agent, framework))
+            .is_some_and(|until| *until > now)
+    }
+
     pub(crate) fn offers_on(&self, agent: usize) -> impl Iterator<Item = (&OfferId, &OfferBook)> {
         self.offers
             .iter()
@@ -91,8 +168,8 @@ impl Books {
                     .all(|each| left.contains(&each.into()));
             assert!(
                 fits,
-                "G1: offer {id} has {}, but only {left} is left",
-                offer.resources
+                "G1: offer {id} has {}, but only {left} is left of {} beside {:?} and {:?}",
+                offer.resources, book.total, book.holds, self.offers
             );
             left -= &unshared;
         }
@@ -109,13 +186,16 @@ impl Books {
         let reserved = agents.clone().map(|agent| {
             agent
                 .total
-                .filter(|each| each.reservation_role() == Some(role))
+                .filter(|each| each.reservation_role().is_some_and(|it| it.is_within(role)))
                 .scalar("cpus")
         });
         let tasks = agents
             .flat_map(|agent| agent.holds.values())
-            .filter(|(job, _)| job.role == *role);
-        let offers = self.offers.values().filter(|offer| offer.role == *role);
+            .filter(|(job, _)| job.role.is_within(role));
+        let offers = self
+            .offers
+            .values()
+            .filter(|offer| offer.role.is_within(role));
         let held = tasks
             .map(|(_, charge)| charge)
             .chain(offers.map(|offer| &offer.resources));
@@ -183,6 +263,22 @@ impl Books {
             state.holds(),
             book.holds
         );
+
+        for (hold, (job, _)) in state.holds().iter().zip(book.holds.values()) {
+            let rank = Rank {
+                priority: hold.priority(),
+                preemptible: hold.is_preemptible(),
+                gang: hold.gang().map(String::from),
+            };
+            assert_eq!(rank, job.rank, "G14: the rank of {job:?}");
+            assert_eq!(hold.gpus(), job.gpus, "G1: the devices of {job:?}");
+            assert_eq!(
+                hold.is_being_evicted(),
+                self.evicted.contains(&hold.id()),
+                "G14: {job:?}"
+            );
+        }
+        device_loads(state);
 
         let offers = state.offers().iter().map(|each| (each.id(), false));
         let mut found =

@@ -3,19 +3,19 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use apportion::{Quota, Resources};
+use apportion::{Resources, Role};
 
 use crate::bags::{bag, role};
 use crate::network::Network;
-use crate::rounds;
 use crate::workload::{Act, Answer, Manner};
 use crate::world::{HOMES, World};
+use crate::{rounds, serving};
 
 pub(crate) fn settle(shared: &Mutex<World>) {
     let world = || shared.lock().unwrap();
     world().stop_the_faults();
     world().agree_with_the_machines();
-    world().end_the_tasks();
+    serving::serve_requests(shared);
     world().invite_everyone();
     rounds::run(shared);
     world().check_everything_is_offered();
@@ -43,14 +43,19 @@ impl World {
             .iter_mut()
             .for_each(|machine| machine.failure_rate = 0.0);
         self.read_events();
-        while !(self.claims.is_empty() && self.network.is_quiet()) {
+        while !(self.claims.is_empty() && self.gang_claims.is_empty() && self.network.is_quiet()) {
             self.deliver();
             self.resolve_claim();
+            self.resolve_gang_claim();
         }
     }
 
-    fn on_every_agent(&mut self, act: fn(&mut Self, usize)) {
+    pub(crate) fn on_every_agent(&mut self, act: fn(&mut Self, usize)) {
         (0..self.machines.len()).for_each(|agent| act(self, agent));
+        self.deliver_all();
+    }
+
+    pub(crate) fn deliver_all(&mut self) {
         while !self.network.is_quiet() {
             self.deliver();
         }
@@ -76,7 +81,7 @@ impl World {
         }
     }
 
-    fn end_the_tasks(&mut self) {
+    pub(crate) fn end_the_tasks(&mut self) {
         self.machines
             .iter_mut()
             .for_each(|machine| machine.finish_all());
@@ -86,7 +91,6 @@ impl World {
     fn invite_everyone(&mut self) {
         for (framework, home) in HOMES.into_iter().enumerate() {
             self.subscribe(framework, home);
-            self.set_quota(role(home), Quota::default());
         }
         self.on_every_agent(|world, agent| world.set_active(agent, true));
         self.now += Duration::from_secs(5);
@@ -95,9 +99,11 @@ impl World {
 
     fn check_everything_is_offered(&self) {
         for state in self.allocator.agents() {
+            // Nobody is at home in a subrole.
+            let wanted = state.total().filter(|it| !it.reservation_role().is_some_and(Role::is_nested));
             assert_eq!(
                 state.offered().unshared(),
-                state.total().unshared(),
+                wanted.unshared(),
                 "G2, G6: on {}",
                 state.name()
             );

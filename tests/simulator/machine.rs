@@ -9,6 +9,14 @@ use crate::network::{News, Order};
 use crate::workload::Change;
 use crate::world::Random;
 
+/// What decides whether a task may be evicted.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Rank {
+    pub(crate) priority: i32,
+    pub(crate) preemptible: bool,
+    pub(crate) gang: Option<String>,
+}
+
 /// A task. Its number is unique in the world.
 #[derive(Debug, Clone)]
 pub(crate) struct Job {
@@ -18,6 +26,31 @@ pub(crate) struct Job {
     pub(crate) resources: Resources,
     /// It may rely on the operations up to this one.
     pub(crate) after: u64,
+    pub(crate) rank: Rank,
+    pub(crate) gpus: Vec<u32>,
+}
+
+impl Job {
+    pub(crate) fn ignores_kills(&self) -> bool {
+        self.number.is_multiple_of(5)
+    }
+}
+
+/// Adds up the thousandths on each device, and checks that none is over 100%.
+pub(crate) fn load_devices<'a>(
+    all: impl Iterator<Item = (&'a Resources, &'a [u32])>,
+) -> BTreeMap<u32, i64> {
+    let mut loads = BTreeMap::new();
+    for (bag, devices) in all {
+        for &device in devices {
+            *loads.entry(device).or_default() += bag.scalar("gpus").millis().min(1000);
+        }
+    }
+    assert!(
+        loads.values().all(|&load| load <= 1000),
+        "G1: a device is overfull: {loads:?}"
+    );
+    loads
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +70,7 @@ pub(crate) struct Machine {
     /// `None` while it waits to be welcomed, when it takes no orders.
     pub(crate) epoch: Option<Epoch>,
     pub(crate) failure_rate: f64,
+    pub(crate) shares_gpus: bool,
     attempt: u64,
     reports: u64,
     /// Whether each operation of this epoch succeeded.
@@ -54,10 +88,16 @@ impl Machine {
         let mut machine = Self {
             total: crate::bags::bag("mem:1024;disk:100;ports:[1-6]"),
             failure_rate: random.random_range(0.0..0.4),
+            shares_gpus: random.random_bool(0.7),
             ..Self::default()
         };
         machine.set_cpus(random.random_range(2..8), false);
+        machine.set_gpus(random.random_range(0..3));
         machine
+    }
+
+    pub(crate) fn set_gpus(&mut self, units: u32) {
+        self.total = &self.total.filter(|entry| entry.name() != "gpus") + &amount("gpus", units);
     }
 
     /// Replaces its unreserved cpus, or its revocable ones.
@@ -126,6 +166,14 @@ impl Machine {
                 }
             }
             Order::Launch(hold, job) if job.after <= processed => return self.launch(hold, job),
+            Order::Kill(job)
+                if self
+                    .running
+                    .get(&job)
+                    .is_some_and(|(_, job)| !job.ignores_kills()) =>
+            {
+                return self.finish(job);
+            }
             _ => {}
         }
         None
@@ -152,6 +200,11 @@ impl Machine {
             assert!(rival.is_none(), "G1: {job:?} was given a port of {rival:?}");
         }
         self.running.insert(job.number, (hold, job));
+        load_devices(
+            self.running
+                .values()
+                .map(|(_, job)| (&job.resources, &job.gpus[..])),
+        );
         None
     }
 }

@@ -13,10 +13,15 @@ mod answers;
 mod bags;
 mod books;
 mod calm;
+mod evictions;
+mod failover;
+mod launches;
 mod machine;
 mod network;
 mod operators;
+mod requests;
 mod rounds;
+mod serving;
 mod workload;
 mod world;
 
@@ -69,18 +74,30 @@ fn the_faults_reach_the_rare_paths() {
         "call inside a round",
         "displaced offer",
         "dropped operation",
+        "eviction",
         "failover",
+        "failover from snapshots",
+        "gang broken",
+        "gang committed",
+        "gang launched",
+        "gang refused",
+        "grant in a subrole",
         "grant under a limit",
         "offer never shown",
+        "offer taken",
+        "part of a GPU",
         "pooled offers",
         "recharged task",
         "refused report",
         "repeated release",
+        "room kept",
+        "saving up",
         "stale claim",
         "stale offer",
         "timeout",
+        "victim that never ends",
     ];
-    for seed in 0..200 {
+    for seed in 0..1000 {
         let seen = run(seed, Settings::default()).seen;
         unseen.retain(|what| !seen.contains_key(what));
         if unseen.is_empty() {
@@ -124,13 +141,16 @@ fn each_planted_fault_is_caught() {
         (Plant::SkipRevive, "G6"),
         (Plant::SkipDeactivation, "G7"),
         (Plant::LoseQuota, "G8"),
+        (Plant::SkipWithdrawal, "G11"),
+        (Plant::ForgetRank, "G14"),
+        (Plant::ForgetDevices, "device"),
     ];
     for (plant, guarantee) in plants {
         let settings = Settings {
             plant: Some(plant),
             ..Settings::default()
         };
-        let mut broken = (0..50).filter_map(|seed| try_run(seed, settings).err());
+        let mut broken = (0..300).filter_map(|seed| try_run(seed, settings).err());
         assert!(
             broken.any(|message| message.contains(guarantee)),
             "{plant:?} went unnoticed"

@@ -3,6 +3,7 @@
 use apportion::{Epoch, HoldId, Offer, Resources};
 use rand::RngExt;
 
+use crate::launches::Launch;
 use crate::machine::{Job, Status};
 use crate::workload::{Answer, Change};
 use crate::world::Random;
@@ -13,7 +14,10 @@ pub(crate) enum Message {
     ToAgent(usize, Epoch, Order),
     FromAgent(usize, News),
     ToFramework(usize, Offer),
+    /// One batch's offers for one request.
+    Copies(usize, Vec<Offer>),
     FromFramework(Answer),
+    LaunchAll(Launch),
     FromOperator(usize, Change),
 }
 
@@ -22,6 +26,7 @@ pub(crate) enum Order {
     Welcome { attempt: u64 },
     Operate(u64, Change),
     Launch(HoldId, Job),
+    Kill(u64),
 }
 
 #[derive(Debug, Clone)]

@@ -30,7 +30,7 @@ impl World {
     }
 
     /// The offers and claims that the allocator still has, for where it chooses which to end.
-    fn surviving_offers(&self) -> BTreeSet<OfferId> {
+    pub(crate) fn surviving_offers(&self) -> BTreeSet<OfferId> {
         let mut all = BTreeSet::new();
         for agent in self.allocator.agents() {
             all.extend(
@@ -98,6 +98,7 @@ impl World {
             suppressed: false,
         };
         self.books.frameworks.insert(framework, book);
+        self.books.end_requests_of(framework);
     }
 
     pub(crate) fn change_some_framework(&mut self) {
@@ -119,6 +120,7 @@ impl World {
                 (book.role, book.suppressed) = (role.clone(), false);
                 self.books
                     .end(|_, offer| offer.framework == framework && offer.role != role);
+                self.books.end_requests_of(framework);
             }
             _ if !book.active => {
                 allocator.activate_framework(book.id).unwrap();
@@ -152,6 +154,7 @@ impl World {
         let id = self.books.frameworks.remove(&framework).unwrap().id;
         let ended = self.allocator.remove_framework(id).unwrap();
         self.books.end(|_, offer| offer.framework == framework);
+        self.books.end_requests_of(framework);
         let mut expected = Vec::new();
         for (&agent, book) in &mut self.books.agents {
             for (hold, (job, _)) in book
@@ -172,11 +175,15 @@ impl World {
     pub(crate) fn change_policy(&mut self) {
         let role = role(self.some_role());
         let cpus = |units| Quantities::new().with("cpus", Scalar::from_units(units));
-        let limited = Quota::default().with_limits(cpus(self.random.random_range(1..6)));
+        let limit = self.random.random_range(1..9);
+        let (limited, least) = (
+            Quota::default().with_limits(cpus(limit)),
+            self.random.random_range(1..=limit),
+        );
         match self.random.random_range(0..6) {
             0 => self.set_weight(role),
             1 => self.set_quota(role, Quota::default()),
-            2 => self.set_quota(role, limited.with_guarantees(cpus(1))),
+            2 | 3 => self.set_quota(role, limited.with_guarantees(cpus(least))),
             _ => self.set_quota(role, limited),
         }
     }
@@ -195,9 +202,22 @@ impl World {
     }
 
     pub(crate) fn set_quota(&mut self, role: Role, quota: Quota) {
-        self.allocator
-            .force_quotas([(role.clone(), quota.clone())])
-            .unwrap();
+        let guaranteed = |name: &str| {
+            let quota = if name == role.as_str() {
+                Some(&quota)
+            } else {
+                self.books.quotas.get(name)
+            };
+            quota
+                .and_then(|it| it.guarantees().get("cpus"))
+                .map_or(0, Scalar::millis)
+        };
+        let is_valid = guaranteed("a/x") + guaranteed("a/y") <= guaranteed("a");
+        let verdict = self.allocator.force_quotas([(role.clone(), quota.clone())]);
+        assert_eq!(verdict.is_ok(), is_valid, "G10: {quota:?} for {role}");
+        if !is_valid {
+            return;
+        }
         if self.has(Plant::LoseQuota) {
             _ = self.allocator.remove_quota(&role);
         }
@@ -210,10 +230,11 @@ impl World {
         }
         let (surviving, makes_room) = (self.surviving_offers(), !quota.guarantees().is_empty());
         self.books.end(|id, offer| {
-            !surviving.contains(id) && (offer.role == role || makes_room && !offer.claimed)
+            !surviving.contains(id) && (offer.role.is_within(&role) || makes_room && !offer.claimed)
         });
-        let counts =
-            |offer: &OfferBook| offer.role == role && plain_cpus(&offer.resources) > Scalar::ZERO;
+        let counts = |offer: &OfferBook| {
+            offer.role.is_within(&role) && plain_cpus(&offer.resources) > Scalar::ZERO
+        };
         let has_offers = self.books.offers.values().any(counts);
         assert!(
             !has_offers || self.books.consumed_cpus(&role) <= limit,

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Mutex;
+use std::time::Duration;
 
-use apportion::{Event, Offer, Resources, Role, Scalar};
+use apportion::{Event, Offer, OfferId, RequestId, Resources, Role, Round, Scalar};
 use rand::RngExt;
 
 use crate::books::{OfferBook, plain_cpus};
@@ -14,18 +15,23 @@ use crate::world::{Plant, World};
 pub(crate) struct Running {
     /// For each role with a limit, the cpus that the round may still grant.
     allowance: BTreeMap<Role, Scalar>,
+    /// The requests that had copies waiting when it began.
+    due: Vec<RequestId>,
+    may_have_earmarks: bool,
+    has_taken: bool,
     interrupted: bool,
 }
 
 /// The world is unlocked meanwhile, for the probe.
-pub(crate) fn run(shared: &Mutex<World>) {
+pub(crate) fn run(shared: &Mutex<World>) -> Round {
     let (allocator, now) = {
         let mut world = shared.lock().unwrap();
         world.begin_round();
         (world.allocator.clone(), world.now)
     };
-    let halted = allocator.run_round(now).halted.is_some();
-    shared.lock().unwrap().end_round(halted);
+    let round = allocator.run_round(now);
+    shared.lock().unwrap().end_round(round.halted.is_some());
+    round
 }
 
 impl World {
@@ -37,6 +43,7 @@ impl World {
                 .end(|_, offer| !offer.claimed && offer.made + timeout <= now);
             self.note("timeout", ended.len());
         }
+        self.end_orphaned_offers();
         let allowance = self.books.quotas.iter().filter_map(|(role, quota)| {
             let limit = quota.limits().get("cpus")?;
             Some((
@@ -46,6 +53,9 @@ impl World {
         });
         self.round = Some(Running {
             allowance: allowance.collect(),
+            due: self.books.due().map(|(id, _)| id).collect(),
+            may_have_earmarks: self.may_have_earmarks(),
+            has_taken: false,
             interrupted: false,
         });
         self.books.reset_in_round.clear();
@@ -63,33 +73,36 @@ impl World {
 
     fn end_round(&mut self, halted: bool) {
         self.book_new_offers();
+        self.book_evictions();
         self.audit();
         self.note("back-pressure", halted.into());
-        let interrupted = self.round.take().unwrap().interrupted;
-        let has_headroom = self
-            .books
-            .quotas
-            .values()
-            .any(|quota| !quota.guarantees().is_empty());
-        if !(halted || interrupted || has_headroom) {
-            self.check_nothing_wanted_is_left();
+        let running = self.round.take().unwrap();
+        if halted || running.interrupted {
+            return;
+        }
+        self.check_gangs_are_whole();
+        // What an earmark or a taken offer has let go of is offered in the next round.
+        if !(running.has_taken || running.may_have_earmarks || self.may_have_earmarks()) {
+            self.check_no_request_fits();
+            if !self.books.has_guarantees() {
+                self.check_nothing_wanted_is_left();
+            }
         }
     }
 
     fn check_nothing_wanted_is_left(&self) {
         let books = &self.books;
-        for (&agent, _) in books.agents.iter().filter(|(_, book)| book.active) {
+        for (&agent, book) in books.agents.iter().filter(|(_, book)| book.active) {
+            let has_whole_gpu = self
+                .free_devices(agent, &book.total)
+                .is_none_or(|free| free.contains(&1000));
             let free = books.free(agent).unshared();
+            let free = free.filter(|it| {
+                it.name() != "gpus" || has_whole_gpu && it.scalar() >= Some(Scalar::from_units(1))
+            });
             for (&framework, book) in &books.frameworks {
-                let refuses = books
-                    .refusing
-                    .get(&(agent, framework))
-                    .is_some_and(|until| *until > self.now);
-                if book.active
-                    && !book.suppressed
-                    && !refuses
-                    && !books.quotas.contains_key(&book.role)
-                {
+                let refuses = books.is_refusing(agent, framework, self.now);
+                if book.active && !book.suppressed && !refuses && !books.is_limited(&book.role) {
                     let wanted = usable(&free, &book.role);
                     assert!(
                         wanted.is_empty(),
@@ -100,8 +113,36 @@ impl World {
         }
     }
 
+    /// Only a request may take an offer, and only an open one that has gone unanswered.
+    fn book_taken_offers(&mut self) {
+        let (surviving, running) = (self.surviving_offers(), self.round.as_mut().unwrap());
+        let is_taken = |id: &OfferId, offer: &OfferBook| {
+            let is_unanswered = offer.made + Duration::from_secs(1) <= self.now && !offer.claimed;
+            !surviving.contains(id)
+                && is_unanswered
+                && offer.request.is_none()
+                && !running.due.is_empty()
+        };
+        for (_, offer) in self
+            .books
+            .offers
+            .iter()
+            .filter(|(id, offer)| is_taken(id, offer))
+        {
+            let limits = running
+                .allowance
+                .iter_mut()
+                .filter(|(role, _)| offer.role.is_within(role));
+            limits.for_each(|(_, left)| *left += plain_cpus(&offer.resources));
+        }
+        let taken = self.books.end(is_taken).len();
+        running.has_taken |= taken > 0;
+        self.note("offer taken", taken);
+    }
+
     /// The receiver may lag, so the books learn of an offer from the snapshot.
     fn book_new_offers(&mut self) {
+        self.book_taken_offers();
         let agents = Vec::from_iter(
             self.books
                 .agents
@@ -119,9 +160,17 @@ impl World {
 
     fn book_offer(&mut self, agent: usize, offer: &Offer) {
         let (role, resources) = (offer.role().clone(), offer.resources().clone());
+        let (running, is_open) = (self.round.as_mut().unwrap(), offer.request().is_none());
+        assert!(
+            offer.request().is_none_or(|id| running.due.contains(&id)),
+            "G7, G11: {offer:?} was not asked for"
+        );
         let mut frameworks = self.books.frameworks.iter();
         let taker = frameworks.find(|(_, book)| {
-            book.id == offer.framework() && book.role == role && book.active && !book.suppressed
+            book.id == offer.framework()
+                && book.role == role
+                && book.active
+                && !(book.suppressed && is_open)
         });
         let Some((&framework, _)) = taker.filter(|_| self.books.agents[&agent].active) else {
             panic!("G7: {offer:?} has an inactive agent, or a framework that wants none");
@@ -135,14 +184,21 @@ impl World {
             resources,
             "G1: another role's reservation"
         );
-        if let Some(allowance) = self.round.as_mut().unwrap().allowance.get_mut(&role) {
+        let mut limits = 0;
+        for (_, allowance) in running
+            .allowance
+            .iter_mut()
+            .filter(|(limited, _)| role.is_within(limited))
+        {
             assert!(
                 plain_cpus(&resources) <= *allowance,
                 "G8: {offer:?} exceeds the {allowance} cpus left"
             );
             *allowance -= plain_cpus(&resources);
-            self.note("grant under a limit", 1);
+            limits += 1;
         }
+        self.note("grant under a limit", limits);
+        self.note("grant in a subrole", role.is_nested().into());
         (offer.id(), framework).hash(&mut self.digest);
         for name in ["cpus", "mem", "disk"] {
             resources.scalar(name).millis().hash(&mut self.digest);
@@ -155,6 +211,8 @@ impl World {
             made: self.now,
             shown: false,
             claimed: false,
+            request: offer.request(),
+            copies: offer.tasks().count() as u32,
         };
         self.books.offers.insert(offer.id(), book);
         self.note("offer", 1);
@@ -162,7 +220,9 @@ impl World {
     }
 
     pub(crate) fn read_events(&mut self) {
-        for event in self.events.try_recv().unwrap() {
+        let batch = self.events.try_recv().unwrap();
+        self.send_copies(batch.offers());
+        for event in batch {
             if !(self.has(Plant::SwallowRescind) && matches!(event, Event::Rescind(_))) {
                 self.take_event(event);
             }
@@ -178,10 +238,15 @@ impl World {
             "G5: no event for {:?}",
             books.owed_drops
         );
+        assert!(
+            books.owed_evictions.is_empty(),
+            "G14: no event for {:?}",
+            books.owed_evictions
+        );
         // A running round has yet to push its offers.
         if self.round.is_none() {
             assert!(
-                books.offers.values().all(|offer| offer.shown),
+                books.offers.values().all(|offer| offer.shown || offer.request.is_some_and(|id| books.is_broken(id))),
                 "G2: an offer was never delivered"
             );
             let cancelled = std::mem::take(&mut self.unread_offers);
@@ -194,8 +259,10 @@ impl World {
         let expected = match &event {
             Event::Offer(offer) => books.offers.get_mut(&offer.id()).is_some_and(|book| {
                 self.unread_offers -= 1;
-                self.network
-                    .send(Message::ToFramework(book.framework, offer.clone()));
+                if offer.request().is_none() {
+                    self.network
+                        .send(Message::ToFramework(book.framework, offer.clone()));
+                }
                 !std::mem::replace(&mut book.shown, true) && book.resources == *offer.resources()
             }),
             Event::Rescind(rescind) => books.owed_rescinds.remove(&rescind.offer),
@@ -204,6 +271,7 @@ impl World {
             Event::OperationDropped(each) => books
                 .owed_drops
                 .remove(&(each.operation.epoch(), each.operation.number())),
+            Event::Eviction(eviction) => self.take_eviction(eviction),
             _ => false,
         };
         assert!(expected, "G4, G5: nothing explains {event:?}");
@@ -211,5 +279,9 @@ impl World {
 }
 
 fn usable(bag: &Resources, role: &Role) -> Resources {
-    bag.filter(|entry| entry.reservation_role().is_none_or(|owner| owner == role))
+    bag.filter(|entry| {
+        entry
+            .reservation_role()
+            .is_none_or(|owner| role.is_within(owner))
+    })
 }

@@ -36,7 +36,7 @@ impl Change {
     pub(crate) fn of(pool: &Resources, role: &Role, random: &mut Random) -> Option<Self> {
         let chosen = pool
             .iter()
-            .filter(|each| !each.is_revocable() && each.name() != "mem")
+            .filter(|each| !each.is_revocable() && !["mem", "gpus"].contains(&each.name()))
             .choose(random)?;
         let consumed = Resources::from(part_of(&chosen, random));
         let (operation, produced) = if chosen.is_volume() {
@@ -69,6 +69,7 @@ impl Change {
 
 fn part_of(whole: &Resource, random: &mut Random) -> Resource {
     match whole.value() {
+        Value::Scalar(_) if whole.name() == "gpus" => whole.with_amount(Scalar::from_units(1)),
         Value::Scalar(size) if !whole.is_volume() => {
             let tenths = random.random_range(1..=10);
             whole.with_amount(Scalar::from_millis((size.millis() * tenths / 10).max(1)))

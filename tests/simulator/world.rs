@@ -5,11 +5,12 @@ use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use apportion::{AgentOrder, Allocator, Claim, Config, Events, Offer};
+use apportion::{AgentOrder, Allocator, Claim, Config, Events, Offer, Placement};
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
 use crate::books::Books;
+use crate::launches::Launch;
 use crate::machine::Machine;
 use crate::network::{Message, Network};
 use crate::workload::Answer;
@@ -17,9 +18,11 @@ use crate::{calm, rounds};
 
 pub(crate) type Random = rand_chacha::ChaCha8Rng;
 
-/// The role that each framework starts and ends in.
+/// The role that each framework ends in.
 pub(crate) const HOMES: [&str; 4] = ["a", "b", "c", "a"];
-const STEPS: usize = 200;
+/// Subroles come before their parent.
+pub(crate) const ROLES: [&str; 5] = ["a/x", "a/y", "a", "b", "c"];
+const STEPS: usize = 240;
 
 /// A fault in the simulated master, which the checks must notice.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,6 +34,9 @@ pub(crate) enum Plant {
     SkipRevive,
     SkipDeactivation,
     LoseQuota,
+    SkipWithdrawal,
+    ForgetRank,
+    ForgetDevices,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -63,6 +69,9 @@ pub(crate) struct Limits {
     pub(crate) offer_timeout: Option<Duration>,
     pub(crate) unacknowledged: usize,
     pub(crate) backlog: usize,
+    pub(crate) save_up_after: Duration,
+    /// Whether frameworks make requests, and the chance that one suppresses when it does.
+    pub(crate) asking: Option<f64>,
 }
 
 pub(crate) struct World {
@@ -75,12 +84,14 @@ pub(crate) struct World {
     /// Offers that their frameworks keep, to pool them with their next.
     kept: Vec<(usize, Offer)>,
     pub(crate) jobs: u64,
+    /// Frameworks launch every copy as soon as they hear of it.
+    pub(crate) is_calm: bool,
 
-    config: Config,
     pub(crate) term: u64,
     pub(crate) allocator: Allocator,
     pub(crate) events: Events,
     pub(crate) claims: Vec<(Claim, Answer)>,
+    pub(crate) gang_claims: Vec<(Vec<Claim>, Launch)>,
     pub(crate) books: Books,
     pub(crate) round: Option<rounds::Running>,
     pub(crate) unread_offers: usize,
@@ -98,10 +109,13 @@ enum Needs {
 
 /// How often each step is taken. Rounds come on top.
 type Step = (u32, Needs, fn(&mut World));
-const MIX: [Step; 14] = [
+const MIX: [Step; 17] = [
     (300, Needs::Nothing, World::deliver_some),
     (100, Needs::Nothing, World::read_events),
     (50, Needs::Nothing, World::resolve_claim),
+    (30, Needs::Nothing, World::resolve_gang_claim),
+    (70, Needs::Nothing, World::make_some_request),
+    (8, Needs::Nothing, World::withdraw_some_request),
     (70, Needs::Nothing, World::hear_from_some_agent),
     (30, Needs::Nothing, World::resend_to_some_agent),
     (40, Needs::Nothing, World::finish_some_task),
@@ -141,6 +155,10 @@ impl World {
             offer_timeout: random.random_bool(0.7).then_some(Duration::from_secs(3)),
             unacknowledged: *[2, 256].choose(&mut random).unwrap(),
             backlog: *[2, 1000, 1000].choose(&mut random).unwrap(),
+            save_up_after: Duration::from_secs(*[0, 2, 60, 600].choose(&mut random).unwrap()),
+            asking: *[None, Some(0.0), Some(0.5), Some(1.0)]
+                .choose(&mut random)
+                .unwrap(),
         };
         let mut config = Config::default()
             .seed(seed)
@@ -151,6 +169,12 @@ impl World {
             } else {
                 AgentOrder::ByName
             })
+            .placement(
+                *[Placement::Pack, Placement::Spread, Placement::LeastStranded]
+                    .choose(&mut random)
+                    .unwrap(),
+            )
+            .save_up_after(limits.save_up_after)
             .min_allocatable([])
             .max_unacknowledged(Some(limits.unacknowledged))
             .max_backlog(limits.backlog)
@@ -158,7 +182,7 @@ impl World {
         if let Some(timeout) = limits.offer_timeout {
             config = config.offer_timeout(timeout);
         }
-        let (allocator, events) = Allocator::new(config.clone()).unwrap();
+        let (allocator, events) = Allocator::new(config).unwrap();
         Self {
             network: Network::faulty(&mut random),
             machines: (0..random.random_range(1..5))
@@ -167,8 +191,10 @@ impl World {
             now: Instant::now(),
             kept: Vec::new(),
             jobs: 0,
+            is_calm: false,
             term: 1,
             claims: Vec::new(),
+            gang_claims: Vec::new(),
             books: Books::default(),
             round: None,
             unread_offers: 0,
@@ -177,18 +203,18 @@ impl World {
             random,
             settings,
             limits,
-            config,
             allocator,
             events,
         }
     }
 
     /// Starts the agents' registrations, and has most frameworks register.
-    fn gather(&mut self) {
+    pub(crate) fn gather(&mut self) {
         (0..self.machines.len()).for_each(|agent| self.hear_from(agent));
-        for (framework, home) in HOMES.into_iter().enumerate() {
+        for framework in 0..HOMES.len() {
             if self.random.random_bool(0.7) {
-                self.subscribe(framework, home);
+                let role = self.some_role();
+                self.subscribe(framework, role);
             }
         }
     }
@@ -208,7 +234,7 @@ impl World {
     }
 
     pub(crate) fn some_role(&mut self) -> &'static str {
-        HOMES.into_iter().choose(&mut self.random).unwrap()
+        ROLES.into_iter().choose(&mut self.random).unwrap()
     }
 
     pub(crate) fn step(&mut self) {
@@ -238,6 +264,7 @@ impl World {
             self.books
                 .compare(agent, &self.allocator.agent(book.id).unwrap());
         }
+        self.audit_requests();
     }
 
     fn deliver_some(&mut self) {
@@ -258,6 +285,8 @@ impl World {
             }
             Some(Message::FromAgent(agent, news)) => self.take_news(agent, news),
             Some(Message::ToFramework(framework, offer)) => self.consider(framework, offer),
+            Some(Message::Copies(framework, offers)) => self.consider_copies(framework, &offers),
+            Some(Message::LaunchAll(launch)) => self.take_launch(launch),
             Some(Message::FromFramework(answer)) => self.take_answer(answer),
             Some(Message::FromOperator(agent, change)) => self.take_operation(agent, &change),
         }
@@ -287,16 +316,5 @@ impl World {
 
     fn pass_time(&mut self) {
         self.now += Duration::from_millis(self.random.random_range(0..3000));
-    }
-
-    /// The new master knows nothing, and the old one's messages are still on their way.
-    fn fail_over(&mut self) {
-        self.note("failover", 1);
-        self.term += 1;
-        self.claims.clear();
-        (self.allocator, self.events) =
-            Allocator::new(self.config.clone().term(self.term)).unwrap();
-        (self.books, self.unread_offers) = (Books::default(), 0);
-        self.gather();
     }
 }

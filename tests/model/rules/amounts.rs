@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use apportion::{Quantities, Resources, Scalar};
+use apportion::{Quantities, Resource, Resources, Scalar};
 
 /// A name may be listed with 0, which matters in a limit.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,6 +26,24 @@ impl Amounts {
             volumes.extend(entry.is_shared().then_some(entry));
         }
         sums
+    }
+
+    /// What a bag costs in quota.
+    pub(crate) fn of_plain(bag: &Resources) -> Self {
+        Self::of(&bag.filter(Resource::is_plain))
+    }
+
+    pub(crate) fn times(mut self, count: usize) -> Self {
+        self.0
+            .values_mut()
+            .for_each(|amount| *amount *= count as i64);
+        self
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.0
+            .iter()
+            .any(|(name, &amount)| amount > 0 && other.get(name) > 0)
     }
 
     pub(crate) fn get(&self, name: &str) -> i64 {

@@ -7,7 +7,7 @@ use apportion::{Resources, Role};
 
 use super::{Agent, Filter, Framework, InverseOffer, Model, Offer};
 use crate::calls::{
-    AgentCall, Call, Change, Description, FrameworkCall, Label, Machine, Outcome, Step, Task,
+    AgentCall, Call, Change, Description, FrameworkCall, Label, Machine, Outcome, Rank, Step, Task,
 };
 
 const OPERATOR_REFUSAL: Duration = Duration::from_secs(5);
@@ -21,6 +21,8 @@ impl Agent {
             tasks: machine.tasks.clone(),
             offers: Vec::new(),
             filters: Vec::new(),
+            declines: Vec::new(),
+            shares_gpus: machine.shares_gpus,
             unavailability: None,
             inverse_offers: Vec::new(),
             inverse_filters: BTreeMap::new(),
@@ -67,7 +69,9 @@ impl Agent {
     }
 
     fn refuse(&mut self, offer: Offer, until: Option<Duration>) {
-        if let Some(until) = until.filter(|_| !offer.resources.is_empty()) {
+        if let Some(until) =
+            until.filter(|_| !offer.resources.is_empty() && offer.request.is_none())
+        {
             self.filters.push(Filter {
                 framework: offer.framework,
                 role: offer.role,
@@ -91,6 +95,8 @@ impl Agent {
                         framework: offer.framework.clone(),
                         role: offer.role.clone(),
                         resources: resources.clone(),
+                        rank: Rank::default(),
+                        gpus: Vec::new(),
                     });
                 }
                 Step::Change(change, named) => {
@@ -133,13 +139,18 @@ impl Agent {
 }
 
 impl Model {
-    /// `real` settles only what the rules leave open: which offers make room for quota or an operator.
+    /// `real` settles only what the rules leave open: which offers make room for quota or an operator,
+    /// where copies go, which devices tasks get, and which are evicted.
     pub(crate) fn apply(&mut self, call: &Call, real: &Outcome) -> Outcome {
+        self.excuse_promises(call);
         match call {
             Call::Agent(name, call) => self.change_agent(name, call, real),
             Call::Framework(name, call) => self.change_framework(name, call),
             Call::Accept(labels, steps, refusal) => self.accept(labels, steps, *refusal),
+            Call::AcceptAll(offers) => self.accept_all(offers),
             Call::Decline(label, refusal) => self.accept(&[*label], &[], *refusal),
+            Call::Request(ask) => self.request(ask),
+            Call::Withdraw(label) => self.outcome.refused = self.requests.remove(label).is_none(),
             Call::Rescind(label) => self.rescind(|offer| offer.label == *label),
             Call::AnswerInverse(label, refusal) => self.answer_inverse(*label, *refusal),
             Call::Finish(name) => (self.agents.values_mut())
@@ -160,10 +171,12 @@ impl Model {
             Call::Round => self.run_round(real),
         }
         self.update_memberships();
+        self.update_requests();
+        self.follow_devices(real);
         std::mem::take(&mut self.outcome)
     }
 
-    fn rescind(&mut self, doomed: impl Fn(&Offer) -> bool) {
+    pub(super) fn rescind(&mut self, doomed: impl Fn(&Offer) -> bool) {
         for agent in self.agents.values_mut() {
             agent.rescind(&mut self.outcome, &doomed);
         }
@@ -173,6 +186,7 @@ impl Model {
         self.now += time;
         for agent in self.agents.values_mut() {
             agent.filters.retain(|filter| filter.until > self.now);
+            agent.declines.retain(|(_, until)| *until > self.now);
             agent.inverse_filters.retain(|_, until| *until > self.now);
         }
     }
@@ -191,6 +205,7 @@ impl Model {
             });
             if let Some(mut pool) = pooled {
                 agent.spend(&mut self.outcome, &mut pool, steps);
+                agent.declines.extend(pool.request.zip(until));
                 return agent.refuse(pool, until);
             }
         }
@@ -235,7 +250,7 @@ impl Model {
                 agent.inverse_filters.clear();
                 agent.describe(outcome, &machine.info);
                 (agent.total, agent.tasks) = (machine.total.clone(), machine.tasks.clone());
-                agent.active = true;
+                (agent.active, agent.shares_gpus) = (true, machine.shares_gpus);
                 self.book(|agent, _| agent == name);
             }
             AgentCall::Remove => self.agents.remove(name).unwrap().withdraw(outcome),
@@ -313,6 +328,10 @@ impl Model {
         for agent in self.agents.values_mut() {
             (agent.filters).retain(|filter| filter.framework != name || !is_cleared(&filter.role));
             agent.inverse_filters.remove(name);
+            agent.declines.retain(|(request, _)| {
+                let ask = self.requests.get(request).map(|it| &it.ask);
+                ask.is_some_and(|ask| ask.framework != name || !is_cleared(&ask.role))
+            });
         }
     }
 

@@ -189,11 +189,39 @@ impl Model {
         in_order(ranked).flatten().collect()
     }
 
-    /// The listed members of a role.
+    /// Whether one member's share is less than another's, where their paths in the tree part.
+    pub(super) fn is_ahead_by_share(&self, books: &Books, one: &Member, other: &Member) -> bool {
+        let path = |member: &Member| {
+            let mut steps = vec![
+                (
+                    member.1.clone(),
+                    self.share(books, books.by_member.get(member)),
+                ),
+                (
+                    ".".into(),
+                    self.share(books, books.in_shares.get(&member.0)),
+                ),
+            ];
+            for role in lineage(&member.0) {
+                let share = self.share(books, Some(&within(&books.in_shares, &role)));
+                steps.push((
+                    role.to_string(),
+                    share / self.weights.get(&role).unwrap_or(&1.0),
+                ));
+            }
+            steps.into_iter().rev()
+        };
+        let fork = path(one)
+            .zip(path(other))
+            .find(|(ours, theirs)| ours.0 != theirs.0);
+        fork.is_some_and(|(ours, theirs)| ours.1 < theirs.1)
+    }
+
+    /// The members of a role.
     pub(super) fn framework_order(&self, books: &Books, role: &Role) -> Vec<String> {
         let members = self.counters.members.iter();
         let ranked = members
-            .filter(|((each, name), _)| each == role && self.frameworks[name].is_listed(role))
+            .filter(|((each, _), _)| each == role)
             .map(|(member, &count)| {
                 let share = self.share(books, books.by_member.get(member));
                 ((share, count, &*member.1), member.1.clone())

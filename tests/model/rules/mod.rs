@@ -4,20 +4,25 @@
 
 mod amounts;
 mod changes;
+mod copies;
+mod dealing;
+mod evictions;
 mod fairness;
 mod quota;
+mod requests;
 mod round;
 mod wants;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use apportion::{AgentInfo, Quota, Resources, Role, Unavailability};
 
-use crate::calls::{Description, Label, Outcome, Settings, Task};
+use crate::calls::{Description, Label, Outcome, Piece, Rank, Settings, Task};
 pub(crate) use amounts::Amounts;
 pub(crate) use fairness::Books;
 use fairness::Counters;
+use requests::Request;
 pub(crate) use wants::Seat;
 
 #[derive(Debug, Clone)]
@@ -27,6 +32,10 @@ pub(crate) struct Offer {
     pub(crate) role: Role,
     pub(crate) resources: Resources,
     pub(crate) since: Duration,
+    pub(crate) request: Option<Label>,
+    pub(crate) rank: Rank,
+    /// Its copies. An open offer has one piece, if it has devices.
+    pub(crate) pieces: Vec<Piece>,
 }
 
 #[derive(Debug, Clone)]
@@ -52,6 +61,9 @@ pub(crate) struct Agent {
     pub(crate) tasks: Vec<Task>,
     pub(crate) offers: Vec<Offer>,
     pub(crate) filters: Vec<Filter>,
+    /// The requests that have declined it, and until when.
+    declines: Vec<(Label, Duration)>,
+    shares_gpus: bool,
     unavailability: Option<Unavailability>,
     pub(crate) inverse_offers: Vec<InverseOffer>,
     /// When each framework's ends.
@@ -109,6 +121,17 @@ pub(crate) struct Model {
     pub(crate) frameworks: BTreeMap<String, Framework>,
     pub(crate) quotas: BTreeMap<Role, Quota>,
     pub(crate) whitelist: Option<Vec<String>>,
+    /// Those that have not ended.
+    pub(crate) requests: BTreeMap<Label, Request>,
+    /// The tasks that have been asked to end.
+    pub(crate) evicted: BTreeSet<String>,
+    /// Names the rarer checks that have had something to check.
+    pub(crate) checked: BTreeSet<&'static str>,
+    requests_made: Label,
+    /// How many copies of each request must be accepted together. It outlasts the request, as offers do.
+    gang_sizes: BTreeMap<Label, usize>,
+    /// Following an open offer loses count of ties, since it may stand for several grants.
+    has_followed_open_offers: bool,
     /// Take each round's offers from the real allocator, whose order of visits is not by name.
     follows_rounds: bool,
     weights: BTreeMap<Role, f64>,

@@ -6,7 +6,7 @@ use super::fairness::within;
 use super::{Amounts, Books, Model, lineage};
 
 impl Books {
-    fn used(&self, role: &Role) -> Amounts {
+    pub(super) fn used(&self, role: &Role) -> Amounts {
         let parts = [within(&self.reserved, role), within(&self.held_plain, role)];
         parts.iter().sum()
     }
@@ -21,7 +21,7 @@ impl Books {
 }
 
 impl Model {
-    fn guarantees(&self, role: &Role) -> Amounts {
+    pub(super) fn guarantees(&self, role: &Role) -> Amounts {
         let quota = self.quotas.get(role);
         quota.map_or_else(Amounts::default, |quota| quota.guarantees().into())
     }
@@ -76,6 +76,25 @@ impl Model {
             ours.add(&self.unassigned(books, &each), 1);
         }
         tightest
+    }
+
+    /// Whether a request may have these unreserved amounts. With `may_borrow`, headroom is no bar.
+    pub(super) fn allows(
+        &self,
+        books: &Books,
+        role: &Role,
+        plain: &Amounts,
+        may_borrow: bool,
+    ) -> bool {
+        let (limits, need) = (self.limits(books, role), self.need_below(books, None));
+        let (spare, beyond) = (
+            books.room().less(&need),
+            plain.clone().less(&self.unmet(books, role, usize::MAX)),
+        );
+        let is_spare =
+            |(name, &amount): (&String, _)| need.get(name) == 0 || amount <= spare.get(name);
+        limits.0.iter().all(|(name, &left)| plain.get(name) <= left)
+            && (may_borrow || beyond.0.iter().all(is_spare))
     }
 
     /// Returns false, and changes nothing, if the quotas would not go together.

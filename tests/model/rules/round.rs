@@ -3,10 +3,10 @@
 use apportion::{Resource, Resources, Role};
 
 use super::{Agent, Amounts, Books, InverseOffer, Model, Offer, Seat};
-use crate::calls::Outcome;
+use crate::calls::{Outcome, Piece, Rank};
 
 /// The label of a grant until its round ends.
-const UNLABELLED: u64 = 0;
+pub(super) const UNLABELLED: u64 = 0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -53,19 +53,40 @@ impl Model {
             }
             self.update_memberships();
         }
+        self.rescind_orphans();
         if self.paused {
             return;
         }
         if self.follows_rounds {
-            for ((agent, framework, role), bag) in &real.offers {
-                assert!(self.agents[agent].free().contains(bag), "{bag} is not free");
-                self.grant(agent, framework, role, bag);
-            }
+            self.follow_round(real);
         } else {
             self.run_stages();
         }
         self.send_offers();
+        self.label_dealt();
         self.send_inverse_offers();
+    }
+
+    pub(super) fn follow_open_offers(&mut self, real: &Outcome) {
+        for (key @ (agent, framework, role), bag) in &real.offers {
+            assert!(self.agents[agent].free().contains(bag), "{bag} is not free");
+            self.grant(agent, framework, role, bag);
+            self.has_followed_open_offers = true;
+            let (agent, gpus) = (
+                self.agents.get_mut(agent).unwrap(),
+                real.offered_gpus.get(key),
+            );
+            let piece = Piece {
+                resources: bag.clone(),
+                gpus: gpus.cloned().unwrap_or_default(),
+            };
+            assert!(
+                !agent.shares_gpus || bag.scalar("gpus").millis() % 1000 == 0,
+                "part of a GPU in {bag}"
+            );
+            agent.offers.last_mut().unwrap().pieces.push(piece);
+        }
+        self.outcome.offered_gpus.clone_from(&real.offered_gpus);
     }
 
     fn run_stages(&mut self) {
@@ -97,6 +118,9 @@ impl Model {
                 continue;
             }
             for framework in &self.framework_order(&figures.books, role) {
+                if !self.frameworks[framework].is_listed(role) {
+                    continue;
+                }
                 let seat = Seat {
                     model: self,
                     framework,
@@ -129,6 +153,9 @@ impl Model {
                 role: role.clone(),
                 resources: bag.clone(),
                 since: self.now,
+                request: None,
+                rank: Rank::default(),
+                pieces: Vec::new(),
             }),
         }
     }
@@ -136,7 +163,9 @@ impl Model {
     fn send_offers(&mut self) {
         for (name, agent) in &mut self.agents {
             (agent.offers).sort_by_key(|it| (it.framework.clone(), it.role.clone()));
-            for offer in (agent.offers.iter_mut()).filter(|offer| offer.label == UNLABELLED) {
+            for offer in (agent.offers.iter_mut())
+                .filter(|offer| offer.label == UNLABELLED && offer.request.is_none())
+            {
                 self.offers_made += 1;
                 offer.label = self.offers_made;
                 let key = (name.clone(), offer.framework.clone(), offer.role.clone());

@@ -55,7 +55,8 @@ impl Seat<'_> {
     }
 
     pub(crate) fn meets_constraints(&self) -> bool {
-        let passes_all = |group: &Vec<Test>| group.iter().all(|it| passes(it, &self.agent.info));
+        let passes_all =
+            |group: &Vec<Test>| group.iter().all(|it| passes(it, &self.agent.info, false));
         let groups = self.description().constraints.get(self.role);
         groups.is_none_or(|groups| groups.iter().any(passes_all))
     }
@@ -118,10 +119,15 @@ fn size(value: &Value) -> i64 {
     }
 }
 
-fn passes(test: &Test, info: &AgentInfo) -> bool {
+pub(super) fn passes(test: &Test, info: &AgentInfo, compares_numbers: bool) -> bool {
+    let number;
     let text = match &test.subject {
         Subject::Attribute(name) => match info.attributes().first(name) {
             Some(AttributeValue::Text(text)) => Some(&**text),
+            Some(value) if compares_numbers => {
+                number = value.to_string();
+                Some(&*number)
+            }
             Some(_) if matches!(test.comparison, Comparison::Exists) => Some(""),
             Some(_) => return true,
             None => None,

@@ -1,0 +1,357 @@
+//! Checking the copies that a round has dealt.
+//!
+//! Offers do not say in which order their copies were dealt. So the model deals by the rules, and
+//! searches for a way to end up with the same copies. It cannot where open offers or earmarks have
+//! had a say. There it checks only that each copy is sound, that limits hold, and G12.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use apportion::{Placement, Resource};
+
+use super::{Agent, Amounts, Books, Model, Offer};
+use crate::calls::{Label, Outcome, Piece};
+
+/// A copy's request, its agent, and what it is made of.
+type Dealt<'a> = (Label, &'a str, &'a Piece);
+
+/// The state of the search for an order.
+#[derive(Clone)]
+struct Dealing<'a> {
+    model: Model,
+    /// An offer's copies are in the order in which they were dealt.
+    left: Vec<Dealt<'a>>,
+    /// The requests that did not fit in their turn.
+    passed: BTreeSet<Label>,
+    /// The guarantees that are being served. Past the tallest, everyone is.
+    height: usize,
+}
+
+impl Dealing<'_> {
+    /// The error tells of the attempt that got furthest, and how many copies that left.
+    fn finish(mut self, dead_ends: &mut BTreeSet<String>) -> Result<Model, (usize, String)> {
+        let books = Books::of(&self.model);
+        while let Some(label) = self.next_turn(&books) {
+            if self.left.iter().any(|(each, ..)| *each == label) {
+                return self.try_each_place(&books, label, dead_ends);
+            }
+            if self.model.fits(&books, label) {
+                return Err((
+                    self.left.len(),
+                    format!("G12: request {label} fitted in its turn"),
+                ));
+            }
+            self.passed.insert(label);
+        }
+        match self.left.first() {
+            None => Ok(self.model),
+            Some(copy) => Err((self.left.len(), format!("{copy:?} had no turn"))),
+        }
+    }
+
+    fn next_turn(&mut self, books: &Books) -> Option<Label> {
+        let model = &self.model;
+        let mut due = model.due();
+        due.retain(|label| !self.passed.contains(label));
+        let roles = model.role_order(books, None);
+        due.sort_by_cached_key(|label| {
+            let ask = &model.requests[label].ask;
+            let frameworks = model.framework_order(books, &ask.role);
+            let role = roles.iter().position(|it| *it == ask.role);
+            (
+                role,
+                frameworks.iter().position(|it| *it == ask.framework),
+                Reverse(ask.rank.priority),
+                *label,
+            )
+        });
+        while model
+            .quotas
+            .keys()
+            .any(|role| model.height(role) >= self.height)
+        {
+            let is_guaranteed = |label: &&Label| {
+                let ask = &model.requests[label].ask;
+                model
+                    .unmet(books, &ask.role, self.height)
+                    .overlaps(&Amounts::of_plain(&ask.shape))
+            };
+            if let Some(&label) = due.iter().find(is_guaranteed) {
+                self.model
+                    .checked
+                    .extend((label != due[0]).then_some("guarantee first"));
+                return Some(label);
+            }
+            self.height += 1;
+        }
+        due.first().copied()
+    }
+
+    fn try_each_place(
+        self,
+        books: &Books,
+        label: Label,
+        dead_ends: &mut BTreeSet<String>,
+    ) -> Result<Model, (usize, String)> {
+        let ask = &self.model.requests[&label].ask;
+        let own = Vec::from_iter((0..self.left.len()).filter(|&at| self.left[at].0 == label));
+        let choices = match ask.rank.gang {
+            Some(_) => vec![&own[..]],
+            None => own
+                .chunk_by(|&one, &other| self.left[one].1 == self.left[other].1)
+                .map(|it| &it[..1])
+                .collect(),
+        };
+        let mut furthest = (usize::MAX, String::new());
+        for choice in choices {
+            let copies = Vec::from_iter(choice.iter().map(|&at| self.left[at]));
+            if let Err(fault) = self.model.judge_turn(books, &copies) {
+                furthest = furthest.min((self.left.len(), format!("{copies:?} {fault}")));
+                continue;
+            }
+            let mut next = self.clone();
+            next.left.drain(choice[0]..choice[0] + choice.len());
+            copies
+                .iter()
+                .for_each(|(label, agent, piece)| next.model.deal(*label, agent, piece));
+            if dead_ends.insert(format!("{:?}", (&next.left, &next.passed, next.height))) {
+                match next.finish(dead_ends) {
+                    Ok(model) => return Ok(model),
+                    Err(fault) => furthest = furthest.min(fault),
+                }
+            }
+        }
+        Err(furthest)
+    }
+}
+
+impl Model {
+    pub(super) fn follow_round(&mut self, real: &Outcome) {
+        if self.requests.is_empty() && real.dealt.is_empty() && real.evicted.is_empty() {
+            return self.follow_open_offers(real);
+        }
+        let (before, has_taken) = (self.clone(), self.follow_taken_offers(real));
+        let copies = real.dealt.iter().flat_map(|((label, agent), pieces)| {
+            pieces.iter().map(move |it| (*label, &**agent, it))
+        });
+        let copies = Vec::from_iter(copies);
+        let mut dealt = self.clone();
+        dealt.follow_open_offers(real);
+        dealt.check_and_deal(&copies);
+        dealt.check_limits(&before);
+        dealt.follow_evictions(&before, real);
+        if !has_taken {
+            dealt.check_nothing_fits(&before, real);
+        }
+        if !dealt.has_followed_open_offers
+            && real.evicted.is_empty()
+            && before.may_have_earmarks().is_empty()
+        {
+            let dealing = Dealing {
+                model: self.clone(),
+                left: copies,
+                passed: BTreeSet::new(),
+                height: 0,
+            };
+            let mut found = dealing
+                .finish(&mut BTreeSet::new())
+                .unwrap_or_else(|(_, fault)| panic!("no order gives this round: {fault}"));
+            dealt.checked.append(&mut found.checked);
+            dealt
+                .checked
+                .extend((real.dealt.len() > 2).then_some("order"));
+        }
+        *self = dealt;
+        self.outcome.dealt.clone_from(&real.dealt);
+    }
+
+    /// Returns whether a request has taken any open offer.
+    fn follow_taken_offers(&mut self, real: &Outcome) -> bool {
+        let (count, now, interval) = (
+            self.outcome.rescinded.len(),
+            self.now,
+            self.settings.interval,
+        );
+        for (name, agent) in &mut self.agents {
+            let is_wanted = real.dealt.keys().any(|(_, agent)| agent == name);
+            agent.rescind(&mut self.outcome, |offer| {
+                real.rescinded.contains(&offer.label)
+                    && is_wanted
+                    && offer.request.is_none()
+                    && offer.since + interval <= now
+            });
+        }
+        let has_taken = self.outcome.rescinded.len() > count;
+        self.checked.extend(has_taken.then_some("taken offer"));
+        has_taken
+    }
+
+    /// What holds in whatever order the copies were dealt.
+    fn check_and_deal(&mut self, copies: &[Dealt<'_>]) {
+        for of_request in copies.chunk_by(|one, other| one.0 == other.0) {
+            let label = of_request[0].0;
+            assert!(
+                self.due().contains(&label),
+                "G7, G11: request {label} wants nothing"
+            );
+            let ask = self.requests[&label].ask.clone();
+            if ask.rank.gang.is_some() {
+                let together = ask.together(
+                    of_request
+                        .iter()
+                        .map(|(_, agent, _)| (&self.agents[*agent], 1)),
+                );
+                assert_eq!(
+                    (together, of_request.len()),
+                    (ask.count, ask.count),
+                    "G13: gang {label}"
+                );
+                self.checked.insert("gang");
+            }
+            for &(_, agent, piece) in of_request {
+                assert!(
+                    self.is_copy(label, &self.agents[agent], piece),
+                    "G1: {piece:?} on {agent} for {ask:?}"
+                );
+                self.deal(label, agent, piece);
+                let is_part = piece.resources.scalar("gpus").millis() % 1000 > 0;
+                let is_reserved = piece
+                    .resources
+                    .iter()
+                    .any(|it| it.reservation_role().is_some());
+                self.checked.extend(is_part.then_some("part of a GPU"));
+                self.checked.extend(is_reserved.then_some("reservation"));
+            }
+        }
+    }
+
+    fn check_limits(&self, before: &Self) {
+        let (books, earlier) = (Books::of(self), Books::of(before));
+        for (role, quota) in &self.quotas {
+            for (name, limit) in quota.limits().iter() {
+                let most = limit.millis().max(earlier.used(role).get(name));
+                assert!(
+                    books.used(role).get(name) <= most,
+                    "G8: the {name} of {role}"
+                );
+            }
+        }
+    }
+
+    /// Whether the rules allow these copies of one request next.
+    fn judge_turn(&self, books: &Books, copies: &[Dealt<'_>]) -> Result<(), &'static str> {
+        let require = |holds: bool, fault| holds.then_some(()).ok_or(fault);
+        let (label, name, piece) = copies[0];
+        let (ask, agent) = (&self.requests[&label].ask, &self.agents[name]);
+        let plain = Amounts::of_plain(&copies.iter().map(|(.., piece)| &piece.resources).sum());
+        require(
+            self.allows(books, &ask.role, &plain, ask.rank.preemptible),
+            "exceeds quota",
+        )?;
+        require(
+            !self.spares_a_reservation(ask, agent, piece),
+            "spares a reservation",
+        )?;
+        if ask.rank.gang.is_some() || !self.reservations_for(ask, agent).is_empty() {
+            return Ok(());
+        }
+        for (other, rival) in self.places(books, label) {
+            require(
+                self.reservations_for(ask, rival).is_empty(),
+                "spares a reservation elsewhere",
+            )?;
+            require(
+                !self.is_surely_better((other, rival), (name, agent)),
+                "has a better place",
+            )?;
+        }
+        Ok(())
+    }
+
+    /// How an agent is scored is left open, so this tells only if all resources agree.
+    fn is_surely_better(
+        &self,
+        (name, one): (&str, &Agent),
+        (other_name, other): (&str, &Agent),
+    ) -> bool {
+        let [ours, theirs] = [one, other].map(|agent| {
+            let free = agent
+                .free()
+                .filter(|it: &Resource| it.is_plain() && it.disk().is_none());
+            ["cpus", "mem", "disk", "gpus"].map(|name| free.scalar(name))
+        });
+        let mut pairs = ours.iter().zip(&theirs);
+        match self.settings.placement {
+            Placement::LeastStranded => false,
+            _ if ours == theirs => name < other_name,
+            Placement::Pack => pairs.all(|(ours, theirs)| ours <= theirs),
+            _ => pairs.all(|(ours, theirs)| ours >= theirs),
+        }
+    }
+
+    /// The waiting requests that have evicted, or have waited long enough to save up.
+    pub(super) fn may_have_earmarks(&self) -> Vec<Label> {
+        let mut labels = self.due();
+        labels.retain(|label| {
+            let request = &self.requests[label];
+            request.has_evicted
+                || self
+                    .settings
+                    .save_up_after
+                    .is_some_and(|it| request.since + it <= self.now)
+        });
+        labels
+    }
+
+    /// G12: no request still waits that fitted both before the round and after it. Earmarks cannot
+    /// be seen, but each copy that may have one keeps at most one agent.
+    fn check_nothing_fits(&self, before: &Self, real: &Outcome) {
+        let (books, earlier) = (Books::of(self), Books::of(before));
+        let owners = BTreeSet::from_iter(
+            before
+                .may_have_earmarks()
+                .into_iter()
+                .chain(real.evicted.values().copied()),
+        );
+        for label in self.due() {
+            let kept: usize = owners
+                .iter()
+                .filter(|it| **it != label)
+                .map(|it| before.waiting(*it))
+                .sum();
+            let ask = &self.requests[&label].ask;
+            let is_unhindered = kept == 0
+                || self.quotas.is_empty()
+                    && ask.rank.gang.is_none()
+                    && self.places(&books, label).len() > kept;
+            let fits = self.fits(&books, label) && before.fits(&earlier, label);
+            assert!(
+                !(fits && is_unhindered),
+                "G12: request {label} fits: {ask:?}"
+            );
+            if kept == 0 && real.offers.is_empty() && real.dealt.is_empty() {
+                let is_takeable = |offer: &Offer| {
+                    let (ours, theirs) = (
+                        (ask.role.clone(), ask.framework.clone()),
+                        (offer.role.clone(), offer.framework.clone()),
+                    );
+                    offer.request.is_none()
+                        && offer.since + self.settings.interval <= self.now
+                        && self.is_ahead_by_share(&books, &ours, &theirs)
+                };
+                let mut taken = self.clone();
+                taken.rescind(is_takeable);
+                let is_allowed = self.allows(
+                    &books,
+                    &ask.role,
+                    &Amounts::of_plain(&ask.shape),
+                    ask.rank.preemptible,
+                );
+                assert!(
+                    !(is_allowed && taken.fits(&books, label)),
+                    "request {label} could take an offer: {ask:?}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Making and withdrawing requests, and the checks on their copies.
+
+use std::time::Instant;
+
+use apportion::{Request, RequestId, Resources, Role};
+use rand::RngExt;
+use rand::seq::{IndexedRandom, IteratorRandom};
+
+use crate::bags::bag;
+use crate::books::{Books, device_loads};
+use crate::world::{Plant, World};
+
+const SHAPES: [&str; 7] = [
+    "cpus:1",
+    "cpus:1;mem:256",
+    "cpus:2",
+    "cpus:4",
+    "cpus:0.5;gpus:0.4",
+    "gpus:0.7",
+    "cpus:1;gpus:1",
+];
+
+/// A request, with what the library's own type does not tell.
+#[derive(Debug, Clone)]
+pub(crate) struct Wish {
+    pub(crate) request: Request,
+    pub(crate) ports: u32,
+    /// Whether each copy needs an agent of its own.
+    pub(crate) is_apart: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct RequestBook {
+    pub(crate) framework: usize,
+    pub(crate) wish: Wish,
+    pub(crate) spent: u32,
+    pub(crate) is_withdrawn: bool,
+    since: Instant,
+}
+
+impl RequestBook {
+    pub(crate) fn role(&self) -> &Role {
+        self.wish.request.role()
+    }
+
+    fn is_live(&self) -> bool {
+        !self.is_withdrawn && self.spent < self.wish.request.count()
+    }
+}
+
+impl Books {
+    pub(crate) fn waiting(&self, id: RequestId) -> u32 {
+        let offers = self
+            .offers
+            .values()
+            .filter(|offer| offer.request == Some(id));
+        let (book, out) = (
+            &self.requests[&id],
+            offers.map(|offer| offer.copies).sum::<u32>(),
+        );
+        let waiting = book.wish.request.count().checked_sub(book.spent + out);
+        waiting.unwrap_or_else(|| panic!("G11: {book:?} has {out} copies out"))
+    }
+
+    /// The requests that a round should try to serve.
+    pub(crate) fn due(&self) -> impl Iterator<Item = (RequestId, &RequestBook)> {
+        let all = self.requests.iter().map(|(id, book)| (*id, book));
+        all.filter(|(id, book)| {
+            book.is_live() && self.frameworks[&book.framework].active && self.waiting(*id) > 0
+        })
+    }
+
+    /// Whether it is a gang with only some of its copies out.
+    pub(crate) fn is_broken(&self, id: RequestId) -> bool {
+        let request = &self.requests[&id].wish.request;
+        request.is_gang() && (1..request.count()).contains(&self.waiting(id))
+    }
+
+    /// Call when a framework may have left a role.
+    pub(crate) fn end_requests_of(&mut self, framework: usize) {
+        let role = self.frameworks.get(&framework).map(|book| &book.role);
+        for book in self.requests.values_mut() {
+            book.is_withdrawn |= book.framework == framework && role != Some(book.role());
+        }
+    }
+}
+
+impl World {
+    pub(crate) fn make_some_request(&mut self) {
+        let framework = self.books.frameworks.iter_mut().choose(&mut self.random);
+        let Some(((&framework, book), suppressing)) = framework.zip(self.limits.asking) else {
+            return;
+        };
+        let random = &mut self.random;
+        if self.round.is_none() && random.random_bool(suppressing) {
+            self.allocator.suppress(book.id, &[]).unwrap();
+            book.suppressed = true;
+        }
+        let request = Request::new(book.role.clone(), bag(SHAPES.choose(random).unwrap()))
+            .with_count(random.random_range(1..4))
+            .with_priority(random.random_range(0..4))
+            .with_preemptible(random.random_bool(0.7))
+            .with_gang(random.random_bool(0.4));
+        let (ports, is_apart) = (
+            random.random_bool(0.2).into(),
+            request.is_gang() && random.random(),
+        );
+        self.request(
+            framework,
+            Wish {
+                request,
+                ports,
+                is_apart,
+            },
+        );
+    }
+
+    pub(crate) fn request(&mut self, framework: usize, wish: Wish) {
+        let mut request = wish.request.clone().with_ports(wish.ports);
+        if wish.is_apart {
+            request = request.with_apart("hostname");
+        }
+        let id = self
+            .allocator
+            .request(self.books.frameworks[&framework].id, request, self.now);
+        let book = RequestBook {
+            framework,
+            wish,
+            spent: 0,
+            is_withdrawn: false,
+            since: self.now,
+        };
+        assert!(self.books.requests.insert(id.unwrap(), book).is_none());
+        self.note("request", 1);
+    }
+
+    pub(crate) fn withdraw_some_request(&mut self) {
+        if let Some(&id) = self.books.requests.keys().choose(&mut self.random) {
+            self.withdraw(id);
+        }
+    }
+
+    pub(crate) fn withdraw(&mut self, id: RequestId) {
+        if !self.has(Plant::SkipWithdrawal) {
+            assert_eq!(
+                self.allocator.withdraw(id),
+                self.books.requests[&id].is_live(),
+                "G10: withdrawing {id}"
+            );
+        }
+        self.books.requests.get_mut(&id).unwrap().is_withdrawn = true;
+    }
+
+    pub(crate) fn audit_requests(&self) {
+        let found = self
+            .allocator
+            .requests()
+            .map(|it| (it.id(), it.waiting(), it.spent()));
+        let live = self
+            .books
+            .requests
+            .iter()
+            .filter(|(_, book)| book.is_live());
+        let expected = live.map(|(&id, book)| (id, self.books.waiting(id), book.spent));
+        assert_eq!(
+            Vec::from_iter(found),
+            Vec::from_iter(expected),
+            "G11: the copies that wait, and those spent"
+        );
+    }
+
+    /// A round ends the offers of requests that have ended, and the offers and claims of broken gangs.
+    pub(crate) fn end_orphaned_offers(&mut self) {
+        let (live, ended): (Vec<_>, Vec<_>) = self
+            .books
+            .requests
+            .keys()
+            .copied()
+            .partition(|id| self.books.requests[id].is_live());
+        let broken = Vec::from_iter(live.into_iter().filter(|&id| self.books.is_broken(id)));
+        self.books.end(|_, offer| {
+            offer
+                .request
+                .is_some_and(|id| broken.contains(&id) || ended.contains(&id) && !offer.claimed)
+        });
+        self.note("gang broken", broken.len());
+    }
+
+    /// For a round that no call has interrupted.
+    pub(crate) fn check_gangs_are_whole(&self) {
+        for (id, book) in self.books.due() {
+            assert!(
+                !self.books.is_broken(id),
+                "G13: only some of {book:?} is offered"
+            );
+        }
+    }
+
+    /// Earmarks cannot be seen from outside, but only an eviction or a long wait makes one.
+    pub(crate) fn may_have_earmarks(&self) -> bool {
+        let may_have = |(_, book): (_, &RequestBook)| {
+            !self.books.evicted.is_empty() || book.since + self.limits.save_up_after <= self.now
+        };
+        self.books.due().any(may_have)
+    }
+
+    /// The thousandths that are free of each device, if the agent shares them.
+    pub(crate) fn free_devices(&self, agent: usize, total: &Resources) -> Option<Vec<i64>> {
+        let loads = device_loads(&self.allocator.agent(self.books.agents[&agent].id).unwrap());
+        let devices = 0..total.scalar("gpus").millis() as u32 / 1000;
+        let free = devices.map(|device| 1000 - loads.get(&device).unwrap_or(&0));
+        self.machines[agent].shares_gpus.then(|| free.collect())
+    }
+
+    /// How many copies fit in the unreserved part of what `room` says that each agent has.
+    pub(crate) fn fitting(&self, book: &RequestBook, room: impl Fn(usize) -> Resources) -> u32 {
+        let Wish {
+            request,
+            ports,
+            is_apart,
+        } = &book.wish;
+        let on_agent = |agent: usize| {
+            let free = room(agent).filter(|entry| entry.is_plain());
+            let gpus = request.shape().scalar("gpus").millis();
+            let on_devices = match self.free_devices(agent, &self.books.agents[&agent].total) {
+                Some(devices) if gpus > 0 => devices.iter().map(|free| free / gpus).sum(),
+                None if gpus % 1000 > 0 => 0,
+                _ => i64::MAX,
+            };
+            let scalars = request
+                .shape()
+                .iter()
+                .map(|it| free.scalar(it.name()).millis() / it.scalar().unwrap().millis());
+            let ports =
+                (free.ranges("ports").iter().flatten().count() as i64).checked_div((*ports).into());
+            scalars
+                .chain(ports)
+                .chain(is_apart.then_some(1))
+                .fold(on_devices, i64::min) as u32
+        };
+        let agents = self.books.agents.iter().filter(|(agent, it)| {
+            it.active && !self.books.is_refusing(**agent, book.framework, self.now)
+        });
+        agents.map(|(&agent, _)| on_agent(agent)).sum()
+    }
+
+    pub(crate) fn is_free_of_quota(&self, book: &RequestBook) -> bool {
+        !self.books.is_limited(book.role())
+            && (book.wish.request.is_preemptible() || !self.books.has_guarantees())
+    }
+
+    pub(crate) fn check_no_request_fits(&self) {
+        for (_, book) in self
+            .books
+            .due()
+            .filter(|(_, book)| self.is_free_of_quota(book))
+        {
+            let at_once = if book.wish.request.is_gang() {
+                book.wish.request.count()
+            } else {
+                1
+            };
+            assert!(
+                self.fitting(book, |agent| self.books.free(agent)) < at_once,
+                "G12: {book:?} fits"
+            );
+        }
+    }
+}
