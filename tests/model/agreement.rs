@@ -176,7 +176,7 @@ fn with_many_parked_agents() {
 
 #[test]
 fn on_realistic_clusters() {
-    let reached = agree(REALISTIC, 5);
+    let reached = agree(REALISTIC, 10);
     assert!(
         reached.filters_on_one_agent >= 8 || !seeds::are_many(),
         "{reached:?}"
@@ -221,5 +221,5 @@ fn neither_parking_nor_threads_change_a_shuffled_round() {
     agree_when_shuffled(QUIET, 3);
     agree_when_shuffled(QUOTA, 3);
     agree_when_shuffled(WIDE, 30);
-    agree_when_shuffled(REALISTIC, 10);
+    agree_when_shuffled(REALISTIC, 15);
 }

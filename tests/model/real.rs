@@ -39,7 +39,11 @@ impl Real {
             .filter_gpu_resources(settings.filter_gpus)
             .excluded_from_fair_sharing(&settings.excluded)
             .placement(settings.placement)
-            .save_up_after(settings.save_up_after.unwrap_or(Duration::from_hours(24 * 365)))
+            .save_up_after(
+                settings
+                    .save_up_after
+                    .unwrap_or(Duration::from_hours(24 * 365)),
+            )
             .max_unacknowledged(None);
         if let Some(region) = &settings.region {
             config = config.domain(Domain::new(region, "z1"));

@@ -168,8 +168,8 @@ impl Books {
                     .all(|each| left.contains(&each.into()));
             assert!(
                 fits,
-                "G1: offer {id} has {}, but only {left} is left of {} beside {:?} and {:?}",
-                offer.resources, book.total, book.holds, self.offers
+                "G1: offer {id} has {}, but only {left} is left",
+                offer.resources
             );
             left -= &unshared;
         }

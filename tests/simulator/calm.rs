@@ -100,7 +100,9 @@ impl World {
     fn check_everything_is_offered(&self) {
         for state in self.allocator.agents() {
             // Nobody is at home in a subrole.
-            let wanted = state.total().filter(|it| !it.reservation_role().is_some_and(Role::is_nested));
+            let wanted = state
+                .total()
+                .filter(|it| !it.reservation_role().is_some_and(Role::is_nested));
             assert_eq!(
                 state.offered().unshared(),
                 wanted.unshared(),

@@ -249,8 +249,26 @@ impl World {
             && (book.wish.request.is_preemptible() || !self.books.has_guarantees())
     }
 
+    /// For the message of a failed check.
+    pub(crate) fn describe(&self, id: RequestId) -> String {
+        let why = self
+            .allocator
+            .explain_request(id, None, self.now)
+            .map(|it| it.findings);
+        let agents = self
+            .allocator
+            .agents()
+            .map(|it| format!("{} of {} {:?}", it.free(), it.total(), it.free_gpus()));
+        let due = self.books.due().map(|(id, book)| (id, &book.wish.request));
+        format!(
+            "request {id}: {why:?}\nfree: {:?}\nwaiting: {:?}",
+            Vec::from_iter(agents),
+            Vec::from_iter(due)
+        )
+    }
+
     pub(crate) fn check_no_request_fits(&self) {
-        for (_, book) in self
+        for (id, book) in self
             .books
             .due()
             .filter(|(_, book)| self.is_free_of_quota(book))
@@ -262,7 +280,8 @@ impl World {
             };
             assert!(
                 self.fitting(book, |agent| self.books.free(agent)) < at_once,
-                "G12: {book:?} fits"
+                "G12: there is room for {}",
+                self.describe(id)
             );
         }
     }

@@ -49,12 +49,13 @@ fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {
             assert_eq!(
                 world.books.waiting(id),
                 0,
-                "G14: the victims of request {id} are gone"
+                "G14: the victims are gone of {}",
+                world.describe(id)
             );
             world.note("room kept", 1);
         }
-        let is_saving =
-            world.books.evicted.is_empty() && !world.allocator.metrics(world.now).earmarked.is_empty();
+        let is_saving = world.books.evicted.is_empty()
+            && !world.allocator.metrics(world.now).earmarked.is_empty();
         world.note("saving up", is_saving.into());
         world.read_events();
         world.deliver_all();

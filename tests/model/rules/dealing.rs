@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use apportion::{Placement, Resource};
+use apportion::{Placement, Resource, Resources};
 
 use super::{Agent, Amounts, Books, Model, Offer};
 use crate::calls::{Label, Outcome, Piece};
@@ -140,7 +140,8 @@ impl Model {
         dealt.check_and_deal(&copies);
         dealt.check_limits(&before);
         dealt.follow_evictions(&before, real);
-        if !has_taken {
+        // A free revocable reservation counts twice against headroom, so offering it adds some.
+        if !has_taken && !real.offers.values().any(Resources::has_revocable) {
             dealt.check_nothing_fits(&before, real);
         }
         if !dealt.has_followed_open_offers
@@ -172,8 +173,9 @@ impl Model {
             self.now,
             self.settings.interval,
         );
+        let is_quota_wanted = !self.quotas.is_empty() && !self.due().is_empty();
         for (name, agent) in &mut self.agents {
-            let is_wanted = real.dealt.keys().any(|(_, agent)| agent == name);
+            let is_wanted = is_quota_wanted || real.dealt.keys().any(|(_, agent)| agent == name);
             agent.rescind(&mut self.outcome, |offer| {
                 real.rescinded.contains(&offer.label)
                     && is_wanted

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use apportion::{Resource, Resources, Role};
 
-use super::{Agent, Amounts, Model, lineage};
+use super::{Agent, Amounts, Model, is_child, lineage};
 
 /// A framework in a role.
 type Member = (Role, String);
@@ -114,6 +114,9 @@ impl Counters {
 
     /// New members join before old ones leave.
     fn set_members(&mut self, members: &BTreeSet<Member>) {
+        if self.members.keys().eq(members) {
+            return;
+        }
         for member in members {
             if !self.members.contains_key(member) {
                 self.join(member);
@@ -174,7 +177,7 @@ impl Model {
     pub(super) fn role_order(&self, books: &Books, parent: Option<&Role>) -> Vec<Role> {
         let mut ranked = Vec::new();
         for (role, &count) in &self.counters.roles {
-            if role.parent().as_ref() == parent {
+            if is_child(role, parent) {
                 let weight = self.weights.get(role).unwrap_or(&1.0);
                 let share = self.share(books, Some(&within(&books.in_shares, role))) / weight;
                 let name = role.as_str().rsplit('/').next().unwrap();

@@ -156,3 +156,8 @@ impl Model {
 fn lineage(role: &Role) -> impl Iterator<Item = Role> {
     std::iter::successors(Some(role.clone()), Role::parent)
 }
+
+/// With `None`, whether it is a top role.
+fn is_child(role: &Role, parent: Option<&Role>) -> bool {
+    role.as_str().rsplit_once('/').map(|(above, _)| above) == parent.map(Role::as_str)
+}

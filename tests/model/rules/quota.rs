@@ -3,7 +3,7 @@
 use apportion::{Quota, Role};
 
 use super::fairness::within;
-use super::{Amounts, Books, Model, lineage};
+use super::{Amounts, Books, Model, is_child, lineage};
 
 impl Books {
     pub(super) fn used(&self, role: &Role) -> Amounts {
@@ -30,7 +30,7 @@ impl Model {
     pub(super) fn need_below(&self, books: &Books, parent: Option<&Role>) -> Amounts {
         let mut need = Amounts::default();
         for role in self.quotas.keys() {
-            if role.parent().as_ref() == parent {
+            if is_child(role, parent) {
                 need.add(&self.need_below(books, Some(role)), 1);
                 need.add(&self.unassigned(books, role), 1);
             }
@@ -49,16 +49,16 @@ impl Model {
 
     /// How many levels of guarantees lie below a role.
     pub(super) fn height(&self, role: &Role) -> usize {
-        let children = (self.quotas.iter()).filter(|(it, quota)| {
-            it.parent().as_ref() == Some(role) && !quota.guarantees().is_empty()
-        });
+        let children = (self.quotas.iter())
+            .filter(|(it, quota)| is_child(it, Some(role)) && !quota.guarantees().is_empty());
         let heights = children.map(|(child, _)| self.height(child) + 1);
         heights.max().unwrap_or(0)
     }
 
     /// What a role may draw from its own guarantee and its ancestors', up to those of this height.
     pub(super) fn unmet(&self, books: &Books, role: &Role, height: usize) -> Amounts {
-        let low_enough = lineage(role).filter(|each| self.height(each) <= height);
+        let low_enough = lineage(role)
+            .filter(|each| self.quotas.contains_key(each) && self.height(each) <= height);
         let parts = low_enough.map(|each| self.unassigned(books, &each));
         parts.collect::<Vec<_>>().iter().sum()
     }
@@ -106,7 +106,7 @@ impl Model {
         let within_limits =
             (quota.limits().iter()).all(|(name, most)| guarantees.get(name) <= most.millis());
         let covers_children = |parent: Role| {
-            let children = (self.quotas.keys()).filter(|it| it.parent().as_ref() == Some(&parent));
+            let children = (self.quotas.keys()).filter(|it| is_child(it, Some(&parent)));
             let promised: Vec<_> = children.map(|child| self.guarantees(child)).collect();
             let promised: Amounts = promised.iter().sum();
             promised.less(&self.guarantees(&parent)).is_empty()
