@@ -131,9 +131,18 @@ impl World {
             .collect()
     }
 
-    /// A request that waits alone must have given up on victims that never end, and tried the others.
+    /// Requests must have given up on victims that never end. One that waits alone must have tried the others.
     fn check_no_victim_blocks(&self) {
         let books = &self.books;
+        for (id, _) in books.due() {
+            let findings = self
+                .allocator
+                .explain_request(id, None, self.now)
+                .unwrap()
+                .findings;
+            let waits = findings.iter().any(|it| it.reason.kind() == "evicting");
+            assert!(!waits, "G14: nothing will wake {}", self.describe(id));
+        }
         let Some((_, book)) = books
             .due()
             .exactly_one()
