@@ -113,42 +113,66 @@ impl<'a> RoundOrder<'a> {
         }
     }
 
-    /// Charges one child of the [first fork](Tree::first_fork) after another, in fair order, for as long
-    /// as each has just one member and `serve` gives that some inline scalars. Nobody may be requesting.
+    /// Charges one member after another, in fair order, for as long as `serve` gives the first some
+    /// inline scalars. Nobody may be requesting, and the pass must have tried nobody in vain.
     #[inline]
-    pub(crate) fn serve_in_turn(
+    pub(crate) fn serve_in_turn(&mut self, mut serve: impl FnMut(MemberIndex) -> Option<[i64; 4]>) {
+        while let Some(child) = self.serve_sole_members(&mut serve)
+            && let Some((member, node)) = self.first_untried_member(child)
+            && let Some(scalars) = serve(member)
+        {
+            let amounts = Amounts::from_inline(scalars.map(i128::from));
+            self.charge(node, &amounts, &amounts, Sign::Plus);
+        }
+    }
+
+    #[inline]
+    fn first_untried_member(&mut self, mut node: NodeIndex) -> Option<(MemberIndex, NodeIndex)> {
+        loop {
+            node = self.tree.descend(node);
+            match self.tree.member(node) {
+                Some(member) => return Some((member, node)),
+                None => node = self.first_untried(node)?.node,
+            }
+        }
+    }
+
+    /// The part of [`Self::serve_in_turn`] for children of the [first fork](Tree::first_fork) that have
+    /// just one member, and so only one key to change. Returns the first child that has more.
+    #[inline]
+    fn serve_sole_members(
         &mut self,
-        fork: NodeIndex,
-        mut serve: impl FnMut(MemberIndex) -> Option<[i64; 4]>,
-    ) {
-        let tree = self.tree;
+        serve: &mut impl FnMut(MemberIndex) -> Option<[i64; 4]>,
+    ) -> Option<NodeIndex> {
+        let (tree, fork) = (self.tree, self.tree.first_fork());
         let queue = self
             .untried
             .get_or_insert_with(fork, || Queue::new(tree.order(fork)));
-        while let Some((key, source)) = queue.least() {
+        loop {
+            let (key, source) = queue.least()?;
             let charged = self
                 .charged
                 .get_or_insert_with(key.node, || Charged::of(tree, key.node));
-            if charged.key == key {
-                let Some(scalars) = charged.sole_member.and_then(&mut serve) else {
-                    return;
-                };
-                charged.held.add_inline(scalars, Sign::Plus);
-                let share = self
-                    .denominators
-                    .share(&charged.held, charged.weight)
-                    .to_bits();
-                let next = Key {
-                    share,
-                    grants: key.grants + 1,
-                    ..key
-                };
-                charged.key = next;
+            if charged.key != key {
                 queue.remove(source);
-                queue.push(next);
-            } else {
-                queue.remove(source);
+                continue;
             }
+            let Some(member) = charged.sole_member else {
+                return Some(key.node);
+            };
+            charged.held.add_inline(serve(member)?, Sign::Plus);
+            let share = self
+                .denominators
+                .share(&charged.held, charged.weight)
+                .to_bits();
+            let next = Key {
+                share,
+                grants: key.grants + 1,
+                ..key
+            };
+            charged.key = next;
+            queue.remove(source);
+            queue.push(next);
         }
     }
 

@@ -128,7 +128,7 @@ impl Tree {
     }
 
     /// The highest node with several children, or the only member. Nothing above it is ranked.
-    pub(crate) fn first_fork(&self) -> NodeIndex {
+    pub(super) fn first_fork(&self) -> NodeIndex {
         self.skip_sole_children(ROOT)
     }
 

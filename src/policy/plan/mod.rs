@@ -204,17 +204,15 @@ impl<'a> Planner<'a, '_> {
             views,
         );
         let (mut offers, mut visited, mut rest) = (OpenOffers::new(pass), 0, &agents[..]);
-        let top = self.inputs.books.tree().first_fork();
         let is_plain = pass.backed_off.is_none()
             && self.draft.allowances.need().is_empty()
             && self.dealer.earmarks().is_empty();
         while !offers.is_over(&mut self.draft) {
             if let Some(sink) = &mut sink {
-                if is_plain && self.draft.agents.is_empty() && !offers.has_passed_over(top) {
+                if is_plain && self.draft.agents.is_empty() && !offers.has_passed_over() {
                     let before = rest.len();
                     whole_agents::grant(
                         &mut self.draft,
-                        top,
                         &mut rest,
                         &parking.awake,
                         &mut self.grants,

@@ -91,8 +91,8 @@ impl OpenOffers {
     }
 
     #[inline]
-    pub(super) fn has_passed_over(&self, node: NodeIndex) -> bool {
-        self.passed.has_lists(node)
+    pub(super) fn has_passed_over(&self) -> bool {
+        !self.passed.is_empty()
     }
 
     /// Whether the pass can serve nobody any more.

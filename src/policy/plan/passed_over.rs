@@ -152,6 +152,11 @@ pub(super) struct PassedOver {
 
 impl PassedOver {
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.filed.is_empty()
+    }
+
+    #[inline]
     pub(super) fn has_lists(&self, node: NodeIndex) -> bool {
         self.of_node.get(node).is_some()
     }

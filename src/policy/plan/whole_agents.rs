@@ -8,16 +8,14 @@ use crate::agent::{AgentIndex, MemberIndex};
 use crate::index::BitSet;
 use crate::policy::books::Granted;
 use crate::policy::draft::{Draft, Grant};
-use crate::policy::fair_order::NodeIndex;
 
 use super::look_ahead;
 
-/// Grants agents from the front of `agents` to the members below `top`, until `grants` has `most`.
+/// Grants agents from the front of `agents` to the members in turn, until `grants` has `most`.
 /// The round must have no grants in its draft, and no headroom, earmarks or requests to mind, and must
-/// have passed over no child of `top`.
+/// have passed over nobody.
 pub(super) fn grant(
     draft: &mut Draft<'_>,
-    top: NodeIndex,
     agents: &mut &[AgentIndex],
     awake: &BitSet<AgentIndex>,
     grants: &mut Vec<Grant>,
@@ -31,7 +29,7 @@ pub(super) fn grant(
         ..
     } = draft;
     let (members, mut rest) = (books.members(), *agents);
-    order.serve_in_turn(top, |index: MemberIndex| {
+    order.serve_in_turn(|index: MemberIndex| {
         let &agent = rest
             .first()
             .filter(|&&agent| grants.len() < most && awake.contains(agent))?;
