@@ -2,58 +2,17 @@
 //!
 //! A filter dies when its time is up or its member revives, and nothing visits the agent then. Dead
 //! filters are ignored, and swept out as new ones come.
+//!
+//! Snapshots share their filters. A new one goes to the front of a list, so a decline copies none of
+//! the others, and a scan finds it without comparing any. Once that list is long it is merged into a
+//! sorted array, which is smaller and quicker to search.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::trie::Trie;
-use super::{Holder, MemberId, MemberIndex, ParseError};
+use super::{Holder, MemberId, MemberIndex};
+use crate::prefetch::{prefetch, prefetch_counted};
 use crate::resources::Resources;
-
-/// How long a framework does not want to see again what it returns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Refusal(Duration);
-
-impl Refusal {
-    /// Sets no filter.
-    pub const NONE: Self = Self(Duration::ZERO);
-    /// Five seconds, which Mesos assumes when a framework does not say.
-    pub const DEFAULT: Self = Self(Duration::from_secs(5));
-    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
-
-    /// Refuses for this long, or for 365 days if that is less.
-    pub fn lasting(duration: Duration) -> Self {
-        Self(duration.min(Self::LONGEST))
-    }
-
-    /// Reads Mesos' `refuse_seconds`, in which a negative number means the default.
-    ///
-    /// # Errors
-    /// If `seconds` is NaN.
-    pub fn from_secs_f64(seconds: f64) -> Result<Self, ParseError> {
-        if seconds.is_nan() {
-            Err(ParseError::new("a number of seconds", "NaN"))
-        } else if seconds < 0.0 {
-            Ok(Self::DEFAULT)
-        } else {
-            Ok(Self::lasting(Duration::from_nanos((seconds * 1e9) as u64)))
-        }
-    }
-
-    /// When a filter set at `now` ends, or `None` for no filter.
-    pub(crate) fn until(self, now: Instant, shortest: Duration) -> Option<Instant> {
-        if self == Self::NONE {
-            return None;
-        }
-        now.checked_add(self.0.max(shortest))
-    }
-}
-
-impl Default for Refusal {
-    fn default() -> Self {
-        Self::DEFAULT
-    }
-}
 
 /// The member that set a filter, with the slot of its framework to look it up by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,92 +46,140 @@ pub(crate) struct NewFilter {
     pub(crate) until: Instant,
 }
 
-/// What filters share. Frameworks that decline an agent in turn all refuse the same bag.
-#[derive(Debug)]
-struct Refused {
-    bag: Resources,
-    /// The filters' ends are counted from here, which takes half the space of an `Instant`.
-    origin: Instant,
-}
-
-/// One refusal. Its key in the trie is its member's index.
-#[derive(Debug, Clone)]
-pub(crate) struct Filter {
-    framework_slot: u32,
-    incarnation: u32,
+/// One refusal.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Filter<Bag> {
+    pub(crate) refuser: Refuser,
     generation: u64,
-    nanos: u64,
-    refused: Arc<Refused>,
+    pub(crate) until: Instant,
+    /// What is refused, or where to find that.
+    bag: Bag,
 }
 
-impl PartialEq for Filter {
-    fn eq(&self, other: &Self) -> bool {
-        let numbers = |each: &Self| (each.incarnation, each.generation, each.nanos);
-        numbers(self) == numbers(other) && Arc::ptr_eq(&self.refused, &other.refused)
-    }
-}
-
-impl Filter {
-    pub(crate) fn until(&self) -> Instant {
-        self.refused.origin + Duration::from_nanos(self.nanos)
-    }
-
-    /// Whether it keeps `bag` from a member that is now in `generation`, until it ends.
+impl<Bag> Filter<Bag> {
     #[inline]
-    pub(crate) fn covers(&self, member: MemberId, generation: u64, bag: &Resources) -> bool {
-        self.incarnation == member.incarnation
-            && self.generation >= generation
-            && self.refused.bag.contains(bag)
-    }
-
-    fn refuser(&self, key: u64) -> Refuser {
-        let (index, incarnation) = (MemberIndex(key as u32), self.incarnation);
-        Refuser {
-            framework_slot: self.framework_slot,
-            member: MemberId { index, incarnation },
+    fn with<Other>(&self, bag: Other) -> Filter<Other> {
+        Filter {
+            refuser: self.refuser,
+            generation: self.generation,
+            until: self.until,
+            bag,
         }
     }
 
-    fn is_live(&self, key: u64, now: Instant, generations: impl Generations) -> bool {
-        let is_current = |present| self.generation >= present;
-        self.until() > now && generations(self.refuser(key)).is_some_and(is_current)
+    #[inline]
+    fn index(&self) -> MemberIndex {
+        self.refuser.member.index
     }
+
+    /// Whether it has outlived the revives of its member, which is now in `generation`.
+    #[inline]
+    pub(crate) fn is_of(&self, generation: u64) -> bool {
+        self.generation >= generation
+    }
+
+    fn is_live(&self, now: Instant, generations: impl Generations) -> bool {
+        self.until > now && generations(self.refuser).is_some_and(|present| self.is_of(present))
+    }
+}
+
+impl Filter<&Resources> {
+    #[inline]
+    pub(crate) fn covers(&self, bag: &Resources) -> bool {
+        self.bag.contains(bag)
+    }
+
+    /// Whether an earlier filter of the same member adds nothing to this one.
+    fn replaces(&self, earlier: &Self) -> bool {
+        self.is_of(earlier.generation) && earlier.until <= self.until && self.covers(earlier.bag)
+    }
+}
+
+/// A set of members that may hold more than were put in: a bit for each, modulo 64.
+#[inline]
+fn bit(member: MemberIndex) -> u64 {
+    1 << (member.0 % 64)
+}
+
+/// A filter that has not been merged yet, and the list of those before it.
+#[derive(Debug)]
+#[repr(C)] // What adding a filter reads shares a cache line with the reference count.
+struct Recent {
+    /// Of the list from here on.
+    len: u32,
+    members: u64,
+    older: Option<Arc<Self>>,
+    filter: Filter<Resources>,
+}
+
+#[derive(Debug)]
+struct Merged {
+    /// In order of member. Each names its bag by a place in `bags`.
+    filters: Box<[Filter<u32>]>,
+    /// Frameworks that decline an agent in turn all refuse the same bag, so there are few.
+    bags: Box<[Resources]>,
 }
 
 /// All the filters on one agent.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Filters {
-    /// Filters are small, so with narrow leaves the nodes would take as much memory as they do.
-    by_member: Trie<Filter, 32>,
-    /// A bit for each member that may have a filter, modulo 64. Most lookups end here.
+    recent: Option<Arc<Recent>>,
+    merged: Option<Arc<Merged>>,
+    /// A [`bit`] for each member that has a filter. Most lookups end here.
     members: u64,
+    /// How many have ever been added. It wraps.
+    added: u32,
     /// Filters to add before the next sweep. Sweeping on every add would cost them all each time.
     until_sweep: u32,
     len: u32,
 }
 
-fn key(member: MemberIndex) -> u64 {
-    member.0.into()
-}
-
 impl Filters {
     const FEWEST_ADDS_PER_SWEEP: u32 = 8;
 
-    /// How many there are, dead ones included.
+    /// How many there are, dead and replaced ones included.
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.len as usize
     }
 
+    /// Starts loading what copying them touches.
     #[inline]
-    pub(crate) fn prefetch_root(&self) {
-        self.by_member.prefetch_root();
+    pub(crate) fn prefetch_counts(&self) {
+        self.recent.iter().for_each(prefetch_counted);
+        self.merged.iter().for_each(prefetch_counted);
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_newest(&self) {
+        self.recent.as_deref().into_iter().for_each(prefetch);
     }
 
     /// False if a member surely has no filter here.
     #[inline]
     pub(crate) fn may_block(&self, member: MemberIndex) -> bool {
-        self.members >> (key(member) % 64) & 1 != 0
+        self.members & bit(member) != 0
+    }
+
+    /// The list, newest first.
+    #[inline]
+    fn recent(&self) -> impl Iterator<Item = &Recent> {
+        std::iter::successors(self.recent.as_deref(), |each| each.older.as_deref())
+    }
+
+    /// One member's filters in the list, newest first.
+    #[inline]
+    fn recent_of(&self, member: MemberIndex) -> impl Iterator<Item = Filter<&Resources>> {
+        self.recent()
+            .take_while(move |each| each.members & bit(member) != 0)
+            .filter(move |each| each.filter.index() == member)
+            .map(|each| each.filter.with(&each.filter.bag))
+    }
+
+    #[inline]
+    fn merged(&self) -> (&[Filter<u32>], &[Resources]) {
+        let merged = self.merged.as_deref();
+        merged.map_or((&[], &[]), |merged| (&merged.filters, &merged.bags))
     }
 
     /// Until when a member refuses `bag`, if it does.
@@ -187,12 +194,36 @@ impl Filters {
         if !self.may_block(member.index) {
             return None;
         }
-        let theirs = self.by_member.get(key(member.index));
-        let covering = theirs.filter(|filter| filter.covers(member, generation, bag));
-        covering
-            .map(Filter::until)
+        let (merged, bags) = self.merged();
+        merged[merged.partition_point(|each| each.index() < member.index)..]
+            .iter()
+            .take_while(|each| each.index() == member.index)
+            .map(|each| each.with(&bags[each.bag as usize]))
+            .chain(self.recent_of(member.index))
+            .filter(|each| {
+                each.refuser.member == member && each.is_of(generation) && each.covers(bag)
+            })
+            .map(|each| each.until)
             .max()
             .filter(|&until| until > now)
+    }
+
+    /// All that no later filter has replaced, dead ones included.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Filter<&Resources>> {
+        // From here on the list is read many times, which is quicker in an array.
+        let recent: smallvec::SmallVec<[_; 32]> = self.recent().map(|each| &each.filter).collect();
+        let (merged, bags) = self.merged();
+        let members = self.recent.as_ref().map_or(0, |recent| recent.members);
+        (0..merged.len() + recent.len()).filter_map(move |at| {
+            let (filter, later) = match at.checked_sub(merged.len()) {
+                None => (merged[at].with(&bags[merged[at].bag as usize]), &recent[..]),
+                Some(at) => (recent[at].with(&recent[at].bag), &recent[..at]),
+            };
+            let replaces = |later: &&Filter<Resources>| {
+                later.index() == filter.index() && later.with(&later.bag).replaces(&filter)
+            };
+            (members & bit(filter.index()) == 0 || !later.iter().any(replaces)).then_some(filter)
+        })
     }
 
     /// Who has set each filter that is in force.
@@ -201,16 +232,29 @@ impl Filters {
         now: Instant,
         generations: impl Generations,
     ) -> impl Iterator<Item = Refuser> {
-        let all = self.by_member.iter();
-        all.filter(move |(key, filter)| filter.is_live(*key, now, &generations))
-            .map(|(key, filter)| filter.refuser(*key))
+        self.iter()
+            .filter(move |filter| filter.is_live(now, &generations))
+            .map(|filter| filter.refuser)
     }
 
-    /// Visits the filters that `older` lacks.
+    /// Whether they are as they were in `older`, which must be an earlier state of the same filters.
     #[inline]
-    pub(crate) fn each_added_since(&self, older: &Self, mut visit: impl FnMut(MemberId, &Filter)) {
-        let mut visit = |key, filter: &Filter| visit(filter.refuser(key).member, filter);
-        self.by_member.each_not_in(&older.by_member, &mut visit);
+    pub(crate) fn is_unchanged_since(&self, older: &Self) -> bool {
+        (self.added, self.len) == (older.added, older.len)
+    }
+
+    /// Visits at least the filters that `older` lacks. That must be an earlier state of the same
+    /// filters, or empty.
+    #[inline]
+    pub(crate) fn each_added_since(&self, older: &Self, visit: impl FnMut(Filter<&Resources>)) {
+        let added = self.added.wrapping_sub(older.added);
+        if added > self.recent.as_ref().map_or(0, |recent| recent.len) {
+            return self.iter().for_each(visit);
+        }
+        let added = self.recent().take(added as usize);
+        added
+            .map(|each| each.filter.with(&each.filter.bag))
+            .for_each(visit);
     }
 
     /// Dead filters never outnumber the live ones of the last sweep by more than a few.
@@ -218,156 +262,75 @@ impl Filters {
         if bag.is_empty() {
             return;
         }
+        // A merge copies all filters and a lookup may read the whole list, so this balances the two.
+        let is_long =
+            |list: &Arc<Recent>| list.len > Self::FEWEST_ADDS_PER_SWEEP.max(2 * self.len.isqrt());
         if self.until_sweep == 0 {
-            self.sweep(new.now, generations);
+            self.merge(|filter| filter.is_live(new.now, &generations));
+            self.until_sweep = self.len.max(Self::FEWEST_ADDS_PER_SWEEP);
+        } else if self.recent.as_ref().is_some_and(is_long) {
+            self.merge(|_| true);
         }
+        let (older, member) = (self.recent.take(), bit(new.holder.member.index));
+        let (len, members) = older
+            .as_ref()
+            .map_or((0, 0), |older| (older.len, older.members));
+        self.recent = Some(Arc::new(Recent {
+            len: len + 1,
+            members: members | member,
+            older,
+            filter: Filter {
+                refuser: new.holder.into(),
+                generation: new.generation,
+                until: new.until,
+                bag: bag.clone(),
+            },
+        }));
+        self.members |= member;
+        self.added = self.added.wrapping_add(1);
         self.until_sweep -= 1;
-        let key = key(new.holder.member.index);
-        let (refused, nanos) = self.share(key, bag, new.until);
-        // A member's earlier filter that this one covers for all of its time adds nothing.
-        let is_covered = |old: &Filter| {
-            old.generation <= new.generation
-                && old.until() <= new.until
-                && bag.contains(&old.refused.bag)
-        };
-        while self.by_member.remove(key, is_covered).is_some() {
-            self.len -= 1;
-        }
-        let filter = Filter {
-            framework_slot: new.holder.framework.slot,
-            incarnation: new.holder.member.incarnation,
-            generation: new.generation,
-            nanos,
-            refused,
-        };
-        self.by_member.insert(key, filter);
-        self.members |= 1 << (key % 64);
         self.len += 1;
-    }
-
-    /// The shared part for a new filter, which is a neighbour's if that will do, and the filter's end.
-    fn share(&self, key: u64, bag: &Resources, until: Instant) -> (Arc<Refused>, u64) {
-        let neighbour = self
-            .by_member
-            .any(key)
-            .filter(|each| each.refused.bag == *bag);
-        let shared = neighbour.and_then(|each| {
-            let nanos = until
-                .checked_duration_since(each.refused.origin)?
-                .as_nanos();
-            Some((Arc::clone(&each.refused), nanos.try_into().ok()?))
-        });
-        let (bag, origin) = (bag.clone(), until);
-        shared.unwrap_or_else(|| (Arc::new(Refused { bag, origin }), 0))
     }
 
     /// Drops the filters of a member that has ended, and says whether there were any.
     pub(crate) fn forget(&mut self, member: MemberIndex) -> bool {
-        let before = self.len;
-        while self.by_member.remove(key(member), |_| true).is_some() {
-            self.len -= 1;
+        let has_any = self.may_block(member) && self.iter().any(|each| each.index() == member);
+        if has_any {
+            self.merge(|filter| filter.index() != member);
         }
-        self.len < before
+        has_any
     }
 
-    fn sweep(&mut self, now: Instant, generations: impl Generations) {
-        let all = self.by_member.iter();
-        let live: Vec<_> = all
-            .filter(|(key, each)| each.is_live(*key, now, &generations))
-            .collect();
-        self.until_sweep = (live.len() as u32).max(Self::FEWEST_ADDS_PER_SWEEP);
-        if live.len() < self.len() {
-            self.len = live.len() as u32;
-            self.members = live.iter().fold(0, |bits, (key, _)| bits | 1 << (key % 64));
-            self.by_member = live.into_iter().cloned().collect::<Vec<_>>().into();
+    /// Moves the filters that `keep` picks into a new array, and drops the rest.
+    fn merge(&mut self, keep: impl Fn(&Filter<&Resources>) -> bool) {
+        /// A bag is looked for among this many of the latest, and else stored again.
+        const BAGS_COMPARED: usize = 4;
+        let (mut filters, mut bags) = (Vec::with_capacity(self.len()), Vec::<&Resources>::new());
+        for filter in self.iter().filter(keep) {
+            let is_same =
+                |&at: &usize| std::ptr::eq(bags[at], filter.bag) || bags[at] == filter.bag;
+            let known = (0..bags.len()).rev().take(BAGS_COMPARED).find(is_same);
+            let place = known.unwrap_or_else(|| {
+                bags.push(filter.bag);
+                bags.len() - 1
+            });
+            filters.push(filter.with(place as u32));
         }
+        let bags = bags.into_iter().cloned().collect();
+        filters.sort_by_key(Filter::index);
+        self.members = filters
+            .iter()
+            .fold(0, |bits, each| bits | bit(each.index()));
+        self.len = filters.len() as u32;
+        self.recent = None;
+        self.merged = (!filters.is_empty()).then(|| {
+            Arc::new(Merged {
+                filters: filters.into(),
+                bags,
+            })
+        });
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::agent::FrameworkId;
-
-    fn member(index: u32) -> MemberId {
-        MemberId {
-            index: MemberIndex(index),
-            incarnation: 0,
-        }
-    }
-
-    fn filter(index: u32, generation: u64, now: Instant, until: Instant) -> NewFilter {
-        let framework = FrameworkId {
-            slot: index,
-            incarnation: 0,
-        };
-        let holder = Holder {
-            framework,
-            member: member(index),
-        };
-        NewFilter {
-            holder,
-            generation,
-            now,
-            until,
-        }
-    }
-
-    fn bag(text: &str) -> Resources {
-        text.parse().unwrap()
-    }
-
-    #[test]
-    fn one_live_filter_of_the_holder_must_contain_the_whole_bag() {
-        let now = Instant::now();
-        let until = now + Duration::from_secs(1);
-        let mut filters = Filters::default();
-        filters.add(filter(1, 3, now, until), &bag("cpus:2;mem:64"), |_| Some(3));
-        let blocks =
-            |index, generation, text, at| filters.blocks(member(index), generation, &bag(text), at);
-        assert_eq!(blocks(1, 3, "cpus:1", now), Some(until));
-        assert_eq!(blocks(1, 3, "cpus:2;mem:65", now), None);
-        assert_eq!(blocks(65, 3, "cpus:1", now), None);
-        assert_eq!(blocks(1, 4, "cpus:1", now), None);
-        assert_eq!(blocks(1, 3, "cpus:1", until), None);
-    }
-
-    #[test]
-    fn dead_filters_do_not_pile_up_and_live_ones_outlast_sweeps() {
-        let now = Instant::now();
-        let until = now + Refusal::LONGEST;
-        let mut filters = Filters::default();
-        filters.add(filter(9, u64::MAX, now, until), &bag("cpus:2"), |_| Some(0));
-        for generation in 0..1000 {
-            let smaller = bag(&format!("mem:{}", 1000 - generation));
-            filters.add(filter(1, generation, now, until), &smaller, |_| {
-                Some(generation)
-            });
-            assert!(filters.by_member.iter().count() <= 9);
-            assert_eq!(
-                filters.blocks(member(9), 0, &bag("cpus:2"), now),
-                Some(until)
-            );
-        }
-    }
-
-    #[test]
-    fn a_filter_replaces_only_those_that_it_covers_in_size_and_time() {
-        let now = Instant::now();
-        let mut filters = Filters::default();
-        for (text, seconds, kept) in [
-            ("cpus:2", 9, 1),
-            ("cpus:2", 10, 1),
-            ("cpus:3", 5, 2),
-            ("cpus:1", 11, 3),
-            ("cpus:3", 11, 1),
-        ] {
-            let until = now + Duration::from_secs(seconds);
-            filters.add(filter(1, 0, now, until), &bag(text), |_| Some(0));
-            assert_eq!(
-                (filters.len(), filters.by_member.iter().count()),
-                (kept, kept)
-            );
-        }
-    }
-}
+mod tests;

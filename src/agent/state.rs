@@ -11,6 +11,7 @@ use super::{
     AgentId, AgentInfo, AgentSpec, AgentVersion, DeviceAmounts, Ending, Epoch, Filters, HoldId,
     Holdings, Notice, OfferId, OfferKey, Offered, RescindCause, gpus,
 };
+use crate::prefetch::prefetch_counted;
 use crate::resources::Resources;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -101,6 +102,10 @@ impl Clone for AgentState {
             offers,
             filters,
         } = source;
+        // Each count below is raised by an instruction that waits for its cache miss. This overlaps them.
+        prefetch_counted(profile);
+        holdings.iter().for_each(prefetch_counted);
+        filters.prefetch_counts();
         self.seq = *seq;
         self.profile.clone_from(profile);
         self.holdings.clone_from(holdings);

@@ -1,4 +1,4 @@
-//! A persistent multimap, so that copying a busy agent's snapshot shares its tasks and filters.
+//! A persistent multimap, so that copying a busy agent's snapshot shares its tasks.
 //!
 //! Keys are small, dense integers, read three bits at a time from the low end.
 
@@ -10,9 +10,11 @@ use crate::prefetch::prefetch;
 
 const FANOUT: u64 = 8;
 
-/// A leaf with more than `LEAF_SIZE` values is split.
+/// A leaf with more values than this is split.
+const LEAF_SIZE: usize = 6;
+
 #[derive(Debug, Clone, Default)]
-pub(crate) enum Trie<V, const LEAF_SIZE: usize = 6> {
+pub(crate) enum Trie<V> {
     #[default]
     Empty,
     Leaf(Arc<[(u64, V)]>),
@@ -24,7 +26,7 @@ fn digit(key: u64, scale: u64) -> usize {
     ((key >> scale.trailing_zeros()) % FANOUT) as usize
 }
 
-impl<V: Clone, const LEAF_SIZE: usize> Trie<V, LEAF_SIZE> {
+impl<V: Clone> Trie<V> {
     pub(crate) fn get(&self, key: u64) -> impl Iterator<Item = &V> {
         let entries = self.leaf(key, 1).iter();
         entries.filter_map(move |(each, value)| (*each == key).then_some(value))
@@ -103,12 +105,6 @@ impl<V: Clone, const LEAF_SIZE: usize> Trie<V, LEAF_SIZE> {
         self.insert(key, value);
     }
 
-    /// Some value that is quick to reach.
-    pub(crate) fn any(&self, near: u64) -> Option<&V> {
-        let neighbour = self.leaf(near, 1).last();
-        Some(&neighbour.or_else(|| self.iter().next())?.1)
-    }
-
     /// Removes the first value of `key` that `doomed` picks.
     pub(crate) fn remove(&mut self, key: u64, doomed: impl Fn(&V) -> bool) -> Option<V> {
         let entries = self.leaf(key, 1);
@@ -139,13 +135,13 @@ impl<V: Clone, const LEAF_SIZE: usize> Trie<V, LEAF_SIZE> {
     }
 }
 
-impl<V: Clone, const LEAF_SIZE: usize> From<Vec<(u64, V)>> for Trie<V, LEAF_SIZE> {
+impl<V: Clone> From<Vec<(u64, V)>> for Trie<V> {
     fn from(entries: Vec<(u64, V)>) -> Self {
         Self::of(entries, 1)
     }
 }
 
-impl<V: Clone + PartialEq, const LEAF_SIZE: usize> Trie<V, LEAF_SIZE> {
+impl<V: Clone + PartialEq> Trie<V> {
     /// Visits the values that `other` lacks, without looking into the parts that the two share.
     #[inline]
     pub(crate) fn each_not_in(&self, other: &Self, visit: &mut impl FnMut(u64, &V)) {
@@ -197,8 +193,6 @@ mod tests {
 
     use super::*;
 
-    const LEAF_SIZE: usize = 6;
-
     fn sorted(values: impl Iterator<Item = u32>) -> Vec<u32> {
         let mut values: Vec<u32> = values.collect();
         values.sort_unstable();
@@ -224,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_change_and_the_search_for_it_touch_only_one_leaf() {
-        let (touches, mut trie) = (Cell::new(0), Trie::<_, LEAF_SIZE>::default());
+        let (touches, mut trie) = (Cell::new(0), Trie::default());
         for key in 0..1000 {
             let (before, mut found) = (trie.clone(), 0);
             trie.insert(key, Watched(&touches));
@@ -242,7 +236,7 @@ mod tests {
             println!("seed {seed}");
             let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
             let keys = [1, 4, 70, 900][seed as usize % 4];
-            let (mut trie, mut plain) = (Trie::<_, LEAF_SIZE>::default(), Vec::new());
+            let (mut trie, mut plain) = (Trie::default(), Vec::new());
             for value in 0..400_u32 {
                 let before = trie.clone();
                 let (mut came, mut went) = (vec![], vec![]);

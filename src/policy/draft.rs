@@ -16,7 +16,7 @@ use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
 use super::views::Views;
 use crate::agent::{AgentIndex, Contents, MemberIndex, OfferKey, Offered, Requested, TaskCopy};
-use crate::resources::{Amounts, Resource, Resources, Sign};
+use crate::resources::{Amounts, Resources, Sign};
 
 /// An offer that is yet to be committed.
 #[derive(Debug, Clone)]
@@ -46,6 +46,29 @@ pub(crate) struct AgentDraft {
     pub(crate) taken: Vec<OfferKey>,
 }
 
+/// The agents that the round has touched, in the order in which it first did.
+#[derive(Debug, Default)]
+pub(crate) struct Touched {
+    drafts: Vec<AgentDraft>,
+    places: HashMap<AgentIndex, u32>,
+}
+
+impl Touched {
+    #[inline]
+    pub(crate) fn get(&self, agent: AgentIndex) -> Option<&AgentDraft> {
+        Some(&self.drafts[*self.places.get(&agent)? as usize])
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self, agent: AgentIndex) -> Option<&mut AgentDraft> {
+        Some(&mut self.drafts[*self.places.get(&agent)? as usize])
+    }
+
+    pub(crate) fn into_drafts(self) -> Vec<AgentDraft> {
+        self.drafts
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Draft<'a> {
     pub(crate) books: &'a Books,
@@ -54,9 +77,7 @@ pub(crate) struct Draft<'a> {
     pub(crate) order: RoundOrder<'a>,
     pub(crate) allowances: Allowances<'a>,
     pub(crate) granted: RoundGrants,
-    /// In the order in which the round first touched them.
-    pub(crate) agents: Vec<AgentDraft>,
-    places: HashMap<AgentIndex, usize>,
+    pub(crate) agents: Touched,
     /// The agents whose room has changed since placement last looked.
     pub(crate) unfiled: Vec<AgentIndex>,
     /// Whether the round has given back any quota.
@@ -74,46 +95,32 @@ impl<'a> Draft<'a> {
             order: books.order(),
             allowances: books.allowances(),
             granted: RoundGrants::default(),
-            agents: Vec::new(),
-            places: HashMap::default(),
+            agents: Touched::default(),
             unfiled: Vec::new(),
             has_refunded: false,
             has_taken: false,
         }
     }
 
-    #[inline]
-    pub(crate) fn agent(&self, agent: AgentIndex) -> Option<&AgentDraft> {
-        Some(&self.agents[*self.places.get(&agent)?])
-    }
-
-    #[inline]
-    pub(crate) fn agent_if_touched(&mut self, agent: AgentIndex) -> Option<&mut AgentDraft> {
-        if self.agents.is_empty() {
-            return None;
-        }
-        Some(&mut self.agents[*self.places.get(&agent)?])
-    }
-
     pub(crate) fn touch(&mut self, agent: AgentIndex) -> &mut AgentDraft {
         self.unfiled.push(agent);
-        let place = *self.places.entry(agent).or_insert_with(|| {
-            let room = Room::free_on(&self.views[agent]);
-            self.agents.push(AgentDraft {
+        let Touched { drafts, places } = &mut self.agents;
+        let place = *places.entry(agent).or_insert_with(|| {
+            drafts.push(AgentDraft {
                 agent,
-                room,
+                room: Room::free_on(&self.views[agent]),
                 grants: SmallVec::new(),
                 taken: Vec::new(),
             });
-            self.agents.len() - 1
+            drafts.len() as u32 - 1
         });
-        &mut self.agents[place]
+        &mut drafts[place as usize]
     }
 
     /// What is still free on an agent, earmarked or not.
     #[inline]
     pub(crate) fn room(&self, agent: AgentIndex) -> Room {
-        self.agent(agent).map_or_else(
+        self.agents.get(agent).map_or_else(
             || Room::free_on(&self.views[agent]),
             |draft| draft.room.clone(),
         )
@@ -124,25 +131,6 @@ impl<'a> Draft<'a> {
             .by_account
             .get(account)
             .is_some_and(|granted| granted.covers(amounts))
-    }
-
-    /// Counts a grant for its member. Quota and fair order are charged apart.
-    #[inline]
-    pub(crate) fn count(&mut self, member: MemberIndex, bag: &Resources) -> &mut Granted {
-        let RoundGrants {
-            by_member,
-            by_account,
-            has_other_names,
-        } = &mut self.granted;
-        if let Some(account) = self.books.members()[member].account {
-            by_account
-                .get_or_insert_with(account, Amounts::default)
-                .add_bag(bag, Sign::Plus, Resource::is_plain);
-        }
-        *has_other_names = *has_other_names || bag.others().any(Resource::is_plain);
-        let granted = by_member.get_or_insert_with(member, Granted::default);
-        granted.grants += 1;
-        granted
     }
 
     /// Moves a member back in fair order for a bag that it gets on an agent.
@@ -171,13 +159,11 @@ impl<'a> Draft<'a> {
         agent: AgentIndex,
         copy: &Room,
     ) {
-        self.count(member, &copy.bag);
+        let account = self.books.members()[member].account;
+        self.granted.count(member, account, &copy.bag);
         self.charge(member, agent, &copy.bag);
-        self.allowances.count(
-            self.books.members()[member].account,
-            &Amounts::of_plain(&copy.bag),
-            Sign::Plus,
-        );
+        self.allowances
+            .count(account, &Amounts::of_plain(&copy.bag), Sign::Plus);
         let AgentDraft { room, grants, .. } = self.touch(agent);
         room.subtract(copy);
         let at = grants.iter().rposition(|grant| {

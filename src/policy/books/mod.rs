@@ -38,6 +38,27 @@ pub(crate) struct RoundGrants {
     pub(crate) has_other_names: bool,
 }
 
+impl RoundGrants {
+    /// Counts a grant for a member, whose nearest account this is.
+    #[inline]
+    pub(crate) fn count(
+        &mut self,
+        member: MemberIndex,
+        account: Option<AccountIndex>,
+        bag: &Resources,
+    ) -> &mut Granted {
+        if let Some(account) = account {
+            self.by_account
+                .get_or_insert_with(account, Amounts::default)
+                .add_bag(bag, Sign::Plus, Resource::is_plain);
+        }
+        self.has_other_names |= !bag.is_inline() && bag.others().any(Resource::is_plain);
+        let granted = self.by_member.get_or_insert_with(member, Granted::default);
+        granted.grants += 1;
+        granted
+    }
+}
+
 /// What has changed since the last round.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Changed {

@@ -11,7 +11,7 @@ use super::queue::Queue;
 use super::{Denominators, Key, NodeIndex, ROOT, Tree};
 use crate::agent::MemberIndex;
 use crate::index::SparseMap;
-use crate::resources::{Amounts, Sign};
+use crate::resources::{Amounts, Resources, Sign};
 
 /// A node that the round has charged.
 #[derive(Debug)]
@@ -113,15 +113,18 @@ impl<'a> RoundOrder<'a> {
         }
     }
 
-    /// Charges one member after another, in fair order, for as long as `serve` gives the first some
-    /// inline scalars. Nobody may be requesting, and the pass must have tried nobody in vain.
+    /// Charges one member after another, in fair order, for as long as `serve` gives the first that
+    /// is untried a bag. That must have no shared volume, and nobody may be requesting.
     #[inline]
-    pub(crate) fn serve_in_turn(&mut self, mut serve: impl FnMut(MemberIndex) -> Option<[i64; 4]>) {
+    pub(crate) fn serve_in_turn<'b>(
+        &mut self,
+        mut serve: impl FnMut(MemberIndex) -> Option<&'b Resources>,
+    ) {
         while let Some(child) = self.serve_sole_members(&mut serve)
             && let Some((member, node)) = self.first_untried_member(child)
-            && let Some(scalars) = serve(member)
+            && let Some(bag) = serve(member)
         {
-            let amounts = Amounts::from_inline(scalars.map(i128::from));
+            let amounts = Amounts::of(bag);
             self.charge(node, &amounts, &amounts, Sign::Plus);
         }
     }
@@ -140,9 +143,9 @@ impl<'a> RoundOrder<'a> {
     /// The part of [`Self::serve_in_turn`] for children of the [first fork](Tree::first_fork) that have
     /// just one member, and so only one key to change. Returns the first child that has more.
     #[inline]
-    fn serve_sole_members(
+    fn serve_sole_members<'b>(
         &mut self,
-        serve: &mut impl FnMut(MemberIndex) -> Option<[i64; 4]>,
+        serve: &mut impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) -> Option<NodeIndex> {
         let (tree, fork) = (self.tree, self.tree.first_fork());
         let queue = self
@@ -160,7 +163,7 @@ impl<'a> RoundOrder<'a> {
             let Some(member) = charged.sole_member else {
                 return Some(key.node);
             };
-            charged.held.add_inline(serve(member)?, Sign::Plus);
+            charged.held.add_bag(serve(member)?, Sign::Plus, |_| true);
             let share = self
                 .denominators
                 .share(&charged.held, charged.weight)

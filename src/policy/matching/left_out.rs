@@ -2,37 +2,44 @@
 //!
 //! Where most frameworks have declined an agent, a visit passes over many of them, and looking up
 //! each one's filter would take most of the round. This set answers with one bit. It is only a
-//! shortcut: a member that it does not list has its filters looked up as usual. So it learns from
-//! each new filter, and simply starts afresh when it may have become wrong.
+//! shortcut: a member that it says nothing of has its filters looked up as usual. So it learns from
+//! each new filter, and is simply dropped when it may have become wrong.
 
 use std::time::Instant;
 
-use crate::agent::MemberIndex;
+use smallvec::SmallVec;
+
+use crate::agent::{Filter, MemberIndex};
 use crate::index::TableIndex;
+use crate::policy::earlier;
 use crate::prefetch::prefetch;
 use crate::resources::Resources;
 
 #[derive(Debug, Clone)]
 pub(crate) struct LeftOut {
-    members: Vec<u64>,
+    members: SmallVec<[u64; 4]>,
     /// What all their filters cover.
     bag: Resources,
     /// When the first of those filters ends.
-    until: Instant,
+    until: Option<Instant>,
     /// How many revivals there had been when the set began. A later one may have killed a filter.
     revivals: u64,
+    /// Whether it lists everyone who has a live filter here, however small.
+    is_complete: bool,
 }
 
 impl LeftOut {
     /// With fewer filters than this on an agent, looking them up is fast enough.
     pub(crate) const FEWEST_FILTERS: usize = 8;
 
-    pub(crate) fn new(bag: Resources, until: Instant, revivals: u64) -> Self {
+    /// It must then learn all of the agent's live filters.
+    pub(crate) fn new(bag: Resources, revivals: u64) -> Self {
         Self {
-            members: Vec::new(),
+            members: SmallVec::new(),
             bag,
-            until,
+            until: None,
             revivals,
+            is_complete: true,
         }
     }
 
@@ -49,17 +56,32 @@ impl LeftOut {
         }
     }
 
-    pub(crate) fn until(&self) -> Instant {
+    pub(crate) fn until(&self) -> Option<Instant> {
         self.until
     }
 
-    /// Adds a member that has a filter over [`Self::bag`].
-    pub(crate) fn insert(&mut self, member: MemberIndex, until: Instant) {
+    pub(crate) fn has_ended(&self, now: Instant) -> bool {
+        self.until.is_some_and(|until| until <= now)
+    }
+
+    /// Takes in a live filter.
+    pub(crate) fn learn(&mut self, filter: &Filter<&Resources>) {
+        let member = filter.refuser.member.index;
+        if !filter.covers(&self.bag) {
+            self.is_complete &= self.lists(member);
+            return;
+        }
         if self.members.len() <= member.get() / 64 {
             self.members.resize(member.get() / 64 + 1, 0);
         }
         self.members[member.get() / 64] |= 1 << (member.get() % 64);
-        self.until = self.until.min(until);
+        self.until = earlier(self.until, Some(filter.until));
+    }
+
+    #[inline]
+    fn lists(&self, member: MemberIndex) -> bool {
+        let bits = self.members.get(member.get() / 64);
+        bits.is_some_and(|bits| bits >> (member.get() % 64) & 1 != 0)
     }
 
     /// `revivals` is the count of revivals now. `revived_at` gives it at the member's own latest, or
@@ -71,8 +93,12 @@ impl LeftOut {
         revivals: u64,
         revived_at: impl FnOnce() -> u64,
     ) -> bool {
-        let bits = self.members.get(member.get() / 64);
-        bits.is_some_and(|bits| bits >> (member.get() % 64) & 1 != 0)
-            && (revivals == self.revivals || revived_at() <= self.revivals)
+        self.lists(member) && (revivals == self.revivals || revived_at() <= self.revivals)
+    }
+
+    /// False if a member surely has no live filter here.
+    #[inline]
+    pub(crate) fn may_have_filter(&self, member: MemberIndex) -> bool {
+        !self.is_complete || self.lists(member)
     }
 }

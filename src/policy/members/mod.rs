@@ -6,6 +6,7 @@
 //! way in and out, and keeps the role tree and the quota accounts in step.
 
 mod back_off;
+mod presence;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 pub(crate) use self::back_off::BackOff;
+use self::presence::Presence;
 use super::fair_order::NodeIndex;
 use super::interner::Interner;
 use super::matching::rules::Class;
@@ -58,18 +60,17 @@ pub(crate) struct Member {
     pub(crate) wants_offers: bool,
     pub(crate) departures: u32,
     pub(crate) back_off: BackOff,
+    presence: Presence,
     /// What it holds that counts for quota.
     pub(crate) plain: Amounts,
-    /// How many offers, claims and holds it has on each agent.
-    agents: HashMap<AgentIndex, u32>,
     /// The agents where it has ever set a filter, in blocks of 64.
     filtered: HashMap<u32, u64>,
 }
 
 impl Member {
-    /// The agents where it has an offer, a claim or a hold, in no order.
+    /// The agents where it has an offer, a claim or a hold, in order.
     pub(crate) fn agents(&self) -> impl ExactSizeIterator<Item = AgentIndex> {
-        self.agents.keys().copied()
+        self.presence.agents()
     }
 
     pub(crate) fn filtered_agents(&self) -> impl Iterator<Item = AgentIndex> {
@@ -79,7 +80,7 @@ impl Member {
     }
 
     fn is_idle(&self) -> bool {
-        self.wants.is_none() && self.agents.is_empty()
+        self.wants.is_none() && self.presence.is_empty()
     }
 }
 
@@ -244,7 +245,7 @@ impl Members {
             departures: 0,
             back_off: BackOff::default(),
             plain: Amounts::default(),
-            agents: HashMap::default(),
+            presence: Presence::default(),
             filtered: HashMap::default(),
         });
         self.by_framework.insert((framework, role.clone()), index);
@@ -344,13 +345,9 @@ impl Members {
         open_round: Option<u64>,
     ) {
         let member = &mut self.members[index];
-        let count = member.agents.entry(agent).or_default();
-        *count = count.wrapping_add_signed(sign.of(1) as i32);
-        if *count == 0 {
-            member.agents.remove(&agent);
-            if member.is_idle() {
-                self.maybe_idle.insert(index);
-            }
+        member.presence.count(agent, sign);
+        if member.is_idle() {
+            self.maybe_idle.insert(index);
         }
         if open_round.is_some_and(|round| member.back_off.count_offer(round, sign)) {
             self.maybe_backed_off.push(index);

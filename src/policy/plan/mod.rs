@@ -204,17 +204,15 @@ impl<'a> Planner<'a, '_> {
             views,
         );
         let (mut offers, mut visited, mut rest) = (OpenOffers::new(pass), 0, &agents[..]);
-        let is_plain = pass.backed_off.is_none()
-            && self.draft.allowances.need().is_empty()
-            && self.dealer.earmarks().is_empty();
+        let is_plain = pass.backed_off.is_none() && self.dealer.earmarks().is_empty();
         while !offers.is_over(&mut self.draft) {
             if let Some(sink) = &mut sink {
-                if is_plain && self.draft.agents.is_empty() && !offers.has_passed_over() {
+                if is_plain {
                     let before = rest.len();
                     whole_agents::grant(
                         &mut self.draft,
                         &mut rest,
-                        &parking.awake,
+                        (&parking.awake, offers.rivals()),
                         &mut self.grants,
                         sink.grants_per_job,
                     );
@@ -282,7 +280,7 @@ impl<'a> Planner<'a, '_> {
     ) {
         let (agent, first_grant) = (view.index, self.grants.len());
         loop {
-            let mut room = match self.draft.agent_if_touched(agent) {
+            let mut room = match self.draft.agents.get_mut(agent) {
                 None => Room::free_on(view),
                 Some(draft) => {
                     self.grants.extend(draft.grants.drain(..));
@@ -381,7 +379,7 @@ impl<'a> Planner<'a, '_> {
             ..
         } = self.draft;
         let mut take_backs = Vec::new();
-        for draft in agents {
+        for draft in agents.into_drafts() {
             take_backs.extend(draft.taken.into_iter().map(|offer| (draft.agent, offer)));
             self.grants.extend(draft.grants);
         }

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use smallvec::SmallVec;
 
-use super::passed_over::{Chance, Cursors, Entry, Kind, Kinds, PassedOver};
+use super::passed_over::{Chance, Cursors, Entry, Kind, Kinds, PassedOver, Rivals};
 use super::proposal::{self, Unwanted};
 use crate::agent::{DeviceAmounts, MemberIndex, gpus};
 use crate::policy::draft::{Draft, Grant};
@@ -91,8 +91,8 @@ impl OpenOffers {
     }
 
     #[inline]
-    pub(super) fn has_passed_over(&self) -> bool {
-        !self.passed.is_empty()
+    pub(super) fn rivals(&self) -> Rivals {
+        self.passed.rivals()
     }
 
     /// Whether the pass can serve nobody any more.
@@ -123,7 +123,7 @@ impl OpenOffers {
             .view
             .left_out
             .as_deref()
-            .filter(|set| set.until() > draft.now && set.bag().contains(&visit.room.bag));
+            .filter(|set| !set.has_ended(draft.now) && set.bag().contains(&visit.room.bag));
         let mut shortcuts = Shortcuts {
             left_out,
             to_owners: SmallVec::new(),
@@ -151,7 +151,7 @@ impl OpenOffers {
             }
         };
         if let Some(set) = left_out {
-            visit.wake_at = earlier(visit.wake_at, Some(set.until()));
+            visit.wake_at = earlier(visit.wake_at, set.until());
         }
         for (member, bag) in self.served.drain(..) {
             draft.charge(member, visit.view.index, &bag);
@@ -372,7 +372,10 @@ impl OpenOffers {
                         &guaranteed.unwrap_or_default(),
                     );
                 }
-                draft.count(index, &bag).has_open_offers = true;
+                draft
+                    .granted
+                    .count(index, member.account, &bag)
+                    .has_open_offers = true;
                 visit.grant(index, &bag);
                 self.served.push((index, bag));
                 self.look_at_the_rest(draft, visit)

@@ -47,6 +47,17 @@ pub(super) struct Kind {
     /// shrink during a pass. They are rounded up to the steps of the minimum, so that there are few kinds.
     limit: Option<Budget>,
     unmet: Option<Budget>,
+    /// Whether the limit is below the minimum, so that no plain resources will do.
+    is_at_limit: bool,
+}
+
+/// For what the members that were passed over could still come before those that were not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rivals {
+    None,
+    /// Only for what quota does not cut: reservations and revocable resources.
+    BeyondQuota,
+    ForAnything,
 }
 
 /// Whether a kind could be served on an agent.
@@ -66,9 +77,13 @@ impl Kind {
         allowances: &Allowances<'_>,
     ) -> Self {
         let round_up = |budget: Budget| budget.round_up(members.minimum(wants));
+        let limit = allowances.limit(member.account).map(round_up);
         Self {
             wants,
-            limit: allowances.limit(member.account).map(round_up),
+            is_at_limit: limit
+                .as_ref()
+                .is_some_and(|limit| limit.is_below(members.minimum(wants))),
+            limit,
             unmet: unmet.map(Budget::exactly).map(round_up),
         }
     }
@@ -117,6 +132,7 @@ pub(super) struct Entry {
 #[derive(Debug)]
 struct List {
     kind: KindIndex,
+    is_at_limit: bool,
     /// In fair order. An entry that is out of date stays until a visit meets it.
     entries: VecDeque<Entry>,
 }
@@ -148,12 +164,18 @@ pub(super) struct PassedOver {
     by_kind: HashMap<(NodeIndex, KindIndex), ListIndex>,
     /// The key and the kinds under which each child was last filed.
     filed: SparseMap<NodeIndex, (Key, Kinds)>,
+    /// How many entries the lists have: first those that are not at their limits, then the rest.
+    entries: [usize; 2],
 }
 
 impl PassedOver {
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.filed.is_empty()
+    pub(super) fn rivals(&self) -> Rivals {
+        match self.entries {
+            [0, 0] => Rivals::None,
+            [0, _] => Rivals::BeyondQuota,
+            _ => Rivals::ForAnything,
+        }
     }
 
     #[inline]
@@ -213,7 +235,12 @@ impl PassedOver {
                 .get(&(node, kind))
                 .copied()
                 .unwrap_or_else(|| self.add_list(node, kind));
-            let entries = &mut self.lists[list.get()].entries;
+            let List {
+                entries,
+                is_at_limit,
+                ..
+            } = &mut self.lists[list.get()];
+            self.entries[usize::from(*is_at_limit)] += 1;
             if entries.back().is_none_or(|last| last.key < entry.key) {
                 entries.push_back(entry);
             } else {
@@ -229,6 +256,10 @@ impl PassedOver {
         );
         self.lists.push(List {
             kind,
+            is_at_limit: self
+                .kinds
+                .get(kind.get())
+                .is_some_and(|kind| kind.is_at_limit),
             entries: VecDeque::new(),
         });
         self.by_kind.insert((node, kind), list);
@@ -281,7 +312,11 @@ impl PassedOver {
         mut is_done: impl FnMut(&Entry) -> bool,
         key_now: impl Fn(NodeIndex) -> Key,
     ) -> Option<Key> {
-        let List { kind, entries } = &mut self.lists[cursor.list.get()];
+        let List {
+            kind,
+            is_at_limit,
+            entries,
+        } = &mut self.lists[cursor.list.get()];
         loop {
             let Some(skipped) = entries
                 .range(cursor.next..)
@@ -301,6 +336,7 @@ impl PassedOver {
                 return Some(key);
             }
             entries.remove(cursor.next);
+            self.entries[usize::from(*is_at_limit)] -= 1;
         }
     }
 }

@@ -28,6 +28,9 @@ pub(crate) fn judge(
     if !members.minimum(wants).is_met_by(bag) {
         return Err(Unwanted::TooSmall);
     }
+    if !agent.may_be_filtered(member.holder.member.index) {
+        return Ok(());
+    }
     let filter = agent
         .filters
         .blocks(member.holder.member, member.generation, bag, now);

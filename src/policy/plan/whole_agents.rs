@@ -2,59 +2,71 @@
 //!
 //! This is the sequential part of most rounds, so it has a loop of its own that touches as little as
 //! it can. It decides nothing that [`open_offers`](super::open_offers) would not, and leaves an agent
-//! to that as soon as anything is special about it or about the member.
+//! to that as soon as the member would leave some of it, or someone who was passed over might come first.
 
+use super::passed_over::Rivals;
+use super::{look_ahead, proposal};
 use crate::agent::{AgentIndex, MemberIndex};
 use crate::index::BitSet;
-use crate::policy::books::Granted;
 use crate::policy::draft::{Draft, Grant};
-
-use super::look_ahead;
+use crate::policy::matching::rules::hidden;
+use crate::resources::{Amounts, Resource};
 
 /// Grants agents from the front of `agents` to the members in turn, until `grants` has `most`.
-/// The round must have no grants in its draft, and no headroom, earmarks or requests to mind, and must
-/// have passed over nobody.
+/// The pass must be the last, and have no earmarks or requests to mind.
 pub(super) fn grant(
     draft: &mut Draft<'_>,
     agents: &mut &[AgentIndex],
-    awake: &BitSet<AgentIndex>,
+    (awake, rivals): (&BitSet<AgentIndex>, Rivals),
     grants: &mut Vec<Grant>,
     most: usize,
 ) {
+    if rivals == Rivals::ForAnything {
+        return;
+    }
     let Draft {
         books,
         views,
+        now,
         order,
+        allowances,
         granted,
+        agents: touched,
         ..
     } = draft;
     let (members, mut rest) = (books.members(), *agents);
+    let has_headroom = allowances.has_headroom();
     order.serve_in_turn(|index: MemberIndex| {
-        let &agent = rest
-            .first()
-            .filter(|&&agent| grants.len() < most && awake.contains(agent))?;
+        let &agent = rest.first().filter(|&&agent| {
+            grants.len() < most && awake.contains(agent) && touched.get(agent).is_none()
+        })?;
         look_ahead(views, rest);
         let (view, member) = (&views[agent], &members[index]);
-        let wants = member
-            .wants
-            .filter(|wants| member.account.is_none() && view.verdicts.admits(wants.class))?;
-        let is_plain = view.takes_offers
+        let (bag, wants) = (&view.free, member.wants?);
+        let is_uncontested = |entry: &Resource| {
+            !entry.is_shared()
+                && (rivals == Rivals::None || entry.is_plain())
+                && hidden(entry, Some(&member.role), wants.capabilities).is_none()
+        };
+        let takes_all = view.takes_offers
             && !view.shares_gpus
-            && view.free.is_inline()
-            && !view.filters.may_block(index);
-        (is_plain && members.minimum(wants).is_met_by(&view.free)).then_some(())?;
-        let granted = granted
-            .by_member
-            .get_or_insert_with(index, Granted::default);
-        (granted.grants, granted.has_open_offers) = (granted.grants + 1, true);
+            && view.verdicts.admits(wants.class)
+            && (bag.is_inline() || bag.others().all(is_uncontested))
+            && proposal::judge(members, (member, wants), bag, view, *now).is_ok();
+        takes_all.then_some(())?;
+        if member.account.is_some() || has_headroom {
+            (!proposal::cut_to_quota(&mut bag.clone(), member, allowances)).then_some(())?;
+            allowances.grant(member.account, &Amounts::of_plain(bag), &Amounts::default());
+        }
+        granted.count(index, member.account, bag).has_open_offers = true;
         grants.push(Grant {
             agent,
             member: index,
-            resources: view.free.clone(),
+            resources: bag.clone(),
             contents: None,
         });
         rest = &rest[1..];
-        Some(view.free.inline_scalars())
+        Some(bag)
     });
     *agents = rest;
 }

@@ -89,6 +89,19 @@ impl Budget {
         self
     }
 
+    /// Whether no plain resources within it meet `minimum`.
+    #[inline]
+    pub(crate) fn is_below(&self, minimum: &Minimum) -> bool {
+        // Only scalars are ever cut, and another name could stand for ranges or a set.
+        let is_out_of_reach = |alternative: &Quantities| {
+            let mut amounts = alternative.iter();
+            amounts.any(|(name, least)| {
+                inline_slot(name).is_some_and(|slot| self.inline[slot] < least.millis())
+            })
+        };
+        !minimum.alternatives().is_empty() && minimum.alternatives().iter().all(is_out_of_reach)
+    }
+
     #[inline]
     pub(crate) fn spend(&mut self, spent: &Amounts) {
         let spend = |left: &mut i64, spent| {

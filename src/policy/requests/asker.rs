@@ -180,7 +180,10 @@ impl<'a> Asker<'a> {
 
     /// The open offers on an agent that it may take once they have gone unanswered, oldest first.
     pub(super) fn takeable<'d>(&self, agent: AgentIndex, draft: &Draft<'d>) -> Vec<&'d Offered> {
-        let taken = draft.agent(agent).map_or(&[][..], |draft| &draft.taken);
+        let taken = draft
+            .agents
+            .get(agent)
+            .map_or(&[][..], |draft| &draft.taken);
         let may_take = |offer: &&Offered| {
             !taken.contains(&offer.key) && self.may_take_from(offer.holder.member.index, draft)
         };

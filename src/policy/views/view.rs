@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use super::changes::{Changes, HoldChange, RankChange};
 use crate::agent::{
-    AgentIndex, AgentState, DeviceAmounts, Filters, Held, HoldKind, Holdings, Offered, Profile,
-    RescindCause,
+    AgentIndex, AgentState, DeviceAmounts, Filter, Filters, Held, HoldKind, Holdings, MemberIndex,
+    Offered, Profile, RescindCause,
 };
 use crate::limits::MAX_OFFERS_PER_AGENT;
 use crate::policy::matching::rules::{Admission, AgentFacts};
@@ -138,7 +138,7 @@ impl AgentView {
         if self.shares_gpus || self.free_gpus.is_some() {
             self.free_gpus = agent.free_gpus().map(Box::new);
         }
-        if self.filters.len() + agent.filters.len() > 0 {
+        if !agent.filters.is_unchanged_since(&self.filters) {
             self.refresh_filters(agent, scan, changes);
         }
         if !self.verdicts.is_current(scan.members.classes()) {
@@ -158,7 +158,7 @@ impl AgentView {
         let is_new_epoch = old.epoch != self.profile.epoch;
         // New attributes and a new epoch can both clear the filters.
         if is_new_epoch || !Arc::ptr_eq(&old.info, &self.profile.info) {
-            self.left_out = None;
+            (self.filters, self.left_out) = (Filters::default(), None);
         }
         let rescinds = self.profile.rescinds.since(&old.rescinds);
         let blameless = rescinds
@@ -249,27 +249,44 @@ impl AgentView {
     }
 
     fn refresh_filters(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
+        let is_live = |filter: &Filter<&Resources>| {
+            let member = scan.members.get(filter.refuser.member);
+            member.is_some_and(|member| filter.is_of(member.generation))
+                && scan.now.is_none_or(|now| now < filter.until)
+        };
         self.left_out
-            .take_if(|left_out| scan.now.is_some_and(|now| left_out.until() <= now));
-        let is_worth_a_set =
-            agent.filters.len() >= LeftOut::FEWEST_FILTERS && !self.free.is_empty();
-        agent.filters.each_added_since(&self.filters, |id, filter| {
-            let Some(member) = scan.members.get(id) else {
-                return;
-            };
-            changes.filters.push((id.index, self.index));
-            let bag = self
-                .left_out
-                .as_ref()
-                .map_or(&self.free, |left_out| left_out.bag());
-            if is_worth_a_set && filter.covers(id, member.generation, bag) {
-                let new =
-                    || LeftOut::new(self.free.clone(), filter.until(), scan.members.revivals());
-                self.left_out
-                    .get_or_insert_with(|| Box::new(new()))
-                    .insert(id.index, filter.until());
+            .take_if(|left_out| scan.now.is_some_and(|now| left_out.has_ended(now)));
+        agent.filters.each_added_since(&self.filters, |filter| {
+            let id = filter.refuser.member;
+            changes
+                .filters
+                .extend(scan.members.get(id).map(|_| (id.index, self.index)));
+            if let Some(left_out) = self.left_out.as_mut().filter(|_| is_live(&filter)) {
+                left_out.learn(&filter);
             }
         });
+        if self.left_out.is_none()
+            && agent.filters.len() >= LeftOut::FEWEST_FILTERS
+            && !self.free.is_empty()
+        {
+            let mut left_out = LeftOut::new(self.free.clone(), scan.members.revivals());
+            agent
+                .filters
+                .iter()
+                .filter(is_live)
+                .for_each(|filter| left_out.learn(&filter));
+            self.left_out = Some(Box::new(left_out));
+        }
         self.filters.clone_from(&agent.filters);
+    }
+
+    /// False if a member surely has no live filter here.
+    #[inline]
+    pub(crate) fn may_be_filtered(&self, member: MemberIndex) -> bool {
+        self.filters.may_block(member)
+            && self
+                .left_out
+                .as_ref()
+                .is_none_or(|set| set.may_have_filter(member))
     }
 }

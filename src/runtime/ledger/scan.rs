@@ -108,7 +108,8 @@ fn prefetch_parts(holdings: &Option<Arc<Holdings>>, filters: &Filters, depth: us
         (None, _) => {}
     }
     if depth == 0 {
-        filters.prefetch_root();
+        filters.prefetch_newest();
+        filters.prefetch_counts();
     }
 }
 

@@ -112,11 +112,16 @@ impl Committer<'_> {
     #[inline]
     fn look_ahead(self, later: &[Grant], pin: &Pin) {
         if let Some(grant) = later.get(2 * LOOK_AHEAD) {
-            prefetch(&self.views[grant.agent].seq);
+            let view = &self.views[grant.agent];
+            prefetch(&view.seq);
+            prefetch(&view.filters);
         }
         if let Some(grant) = later.get(LOOK_AHEAD) {
             self.shared.agents.prefetch(grant.agent.0, pin);
-            prefetch_counted(&self.views[grant.agent].profile);
+            let view = &self.views[grant.agent];
+            prefetch_counted(&view.profile);
+            view.holdings.iter().for_each(prefetch_counted);
+            view.filters.prefetch_counts();
         }
     }
 
