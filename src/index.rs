@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use crate::prefetch::{prefetch, prefetch_start};
+
 /// A position in one kind of table.
 pub(crate) trait TableIndex: Copy {
     fn new(position: usize) -> Self;
@@ -34,8 +36,27 @@ pub(crate) use table_index;
 /// A table that reuses the places of removed values.
 #[derive(Debug, Clone)]
 pub(crate) struct Slab<I, T> {
-    values: Vec<Option<T>>,
+    values: Vec<Slot<T>>,
     vacant: Vec<I>,
+}
+
+/// An `Option` whose tag comes first. The compiler would hide it anywhere in the value, and reading
+/// it would then cost a cache miss of its own.
+#[derive(Debug, Clone)]
+#[repr(u8)]
+enum Slot<T> {
+    Vacant,
+    Used(T),
+}
+
+impl<T> Slot<T> {
+    #[inline]
+    fn as_ref(&self) -> Option<&T> {
+        match self {
+            Self::Vacant => None,
+            Self::Used(value) => Some(value),
+        }
+    }
 }
 
 impl<I, T> Default for Slab<I, T> {
@@ -55,16 +76,18 @@ impl<I: TableIndex, T> Slab<I, T> {
     pub(crate) fn insert(&mut self, value: T) -> I {
         let index = self.next_index();
         match self.vacant.pop() {
-            Some(_) => self.values[index.get()] = Some(value),
-            None => self.values.push(Some(value)),
+            Some(_) => self.values[index.get()] = Slot::Used(value),
+            None => self.values.push(Slot::Used(value)),
         }
         index
     }
 
     pub(crate) fn remove(&mut self, index: I) -> T {
         self.vacant.push(index);
-        let value = self.values[index.get()].take();
-        value.expect("the index is in use")
+        match std::mem::replace(&mut self.values[index.get()], Slot::Vacant) {
+            Slot::Vacant => panic!("the index is in use"),
+            Slot::Used(value) => value,
+        }
     }
 
     #[inline]
@@ -72,8 +95,20 @@ impl<I: TableIndex, T> Slab<I, T> {
         self.values.get(index.get())?.as_ref()
     }
 
+    #[inline]
     pub(crate) fn get_mut(&mut self, index: I) -> Option<&mut T> {
-        self.values.get_mut(index.get())?.as_mut()
+        match self.values.get_mut(index.get())? {
+            Slot::Vacant => None,
+            Slot::Used(value) => Some(value),
+        }
+    }
+
+    /// Starts loading the first `BYTES` of a value.
+    #[inline]
+    pub(crate) fn prefetch<const BYTES: usize>(&self, index: I) {
+        self.values
+            .get(index.get())
+            .inspect(|slot| prefetch_start::<_, BYTES>(*slot));
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -140,6 +175,12 @@ impl<I: TableIndex, T> SparseMap<I, T> {
             _ => self.insert_new(index, make()),
         };
         &mut self.entries[place].1
+    }
+
+    /// Starts loading a value, and says whether there is one.
+    #[inline]
+    pub(crate) fn prefetch(&self, index: I) -> bool {
+        self.get(index).map(prefetch).is_some()
     }
 
     #[inline(never)]
@@ -235,8 +276,11 @@ impl<I: TableIndex> BitSet<I> {
         self.insert_block(index.get() / 64, 1 << (index.get() % 64));
     }
 
+    #[inline]
     pub(crate) fn remove(&mut self, index: I) {
-        self.remove_block(index.get() / 64, 1 << (index.get() % 64));
+        if self.contains(index) {
+            self.remove_block(index.get() / 64, 1 << (index.get() % 64));
+        }
     }
 
     #[inline]

@@ -19,7 +19,13 @@ pub(crate) fn prefetch<T>(value: &T) {
     prefetch_bytes(std::ptr::from_ref(value).cast(), size_of::<T>());
 }
 
-/// Starts loading the first `BYTES` of a value that begins a cache line.
+/// As [`prefetch`], for all of a short slice.
+#[inline]
+pub(crate) fn prefetch_all<T>(values: &[T]) {
+    prefetch_bytes(values.as_ptr().cast(), size_of_val(values).max(1));
+}
+
+/// Starts loading the first `BYTES` of a value.
 #[inline]
 pub(crate) fn prefetch_start<T, const BYTES: usize>(value: &T) {
     prefetch_bytes(std::ptr::from_ref(value).cast(), BYTES);
@@ -27,7 +33,7 @@ pub(crate) fn prefetch_start<T, const BYTES: usize>(value: &T) {
 
 /// Starts loading an `Arc`'s counts, which lie just before its value, and the value's first fields.
 #[inline]
-pub(crate) fn prefetch_counted<T>(value: &Arc<T>) {
+pub(crate) fn prefetch_counted<T: ?Sized>(value: &Arc<T>) {
     let counts = Arc::as_ptr(value)
         .cast::<u8>()
         .wrapping_sub(2 * size_of::<usize>());

@@ -11,7 +11,7 @@ use super::{
     AgentId, AgentInfo, AgentSpec, AgentVersion, DeviceAmounts, Ending, Epoch, Filters, HoldId,
     Holdings, Notice, OfferId, OfferKey, Offered, RescindCause, gpus,
 };
-use crate::prefetch::prefetch_counted;
+use crate::prefetch::{prefetch, prefetch_counted};
 use crate::resources::Resources;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,10 +102,7 @@ impl Clone for AgentState {
             offers,
             filters,
         } = source;
-        // Each count below is raised by an instruction that waits for its cache miss. This overlaps them.
-        prefetch_counted(profile);
-        holdings.iter().for_each(prefetch_counted);
-        filters.prefetch_counts();
+        source.prefetch_shared_parts();
         self.seq = *seq;
         self.profile.clone_from(profile);
         self.holdings.clone_from(holdings);
@@ -149,6 +146,18 @@ impl AgentState {
             offers: SmallVec::new(),
             filters: Filters::default(),
         }
+    }
+
+    /// A copy raises the reference count of each part that it shares, with an instruction that waits
+    /// for its cache miss. This lets those misses overlap.
+    #[inline]
+    pub(crate) fn prefetch_shared_parts(&self) {
+        prefetch_counted(&self.profile);
+        if let Some(holdings) = &self.holdings {
+            prefetch_counted(holdings);
+            prefetch::<Holdings>(holdings);
+        }
+        self.filters.prefetch_counts();
     }
 
     /// Makes a copy one version later, for a transition to edit.

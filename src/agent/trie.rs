@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_all, prefetch_counted};
 
 const FANOUT: u64 = 8;
 
@@ -33,6 +33,7 @@ impl<V: Clone> Trie<V> {
     }
 
     fn leaf(&self, key: u64, scale: u64) -> &[(u64, V)] {
+        self.prefetch_for_copy();
         match self {
             Self::Empty => &[],
             Self::Leaf(entries) => entries,
@@ -68,7 +69,23 @@ impl<V: Clone> Trie<V> {
         self.insert_at(key, value, 1);
     }
 
+    /// Starts loading what a copy of this node touches: a leaf's values, or a branch's children's
+    /// reference counts. Otherwise each would wait for a cache miss of its own.
+    #[inline]
+    fn prefetch_for_copy(&self) {
+        match self {
+            Self::Empty => {}
+            Self::Leaf(entries) => prefetch_all(entries),
+            Self::Branch(children) => children.iter().for_each(|child| match child {
+                Self::Empty => {}
+                Self::Leaf(entries) => prefetch_counted(entries),
+                Self::Branch(children) => prefetch_counted(children),
+            }),
+        }
+    }
+
     fn insert_at(&mut self, key: u64, value: V, scale: u64) {
+        self.prefetch_for_copy();
         match self {
             Self::Empty => *self = Self::Leaf(Arc::new([(key, value)])),
             Self::Branch(children) => {
@@ -166,6 +183,8 @@ impl<V: Clone + PartialEq> Trie<V> {
                 }
             }
             (Self::Leaf(ours), Self::Leaf(theirs)) => {
+                prefetch_all(ours);
+                prefetch_all(theirs);
                 // New values go to the end of a leaf, so most of the two is the same in the same place.
                 let same = ours
                     .iter()

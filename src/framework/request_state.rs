@@ -14,13 +14,14 @@ use crate::agent::{AgentId, Fate, FrameworkId, Holder, Rank, RequestId, Requeste
 
 /// The part of a request that never changes.
 #[derive(Debug)]
+#[repr(C)] // What most steps read shares a cache line with the reference count.
 pub(crate) struct RequestTerms {
-    pub(crate) request: Arc<Request>,
     pub(crate) requested: Arc<Requested>,
     pub(crate) holder: Holder,
     /// Its member's [`departures`](MemberState::departures) when it was made.
     pub(crate) departures: u32,
     pub(crate) since: Instant,
+    pub(crate) request: Request,
 }
 
 /// A decline that keeps the request off one agent.
@@ -35,6 +36,8 @@ struct Decline {
 pub(crate) struct RequestState {
     pub(crate) id: RequestId,
     pub(crate) terms: Arc<RequestTerms>,
+    /// The request's, repeated here so that recording a copy's end need not read the terms.
+    count: u32,
     pub(crate) spent: u32,
     pub(crate) returned: u64,
     pub(crate) withdrawn: bool,
@@ -47,7 +50,7 @@ impl RequestState {
         id: RequestId,
         framework: FrameworkId,
         member: &MemberState,
-        request: Arc<Request>,
+        request: Request,
         since: Instant,
     ) -> Self {
         let rank = Rank {
@@ -55,7 +58,8 @@ impl RequestState {
             preemptible: request.is_preemptible(),
             gang: request.is_gang().then(|| id.to_string().into()),
         };
-        let gang_size = request.is_gang().then_some(request.count());
+        let count = request.count();
+        let gang_size = request.is_gang().then_some(count);
         let terms = RequestTerms {
             request,
             requested: Arc::new(Requested {
@@ -74,6 +78,7 @@ impl RequestState {
         Self {
             id,
             terms: Arc::new(terms),
+            count,
             spent: 0,
             returned: 0,
             withdrawn: false,
@@ -82,13 +87,13 @@ impl RequestState {
     }
 
     pub(crate) fn has_ended(&self) -> bool {
-        self.withdrawn || self.spent == self.terms.request.count()
+        self.withdrawn || self.spent == self.count
     }
 
     /// The copies that are neither out nor spent, if rounds have dealt this many.
     pub(crate) fn waiting(&self, dealt: u64) -> u32 {
         let gone = dealt.saturating_sub(self.returned);
-        self.terms.request.count().saturating_sub(gone as u32)
+        self.count.saturating_sub(gone as u32)
     }
 
     /// As [`Self::waiting`], for a reader outside the ledger.

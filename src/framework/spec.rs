@@ -77,6 +77,10 @@ impl Capabilities {
         self.0 & 1 << capability as u8 != 0
     }
 
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub(crate) fn with(self, capability: FrameworkCapability) -> Self {
         Self(self.0 | 1 << capability as u8)
     }

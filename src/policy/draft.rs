@@ -64,6 +64,10 @@ impl Touched {
         Some(&mut self.drafts[*self.places.get(&agent)? as usize])
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &AgentDraft> {
+        self.drafts.iter()
+    }
+
     pub(crate) fn into_drafts(self) -> Vec<AgentDraft> {
         self.drafts
     }

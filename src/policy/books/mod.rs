@@ -17,6 +17,7 @@ use super::views::{Changes, Views};
 use crate::agent::{AgentIndex, FrameworkId, MemberId, MemberIndex};
 use crate::framework::{FrameworkState, MemberState, Minimum};
 use crate::index::SparseMap;
+use crate::prefetch::prefetch;
 use crate::resources::{Amounts, Resource, Resources, Role, Sign};
 
 /// What one round granted to one member.
@@ -248,7 +249,12 @@ impl Books {
     }
 
     fn apply_job(&mut self, changes: &Changes) {
-        for change in &changes.holds {
+        for (at, change) in changes.holds.iter().enumerate() {
+            if let Some(later) = changes.holds.get(at + 8) {
+                self.members.prefetch_to_count(later.member);
+                self.sums.prefetch(later.member);
+            }
+            changes.holds.get(at + 16).inspect(|later| prefetch(*later));
             let (bag, sign) = (&change.resources, change.sign);
             self.members
                 .count(change.member, change.agent, sign, change.open_round);

@@ -62,6 +62,16 @@ impl<'a> Queue<'a> {
         least.map(|(key, source)| (*key, source))
     }
 
+    /// A guess at the entry that comes `places` after the one that [`Self::least`] gave.
+    #[inline]
+    pub(super) fn upcoming(&self, source: Source, places: usize) -> Option<&Key> {
+        match source {
+            Source::Initial => self.initial.get(places),
+            Source::Ascending => self.ascending.get(places),
+            Source::Rest => None,
+        }
+    }
+
     /// Removes the entry that [`Self::least`] gave.
     #[inline]
     pub(super) fn remove(&mut self, source: Source) {

@@ -11,6 +11,7 @@ use super::queue::Queue;
 use super::{Denominators, Key, NodeIndex, ROOT, Tree};
 use crate::agent::MemberIndex;
 use crate::index::SparseMap;
+use crate::policy::members::Members;
 use crate::resources::{Amounts, Resources, Sign};
 
 /// A node that the round has charged.
@@ -19,8 +20,6 @@ struct Charged {
     held: Amounts,
     key: Key,
     weight: f64,
-    /// The member at or below it, if there is just one.
-    sole_member: Option<MemberIndex>,
 }
 
 impl Charged {
@@ -29,7 +28,6 @@ impl Charged {
             held: tree.held(node).clone(),
             key: tree.key(node),
             weight: tree.weight(node),
-            sole_member: tree.member(tree.skip_sole_children(node)),
         }
     }
 }
@@ -118,9 +116,10 @@ impl<'a> RoundOrder<'a> {
     #[inline]
     pub(crate) fn serve_in_turn<'b>(
         &mut self,
+        members: &Members,
         mut serve: impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) {
-        while let Some(child) = self.serve_sole_members(&mut serve)
+        while let Some(child) = self.serve_sole_members(members, &mut serve)
             && let Some((member, node)) = self.first_untried_member(child)
             && let Some(bag) = serve(member)
         {
@@ -145,6 +144,7 @@ impl<'a> RoundOrder<'a> {
     #[inline]
     fn serve_sole_members<'b>(
         &mut self,
+        members: &Members,
         serve: &mut impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) -> Option<NodeIndex> {
         let (tree, fork) = (self.tree, self.tree.first_fork());
@@ -153,6 +153,14 @@ impl<'a> RoundOrder<'a> {
             .get_or_insert_with(fork, || Queue::new(tree.order(fork)));
         loop {
             let (key, source) = queue.least()?;
+            // By the time a member's turn comes again, the agents since have pushed it out of the cache.
+            if let Some(later) = queue.upcoming(source, 4) {
+                if !self.charged.prefetch(later.node) {
+                    tree.prefetch(later.node);
+                }
+                tree.sole_member(later.node)
+                    .inspect(|&member| members.prefetch(member));
+            }
             let charged = self
                 .charged
                 .get_or_insert_with(key.node, || Charged::of(tree, key.node));
@@ -160,7 +168,7 @@ impl<'a> RoundOrder<'a> {
                 queue.remove(source);
                 continue;
             }
-            let Some(member) = charged.sole_member else {
+            let Some(member) = tree.sole_member(key.node) else {
                 return Some(key.node);
             };
             charged.held.add_bag(serve(member)?, Sign::Plus, |_| true);

@@ -46,22 +46,23 @@ struct Link {
 }
 
 #[derive(Debug, Default)]
+#[repr(C)] // What every grant reads comes first.
 struct Node {
     held: Amounts,
     grants: u64,
     weight: f64,
     /// As of the last refresh. It is kept up to date only while the node has siblings.
     key: Key,
+    /// Whether it is among its parent's `moved`.
+    has_moved: bool,
+    /// How many members at or below it want open offers.
+    wanting: u32,
     /// The children that want offers, in order.
     order: Vec<Key>,
     name: Box<str>,
     /// The role that it stands for or is a leaf of. The root and members have none.
     role: Option<Role>,
     children: BTreeMap<Box<str>, NodeIndex>,
-    /// How many members at or below it want open offers.
-    wanting: u32,
-    /// Whether it is among its parent's `moved`.
-    has_moved: bool,
     moved: Vec<NodeIndex>,
     children_changed: bool,
 }
@@ -125,6 +126,19 @@ impl Tree {
             node = child;
         }
         node
+    }
+
+    /// The member at or below `node`, if there is just one.
+    #[inline]
+    pub(super) fn sole_member(&self, node: NodeIndex) -> Option<MemberIndex> {
+        self.member(self.skip_sole_children(node))
+    }
+
+    /// Starts loading what charging a node reads.
+    #[inline]
+    pub(super) fn prefetch(&self, node: NodeIndex) {
+        self.nodes
+            .prefetch::<{ std::mem::offset_of!(Node, has_moved) + align_of::<Node>() }>(node);
     }
 
     /// The highest node with several children, or the only member. Nothing above it is ranked.

@@ -6,6 +6,7 @@ use std::ops::Index;
 use foldhash::HashMap;
 
 use super::rules::{AgentFacts, Class, admit};
+use crate::framework::Capabilities;
 use crate::index::{BitSet, TableIndex, indices, table_index};
 use crate::policy::interner::Interner;
 
@@ -21,12 +22,17 @@ pub(crate) struct Classes {
     by_number: BTreeMap<u64, ClassIndex>,
     numbers: HashMap<ClassIndex, u64>,
     latest: u64,
+    /// How many classes have each set of capabilities, and all of those together.
+    by_capabilities: HashMap<Capabilities, usize>,
+    capabilities: Capabilities,
 }
 
 impl Classes {
     pub(crate) fn acquire(&mut self, class: &Class) -> ClassIndex {
         let index = self.classes.acquire(class);
         self.numbers.entry(index).or_insert_with(|| {
+            *self.by_capabilities.entry(class.capabilities).or_default() += 1;
+            self.capabilities = self.capabilities.union(class.capabilities);
             self.latest += 1;
             self.by_number.insert(self.latest, index);
             self.latest
@@ -35,11 +41,25 @@ impl Classes {
     }
 
     pub(crate) fn release(&mut self, index: ClassIndex) {
+        let capabilities = self.classes[index].capabilities;
         if self.classes.release(index)
             && let Some(number) = self.numbers.remove(&index)
         {
             self.by_number.remove(&number);
+            *self.by_capabilities.entry(capabilities).or_default() -= 1;
+            let in_use = self
+                .by_capabilities
+                .iter()
+                .filter(|(_, classes)| **classes > 0);
+            self.capabilities =
+                in_use.fold(Capabilities::default(), |all, (&each, _)| all.union(each));
         }
+    }
+
+    /// The capabilities that any class has.
+    #[inline]
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        self.capabilities
     }
 
     /// The number of the newest class.

@@ -51,14 +51,14 @@ pub(crate) struct Member {
     pub(crate) account: Option<AccountIndex>,
     pub(crate) holder: Holder,
     pub(crate) generation: u64,
-    /// [`Members::revivals`] when it began, or when its filters last died.
-    pub(crate) revived_at: u64,
     pub(crate) role: Role,
     /// It subscribes, and its framework is active.
     pub(crate) is_active: bool,
     /// It is active, and has not suppressed the role.
     pub(crate) wants_offers: bool,
     pub(crate) departures: u32,
+    /// [`Members::revivals`] when it began, or when its filters last died.
+    pub(crate) revived_at: u64,
     pub(crate) back_off: BackOff,
     presence: Presence,
     /// What it holds that counts for quota.
@@ -154,6 +154,20 @@ impl Members {
         self.members
             .get(id.index)
             .filter(|member| member.holder.member == id)
+    }
+
+    /// Starts loading what a grant or an offer reads of a member.
+    #[inline]
+    pub(crate) fn prefetch(&self, index: MemberIndex) {
+        self.members
+            .prefetch::<{ std::mem::offset_of!(Member, is_active) + align_of::<Member>() }>(index);
+    }
+
+    /// As [`Self::prefetch`], and what [`Self::count`] changes too.
+    #[inline]
+    pub(super) fn prefetch_to_count(&self, index: MemberIndex) {
+        self.members
+            .prefetch::<{ std::mem::offset_of!(Member, plain) + align_of::<Member>() }>(index);
     }
 
     pub(crate) fn find(&self, framework: FrameworkId, role: &Role) -> Option<&Member> {

@@ -1,8 +1,8 @@
-//! A room or a shape in eight numbers, for ruling out many agents with one comparison.
+//! A room or a shape in twelve numbers, for ruling out many agents with one comparison.
 
 use super::{Room, Shape};
 use crate::agent::gpus::{self, WHOLE};
-use crate::resources::{Resource, inline_slot};
+use crate::resources::{Resource, Scalar, inline_slot};
 
 // The first three places are for cpus, mem and disk.
 const WHOLE_GPUS: usize = 3;
@@ -10,10 +10,18 @@ const PART_OF_A_GPU: usize = 4;
 const PORTS: usize = 5;
 const REVOCABLE: usize = 6;
 const OTHER_NAMES: usize = 7;
+const SUMS: usize = 8;
+
+/// The last places say how much memory could go to a task that has this much for each cpu.
+///
+/// Packing leaves some agents with only cpus and others with only memory. Without these places, the
+/// greatest extent of such agents would promise room for any task.
+const MEM_PER_CPU: [i64; 4] = [1024, 2048, 4096, 8192];
+const PLACES: usize = SUMS + MEM_PER_CPU.len();
 
 /// A copy fits a room only if the room's extent covers the shape's. The reverse need not hold.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Extent([f32; 8]);
+pub(crate) struct Extent([f32; PLACES]);
 
 fn place(name: &str, revocable: bool) -> usize {
     if revocable {
@@ -25,15 +33,21 @@ fn place(name: &str, revocable: bool) -> usize {
 
 impl Extent {
     /// Rounding to a float keeps the order of two sums, or makes them equal.
-    fn of_sums(sums: [i64; 8]) -> Self {
-        Self(sums.map(|sum| sum as f32))
+    #[inline]
+    fn of_sums(sums: [i64; SUMS]) -> Self {
+        let [cpus, mem, ..] = sums;
+        Self(std::array::from_fn(|at| match at.checked_sub(SUMS) {
+            None => sums[at] as f32,
+            Some(at) => mem.min(cpus.saturating_mul(MEM_PER_CPU[at])) as f32,
+        }))
     }
 
     pub(crate) fn of_shape(shape: &Shape) -> Self {
-        let mut sums = [0_i64; 8];
-        for (name, revocable, millis) in shape.amounts() {
-            let sum = &mut sums[place(name, revocable)];
-            *sum = sum.saturating_add(millis);
+        let [cpus, mem, disk, gpus] = shape.scalars.inline_scalars();
+        let mut sums = [cpus, mem, disk, gpus, 0, 0, 0, 0];
+        for entry in shape.scalars.others() {
+            let sum = &mut sums[place(entry.name(), entry.is_revocable())];
+            *sum = sum.saturating_add(entry.scalar().map_or(0, Scalar::millis));
         }
         if gpus::is_part(sums[WHOLE_GPUS]) {
             sums.swap(WHOLE_GPUS, PART_OF_A_GPU);
@@ -74,8 +88,8 @@ impl Extent {
 
     #[inline]
     pub(crate) fn covers(&self, wanted: &Self) -> bool {
-        // Without an early exit this is two vector instructions.
-        (0..8).fold(true, |all, at| all & (self.0[at] >= wanted.0[at]))
+        // Without an early exit this is three vector instructions.
+        (0..PLACES).fold(true, |all, at| all & (self.0[at] >= wanted.0[at]))
     }
 
     /// The least extent that covers both.

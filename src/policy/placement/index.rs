@@ -10,9 +10,10 @@ use foldhash::HashMap;
 
 use super::Extent;
 use crate::agent::AgentIndex;
+use crate::prefetch::prefetch_all;
 
 /// A node with more entries than this is split.
-const WIDTH: usize = 24;
+const WIDTH: usize = 16;
 
 /// An agent's place in the order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +43,10 @@ impl Node {
     /// How many entries are not after `key`.
     #[inline]
     fn rank(&self, key: Key) -> usize {
+        // Each step of the search would wait for a cache miss, and a change then moves the rest.
+        if self.children.is_empty() {
+            prefetch_all(&self.entries);
+        }
         self.entries.partition_point(|(each, _)| *each <= key)
     }
 
@@ -140,6 +145,15 @@ impl Index {
                 children,
             };
         }
+    }
+
+    /// False if a search would surely visit nobody. It reads only the top of the tree.
+    #[inline]
+    pub(super) fn may_have(&self, wanted: &Extent) -> bool {
+        self.root
+            .entries
+            .iter()
+            .any(|(_, extent)| extent.covers(wanted))
     }
 
     /// Visits in order the agents whose extent covers `wanted`, until `visit` breaks.

@@ -338,6 +338,14 @@ impl Placer {
         self.offered.search(wanted, visit)
     }
 
+    /// False if `wanted` surely fits neither in what is unreserved nor in open offers. It takes no search.
+    #[inline]
+    pub(crate) fn may_have(&self, wanted: &Extent) -> bool {
+        [&self.unreserved, &self.unanswered, &self.offered]
+            .iter()
+            .any(|index| index.may_have(wanted))
+    }
+
     /// As [`Self::search`], in the order of `least_stranded`, which also picks the device.
     pub(crate) fn search_least_stranded<T>(
         &mut self,

@@ -13,6 +13,7 @@ mod passed_over;
 pub(crate) mod proposal;
 mod whole_agents;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow::Break;
 use std::time::{Duration, Instant};
 
@@ -198,35 +199,52 @@ impl<'a> Planner<'a, '_> {
             set.blocks()
                 .for_each(|(block, bits)| candidates.insert_block(block, bits));
         }
+        let (mut untouched, mut visited) = (Cow::Borrowed(&parking.awake), 0);
+        // Without requests nothing is given back, so an agent that an earlier pass used up is done with.
+        for draft in self.draft.agents.iter().filter(|_| sink.is_some()) {
+            untouched.to_mut().remove(draft.agent);
+            if draft.room.bag.is_empty() {
+                candidates.remove(draft.agent);
+                visited += 1;
+            }
+        }
         let agents = self.inputs.order.arrange(
             pass.guarantees.is_none().into(),
             &candidates.take_blocks(),
             views,
         );
-        let (mut offers, mut visited, mut rest) = (OpenOffers::new(pass), 0, &agents[..]);
+        let (mut offers, mut rest) = (OpenOffers::new(pass), &agents[..]);
         let is_plain = pass.backed_off.is_none() && self.dealer.earmarks().is_empty();
-        while !offers.is_over(&mut self.draft) {
-            if let Some(sink) = &mut sink {
-                if is_plain {
-                    let before = rest.len();
-                    whole_agents::grant(
-                        &mut self.draft,
-                        &mut rest,
-                        (&parking.awake, offers.rivals()),
-                        &mut self.grants,
-                        sink.grants_per_job,
-                    );
-                    visited += before - rest.len();
+        while let Some(&agent) = rest.first()
+            && !offers.is_over(&mut self.draft)
+        {
+            let is_awake = parking.awake.contains(agent);
+            if let Some(Sink {
+                grants_per_job,
+                submit,
+            }) = &mut sink
+            {
+                if self.grants.len() >= *grants_per_job {
+                    let next = Vec::with_capacity(rest.len().min(*grants_per_job) + 8);
+                    submit(std::mem::replace(&mut self.grants, next));
                 }
-                if self.grants.len() >= sink.grants_per_job {
-                    let next = Vec::with_capacity(sink.grants_per_job.min(rest.len()) + 8);
-                    (sink.submit)(std::mem::replace(&mut self.grants, next));
-                    continue;
+                if is_plain && is_awake {
+                    let others = (&*untouched, offers.rivals(&self.draft));
+                    let granted = whole_agents::grant(
+                        &mut self.draft,
+                        rest,
+                        others,
+                        &mut self.grants,
+                        *grants_per_job,
+                    );
+                    if granted > 0 {
+                        (visited, rest) = (visited + granted, &rest[granted..]);
+                        continue;
+                    }
                 }
             }
-            let Some(&agent) = rest.first() else { break };
-            let for_everyone = parking.awake.contains(agent)
-                || parking.cut.contains(agent) && self.is_quota_looser(parking);
+            let for_everyone =
+                is_awake || parking.cut.contains(agent) && self.is_quota_looser(parking);
             if for_everyone || is_retrying {
                 look_further_ahead(views, rest);
                 self.visit(
@@ -239,10 +257,10 @@ impl<'a> Planner<'a, '_> {
                 (visited, rest) = (visited + 1, &rest[1..]);
             } else {
                 // Nothing can loosen quota before the next visit.
-                rest = &rest[rest
+                let asleep = rest
                     .iter()
-                    .take_while(|&&agent| !parking.awake.contains(agent))
-                    .count()..];
+                    .take_while(|&&agent| !parking.awake.contains(agent));
+                rest = &rest[asleep.count()..];
             }
         }
         self.visits.count = self.visits.count.max(visited);

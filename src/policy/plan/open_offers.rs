@@ -18,10 +18,11 @@ use crate::policy::draft::{Draft, Grant};
 use crate::policy::earlier;
 use crate::policy::fair_order::{Key, NodeIndex, ROOT};
 use crate::policy::matching::LeftOut;
+use crate::policy::matching::rules::visible;
 use crate::policy::members::{Member, Members};
 use crate::policy::placement::Room;
 use crate::policy::views::AgentView;
-use crate::resources::{Amounts, Resource, Resources};
+use crate::resources::{Amounts, Resource, Resources, Role};
 
 /// Whom a pass serves.
 #[derive(Debug, Clone, Copy)]
@@ -76,8 +77,9 @@ pub(super) struct OpenOffers {
     passed: PassedOver,
     /// What this visit has granted, to be charged to fair order when it ends.
     served: Vec<(MemberIndex, Resources)>,
-    /// The children that got nothing, to be filed when the walk leaves their parent.
-    unserved: Vec<Key>,
+    /// The children that got nothing, each with its parent and before it. Filing them pays off only at
+    /// later agents, so it waits until there is one.
+    unserved: Vec<(NodeIndex, Key)>,
 }
 
 impl OpenOffers {
@@ -91,16 +93,27 @@ impl OpenOffers {
     }
 
     #[inline]
-    pub(super) fn rivals(&self) -> Rivals {
+    fn file_unserved(&mut self, draft: &Draft<'_>) {
+        for at in 0..self.unserved.len() {
+            let (node, child) = self.unserved[at];
+            self.file(draft, node, child);
+        }
+        self.unserved.clear();
+    }
+
+    #[inline]
+    pub(super) fn rivals(&mut self, draft: &Draft<'_>) -> Rivals {
+        self.file_unserved(draft);
         self.passed.rivals()
     }
 
     /// Whether the pass can serve nobody any more.
     #[inline]
-    pub(super) fn is_over(&self, draft: &mut Draft<'_>) -> bool {
+    pub(super) fn is_over(&mut self, draft: &mut Draft<'_>) -> bool {
         if self.pass.guarantees.is_none() {
             return false;
         }
+        self.file_unserved(draft);
         let top = draft.books.tree().descend(ROOT);
         let mut is_anyone_left = || {
             draft.books.tree().member(top).is_some()
@@ -119,6 +132,7 @@ impl OpenOffers {
         only: Option<&mut [NodeIndex]>,
     ) -> ControlFlow<Stop> {
         self.look_at_the_rest(draft, visit)?;
+        self.file_unserved(draft);
         let left_out = visit
             .view
             .left_out
@@ -192,27 +206,34 @@ impl OpenOffers {
         }
         let mut cursors = Cursors::new();
         self.passed.open(node, &visit.view.verdicts, &mut cursors);
-        let (first_unserved, mut last, mut is_room_new) = (self.unserved.len(), None, true);
-        let flow = loop {
-            let untried = draft.order.first_untried(node);
+        let (mut last, mut is_room_new, mut is_for_owners) = (None, true, false);
+        loop {
+            if is_room_new && !is_for_owners {
+                let role = (!visit.room.bag.is_inline())
+                    .then(|| tree.role(node))
+                    .flatten();
+                is_for_owners = is_only_for_owners(&visit.room.bag, role, members);
+                if is_for_owners {
+                    cursors.clear();
+                }
+                self.drop_hopeless(draft, role, &mut cursors, visit);
+            }
+            let untried = (!is_for_owners)
+                .then(|| draft.order.first_untried(node))
+                .flatten();
             let mut next = untried;
-            if !cursors.is_empty() {
-                if is_room_new {
-                    self.drop_hopeless(draft, node, &mut cursors, visit);
-                }
-                let is_done = |entry: &Entry| {
-                    entry
-                        .member
-                        .is_some_and(|member| shortcuts.leaves_out(member, members))
-                        || Some(entry.key) <= last
-                };
-                for cursor in &mut cursors {
-                    next = least(
-                        next,
-                        self.passed
-                            .advance(cursor, is_done, |child| draft.order.key(child)),
-                    );
-                }
+            let is_done = |entry: &Entry| {
+                entry
+                    .member
+                    .is_some_and(|member| shortcuts.leaves_out(member, members))
+                    || Some(entry.key) <= last
+            };
+            for cursor in &mut cursors {
+                next = least(
+                    next,
+                    self.passed
+                        .advance(cursor, is_done, |child| draft.order.key(child)),
+                );
             }
             for &(child, _) in shortcuts
                 .to_owners
@@ -225,40 +246,30 @@ impl OpenOffers {
                 );
             }
             let Some(child) = next else {
-                break Continue(());
+                return Continue(());
             };
             let served = self.served.len();
-            if let Break(stop) = self.walk(draft, child.node, visit, shortcuts) {
-                break Break(stop);
-            }
+            self.walk(draft, child.node, visit, shortcuts)?;
             // A child that was served comes back into the queue when it is charged.
             if untried == next {
                 draft.order.mark_tried(node);
             }
             is_room_new = self.served.len() > served;
-            if !is_room_new {
-                self.unserved.push(child);
+            if !is_room_new && !is_for_owners {
+                self.unserved.push((node, child));
             }
             last = next;
-        };
-        for at in first_unserved..self.unserved.len() {
-            self.file(draft, node, self.unserved[at]);
         }
-        self.unserved.truncate(first_unserved);
-        flow
     }
 
     /// Stops reading the lists in which nobody could take what is left.
     fn drop_hopeless(
         &self,
         draft: &Draft<'_>,
-        node: NodeIndex,
+        role: Option<&Role>,
         cursors: &mut Cursors,
         visit: &mut Visit<'_>,
     ) {
-        let role = (!visit.room.bag.is_inline())
-            .then(|| draft.books.tree().role(node))
-            .flatten();
         cursors.retain(|cursor| {
             let chance = |kind: &Kind| {
                 kind.chance(
@@ -381,6 +392,16 @@ impl OpenOffers {
                 self.look_at_the_rest(draft, visit)
             }
         }
+    }
+}
+
+/// Whether, of the members at or below `role`, only those with a reservation of their own could take
+/// `free`. Then a walk goes straight to them, and does not try all that come before.
+#[inline]
+fn is_only_for_owners(free: &Resources, role: Option<&Role>, members: &Members) -> bool {
+    !free.is_inline() && {
+        let for_anyone = visible(free, role, members.classes().capabilities());
+        for_anyone.is_empty() || !members.may_be_enough(&for_anyone)
     }
 }
 

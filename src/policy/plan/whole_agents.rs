@@ -13,16 +13,17 @@ use crate::policy::matching::rules::hidden;
 use crate::resources::{Amounts, Resource};
 
 /// Grants agents from the front of `agents` to the members in turn, until `grants` has `most`.
-/// The pass must be the last, and have no earmarks or requests to mind.
+/// Returns how many. The pass must be the last, and have no earmarks or requests to mind.
+/// It stops at an agent that is not among those awake and `untouched` by an earlier pass.
 pub(super) fn grant(
     draft: &mut Draft<'_>,
-    agents: &mut &[AgentIndex],
-    (awake, rivals): (&BitSet<AgentIndex>, Rivals),
+    agents: &[AgentIndex],
+    (untouched, rivals): (&BitSet<AgentIndex>, Rivals),
     grants: &mut Vec<Grant>,
     most: usize,
-) {
+) -> usize {
     if rivals == Rivals::ForAnything {
-        return;
+        return 0;
     }
     let Draft {
         books,
@@ -31,15 +32,14 @@ pub(super) fn grant(
         order,
         allowances,
         granted,
-        agents: touched,
         ..
     } = draft;
-    let (members, mut rest) = (books.members(), *agents);
+    let (members, mut rest) = (books.members(), agents);
     let has_headroom = allowances.has_headroom();
-    order.serve_in_turn(|index: MemberIndex| {
-        let &agent = rest.first().filter(|&&agent| {
-            grants.len() < most && awake.contains(agent) && touched.get(agent).is_none()
-        })?;
+    order.serve_in_turn(members, |index: MemberIndex| {
+        let &agent = rest
+            .first()
+            .filter(|&&agent| grants.len() < most && untouched.contains(agent))?;
         look_ahead(views, rest);
         let (view, member) = (&views[agent], &members[index]);
         let (bag, wants) = (&view.free, member.wants?);
@@ -68,5 +68,5 @@ pub(super) fn grant(
         rest = &rest[1..];
         Some(bag)
     });
-    *agents = rest;
+    agents.len() - rest.len()
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::backlog::{Backlog, Entry, ShapeIndex, place};
+use super::backlog::{Backlog, ShapeIndex, place};
 use super::earmarks::{Earmark, Earmarks, Purpose};
+use super::entries::Entry;
 use crate::agent::{AgentIndex, MemberIndex, Offered, RequestId};
 use crate::framework::{Request, RequestState};
 use crate::policy::draft::Draft;

@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 
+use super::entries::{Entries, Entry};
 use crate::agent::{MemberIndex, RequestId};
 use crate::framework::{Request, RequestState};
 use crate::index::{BitSet, Slab, indices, table_index};
@@ -35,28 +36,6 @@ pub(super) fn place(request: &Request, id: RequestId) -> Place {
     (Reverse(request.priority()), id)
 }
 
-/// A request as the ledger knows it.
-#[derive(Debug, Clone)]
-pub(crate) struct Entry {
-    pub(crate) state: RequestState,
-    /// How many copies rounds have dealt, returned ones included.
-    pub(crate) dealt: u64,
-    pub(super) shape: ShapeIndex,
-    pub(super) queue: Option<QueueIndex>,
-}
-
-impl Entry {
-    pub(crate) fn waiting(&self) -> u32 {
-        self.state.waiting(self.dealt)
-    }
-
-    /// The copies that are in offers or claims, or whose end has not been reported yet.
-    pub(super) fn out(&self) -> u64 {
-        self.dealt
-            .saturating_sub(self.state.returned + u64::from(self.state.spent))
-    }
-}
-
 /// What the requests of one queue have in common.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Likeness {
@@ -65,15 +44,17 @@ struct Likeness {
     count: u32,
     preemptible: bool,
     /// A gang's `same` and `apart`.
-    gang: Option<[Option<Arc<str>>; 2]>,
-    /// A request that has declined agents or earmarked some is like no other.
-    alone: Option<RequestId>,
+    gang: Option<Box<[Option<Arc<str>>; 2]>>,
+    /// A request that has declined agents or earmarked some is like no other. This is its slot.
+    alone: Option<u32>,
 }
 
 #[derive(Debug, Clone)]
 struct Queue {
     likeness: Likeness,
-    requests: BTreeSet<Place>,
+    /// Most queues have only one request, and so need no tree.
+    first: Place,
+    rest: BTreeSet<Place>,
     /// When it was last served without saving up.
     served_at: Option<Instant>,
     timer: Option<Instant>,
@@ -104,13 +85,16 @@ pub(super) struct Hopeful {
 
 impl Hopeful {
     pub(super) fn remove(&mut self, queue: QueueIndex) {
-        for set in [&mut self.of_room, &mut self.of_earmark]
-            .into_iter()
-            .filter(|set| set.contains(queue))
-        {
-            set.remove(queue);
-        }
+        self.of_room.remove(queue);
+        self.of_earmark.remove(queue);
     }
+}
+
+/// What a queue would have searched for, had the round had time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum PutOff {
+    Evicting,
+    SavingUp,
 }
 
 /// How many of the searches that were put off a round takes up again.
@@ -118,17 +102,14 @@ const RESUMED_PER_ROUND: usize = 16;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Backlog {
-    /// By slot.
-    entries: HashMap<u32, Entry>,
-    by_member: HashMap<MemberIndex, HashSet<u32>>,
+    entries: Entries,
     shapes: Interner<ShapeIndex, Shape>,
     queues: Slab<QueueIndex, Queue>,
     by_likeness: HashMap<Likeness, QueueIndex>,
     awake: BitSet<QueueIndex>,
     hopeful: Hopeful,
-    /// Parked queues whose search was put off for lack of time, in the order of their turns. It is true
-    /// for one that wants to save up, and false for one that wants to evict.
-    put_off: VecDeque<(QueueIndex, bool)>,
+    /// Parked queues whose search was put off for lack of time, in the order of their turns.
+    put_off: VecDeque<(QueueIndex, PutOff)>,
     awaiting_room: HashMap<ShapeIndex, (Extent, HashSet<QueueIndex>)>,
     /// A set for each [`Awaited`].
     awaiting: [BitSet<QueueIndex>; 4],
@@ -137,22 +118,13 @@ pub(super) struct Backlog {
 }
 
 impl Backlog {
+    #[inline]
     pub(super) fn get(&self, id: RequestId) -> Option<&Entry> {
-        self.entries
-            .get(&id.slot)
-            .filter(|entry| entry.state.id == id)
+        self.entries.get(id)
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.values()
-    }
-
-    pub(super) fn of_member(&self, member: MemberIndex) -> impl Iterator<Item = &Entry> {
-        self.by_member
-            .get(&member)
-            .into_iter()
-            .flatten()
-            .map(|slot| &self.entries[slot])
+    pub(super) fn entries(&self) -> &Entries {
+        &self.entries
     }
 
     pub(super) fn shape(&self, index: ShapeIndex) -> &Arc<Shape> {
@@ -173,43 +145,33 @@ impl Backlog {
 
     /// Adds a request that is in no queue yet.
     pub(super) fn insert(&mut self, state: RequestState, dealt: u64, shape: &Shape) {
-        let (slot, shape) = (state.id.slot, self.shapes.acquire(shape));
-        self.by_member
-            .entry(state.terms.holder.member.index)
-            .or_default()
-            .insert(slot);
-        self.entries.insert(
-            slot,
-            Entry {
-                state,
-                dealt,
-                shape,
-                queue: None,
-            },
-        );
+        let shape = self.shapes.acquire(shape);
+        self.entries.insert(Entry {
+            state,
+            dealt,
+            shape,
+            queue: None,
+        });
     }
 
     pub(super) fn remove(&mut self, id: RequestId) -> Option<Entry> {
         self.dequeue(id);
-        let entry = self.entries.remove(&id.slot)?;
-        self.shapes.release(entry.shape);
-        self.by_member
-            .entry(entry.state.terms.holder.member.index)
-            .or_default()
-            .remove(&id.slot);
-        Some(entry)
+        self.entries
+            .remove(id)
+            .inspect(|entry| _ = self.shapes.release(entry.shape))
     }
 
-    /// Takes in a later snapshot of a request that it has.
-    pub(super) fn update(&mut self, state: &RequestState) {
+    /// Takes in a later snapshot of a request, and says whether it has that request.
+    pub(super) fn update(&mut self, state: &RequestState) -> bool {
         self.entries
-            .entry(state.id.slot)
-            .and_modify(|entry| entry.state.clone_from(state));
+            .get_mut(state.id)
+            .map(|entry| entry.state.clone_from(state))
+            .is_some()
     }
 
     /// Counts copies as dealt, and returns how many still wait.
     pub(super) fn count_dealt(&mut self, id: RequestId, copies: u32) -> u32 {
-        let Some(entry) = self.entries.get_mut(&id.slot) else {
+        let Some(entry) = self.entries.get_mut(id) else {
             return 0;
         };
         entry.dealt += u64::from(copies);
@@ -227,8 +189,8 @@ impl Backlog {
             preemptible: request.is_preemptible(),
             gang: request
                 .is_gang()
-                .then(|| [request.same.clone(), request.apart.clone()]),
-            alone: (has_earmark || entry.state.was_declined()).then_some(id),
+                .then(|| Box::new([request.same.clone(), request.apart.clone()])),
+            alone: (has_earmark || entry.state.was_declined()).then_some(id.slot),
         };
         if entry
             .queue
@@ -238,44 +200,46 @@ impl Backlog {
         }
         let place = place(request, id);
         self.dequeue(id);
-        let queue = *self
+        let index = *self
             .by_likeness
             .entry(likeness)
             .or_insert_with_key(|likeness| {
                 self.queues.insert(Queue {
                     likeness: likeness.clone(),
-                    requests: BTreeSet::new(),
+                    first: place,
+                    rest: BTreeSet::new(),
                     served_at: None,
                     timer: None,
                 })
             });
-        let requests = &mut self.queues[queue].requests;
-        requests.insert(place);
-        // A new first request may be able to evict, or have waited longer.
-        if requests.first() == Some(&place) {
-            self.awake.insert(queue);
+        let queue = &mut self.queues[index];
+        if place != queue.first {
+            queue.rest.insert(place.max(queue.first));
+            queue.first = place.min(queue.first);
         }
-        self.entries.get_mut(&id.slot)?.queue = Some(queue);
-        Some(queue)
+        // A new first request may be able to evict, or have waited longer.
+        if queue.first == place {
+            self.awake.insert(index);
+        }
+        self.entries.get_mut(id)?.queue = Some(index);
+        Some(index)
     }
 
     pub(super) fn dequeue(&mut self, id: RequestId) {
-        let Some(entry) = self.entries.get_mut(&id.slot) else {
+        let Some(entry) = self.entries.get_mut(id) else {
             return;
         };
         let Some(queue) = entry.queue.take() else {
             return;
         };
-        let (requests, place) = (
-            &mut self.queues[queue].requests,
-            place(&entry.state.terms.request, id),
-        );
-        let was_first = requests.first() == Some(&place);
-        requests.remove(&place);
-        if !requests.is_empty() {
-            return if was_first {
-                self.awake.insert(queue)
-            };
+        let Queue { first, rest, .. } = &mut self.queues[queue];
+        if first.1 != id {
+            rest.remove(&place(&entry.state.terms.request, id));
+            return;
+        }
+        if let Some(next) = rest.pop_first() {
+            *first = next;
+            return self.awake.insert(queue);
         }
         self.set_timer(queue, None);
         self.awake.remove(queue);
@@ -295,7 +259,7 @@ impl Backlog {
     #[inline]
     pub(super) fn first(&self, queue: QueueIndex) -> Option<(MemberIndex, Place)> {
         let queue = self.queues.get(queue)?;
-        Some((queue.likeness.member, *queue.requests.first()?))
+        Some((queue.likeness.member, queue.first))
     }
 
     pub(super) fn served_at(&self, queue: QueueIndex) -> Option<Instant> {
@@ -333,14 +297,14 @@ impl Backlog {
 
     /// Puts these before those that are put off already. If nobody more `can_save_up`, the queues that
     /// want to are left to wait for an earmark's end.
-    pub(super) fn put_off(&mut self, queues: Vec<(QueueIndex, bool)>, can_save_up: bool) {
+    pub(super) fn put_off(&mut self, queues: Vec<(QueueIndex, PutOff)>, can_save_up: bool) {
         queues
             .into_iter()
             .rev()
             .for_each(|queue| self.put_off.push_front(queue));
         if !can_save_up {
             self.put_off
-                .retain(|(_, wants_to_save_up)| !wants_to_save_up);
+                .retain(|(_, search)| *search != PutOff::SavingUp);
         }
         // A queue that changes keep waking is put off each time, and must not be listed for each.
         if self.put_off.len() > 2 * self.queues.len() {
@@ -354,9 +318,7 @@ impl Backlog {
     }
 
     pub(super) fn stop_awaiting(&mut self, queue: QueueIndex, awaited: Awaited) {
-        if self.awaiting[awaited as usize].contains(queue) {
-            self.awaiting[awaited as usize].remove(queue);
-        }
+        self.awaiting[awaited as usize].remove(queue);
     }
 
     /// Has a parked queue wake when an account uses less.

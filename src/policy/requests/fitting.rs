@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::asker::Asker;
-use super::backlog::ShapeIndex;
+use super::backlog::{ShapeIndex, place};
 use super::earmarks::Earmarks;
 use super::full::Full;
 use super::gangs::Groups;
@@ -214,16 +214,15 @@ impl Search<'_, '_> {
                 if !has_fitted && !asker.state.was_declined() {
                     self.full.insert(
                         asker.shape_index,
-                        Full::of(shape, self.placer, earmarks, draft),
+                        Full::of(&Extent::of_shape(shape), self.placer, earmarks, draft),
                     );
                 }
                 Continue(())
             }
             Source::OtherEarmarks
-                if self
-                    .full
-                    .get(&asker.shape_index)
-                    .is_some_and(|full| !full.may_yield_to(asker.member)) =>
+                if self.full.get(&asker.shape_index).is_some_and(|full| {
+                    !full.may_yield_to(asker.member, place(asker.request(), asker.id()))
+                }) =>
             {
                 Continue(())
             }

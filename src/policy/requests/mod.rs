@@ -8,6 +8,7 @@ mod asker;
 mod backlog;
 mod deal;
 mod earmarks;
+mod entries;
 mod eviction;
 mod fitting;
 mod full;
@@ -20,10 +21,11 @@ mod victims;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::asker::Asker;
-use self::backlog::{Awaited, Backlog, Entry};
+use self::backlog::{Awaited, Backlog};
 pub(crate) use self::deal::Dealer;
 use self::earmarks::Earmark;
 pub(crate) use self::earmarks::Earmarks;
+use self::entries::Entry;
 use self::preemptible::Preemptible;
 use super::books::Books;
 use super::draft::Draft;
@@ -143,9 +145,7 @@ impl Requests {
             self.earmarks.remove(id);
             return self.chores.ended.push(id);
         };
-        if self.backlog.get(id).is_some() {
-            self.backlog.update(state);
-        } else {
+        if !self.backlog.update(state) {
             let shape = Shape::of(&state.terms.request, &members.classes()[wants.class]);
             self.placer.observe(&shape);
             self.backlog.insert(state.clone(), 0, &shape);
@@ -184,8 +184,13 @@ impl Requests {
 
     /// Takes in that a member has changed, which can end its requests or change their class.
     pub(crate) fn follow_member(&mut self, index: MemberIndex, members: &Members) {
-        let mut entries: Vec<Entry> = self.backlog.of_member(index).cloned().collect();
-        entries.sort_unstable_by_key(|entry| entry.state.id);
+        let entries: Vec<Entry> = self
+            .backlog
+            .entries()
+            .of_member(index)
+            .into_iter()
+            .cloned()
+            .collect();
         for Entry {
             state,
             dealt,
@@ -432,7 +437,7 @@ impl Requests {
         contents
             .flat_map(|contents| &contents.copies)
             .for_each(|copy| *offered.entry(copy.request.id).or_default() += 1);
-        for entry in self.backlog.entries() {
+        for entry in self.backlog.entries().iter() {
             let (id, count) = (entry.state.id, entry.state.terms.request.count());
             let (out, gone) = (
                 offered.get(&id).copied().unwrap_or(0),

@@ -158,6 +158,7 @@ fn check(shared: &Shared, parts: &[Part<'_>]) -> Result<(), OfferError> {
             .agents
             .load(id.slot, &pin)
             .ok_or_else(|| spend::judge_without_agent(shared, id))?;
+        agent.prefetch_shared_parts();
         let Some(offer) = agent
             .offers
             .iter()
@@ -172,6 +173,7 @@ fn check(shared: &Shared, parts: &[Part<'_>]) -> Result<(), OfferError> {
             .iter()
             .flat_map(|contents| contents.requests())
         {
+            shared.requests.prefetch(request.id.slot, &pin);
             if let Some(size) = request.gang_size {
                 gangs.entry(request.id).or_insert((id, size)).1 -= copies;
             }

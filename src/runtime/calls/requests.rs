@@ -1,6 +1,5 @@
 //! Making and withdrawing requests. Both calls are lock-free.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -27,12 +26,12 @@ impl Allocator {
     pub fn request(
         &self,
         framework: FrameworkId,
-        request: Request,
+        mut request: Request,
         now: Instant,
     ) -> Result<RequestId, FrameworkError> {
         let (shared, counts) = (&*self.shared, &self.shared.request_counts);
         request.check()?;
-        let (pin, request) = (pin(), Arc::new(request));
+        let pin = pin();
         let registered = shared
             .framework(framework, &pin)
             .filter(|state| state.is_registered());
@@ -58,25 +57,17 @@ impl Allocator {
                 serial,
                 slot: (mix(0, serial) as usize % window) as u32,
             };
-            if shared.requests.load(id.slot, &pin).is_none()
-                && shared.requests.swap(
-                    id.slot,
-                    None,
-                    draft(&RequestState::new(
-                        id,
-                        framework,
-                        member,
-                        Arc::clone(&request),
-                        now,
-                    )),
-                    &pin,
-                )
-            {
+            if shared.requests.load(id.slot, &pin).is_some() {
+                continue;
+            }
+            let state = RequestState::new(id, framework, member, request, now);
+            if shared.requests.swap(id.slot, None, draft(&state), &pin) {
                 shared.requests.mark_dirty(id.slot);
                 drop(pin);
                 shared.stream.driver.notify_after_fence();
                 return Ok(id);
             }
+            request = state.terms.request.clone();
         }
     }
 

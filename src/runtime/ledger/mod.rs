@@ -180,12 +180,10 @@ impl Ledger {
                 .filter_map(|&slot| shared.requests.load(slot, &pin))
                 .collect();
             changed.iter().for_each(|&request| prefetch(request));
-            changed
-                .iter()
-                .for_each(|request| prefetch_counted(&request.terms));
-            changed
-                .iter()
-                .for_each(|request| prefetch(&*request.terms.request));
+            changed.iter().for_each(|request| {
+                prefetch_counted(&request.terms);
+                prefetch(&*request.terms);
+            });
             changed
                 .iter()
                 .for_each(|request| self.requests.follow(request, self.books.members()));

@@ -118,6 +118,7 @@ impl Committer<'_> {
         }
         if let Some(grant) = later.get(LOOK_AHEAD) {
             self.shared.agents.prefetch(grant.agent.0, pin);
+            self.members.prefetch(grant.member);
             let view = &self.views[grant.agent];
             prefetch_counted(&view.profile);
             view.holdings.iter().for_each(prefetch_counted);

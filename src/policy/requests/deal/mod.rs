@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 use self::unplaced::Outcome;
 use super::Requests;
 use super::asker::Asker;
-use super::backlog::{Awaited, Hopeful, Place, QueueIndex, ShapeIndex};
+use super::backlog::{Awaited, Hopeful, Place, PutOff, QueueIndex, ShapeIndex};
 use super::earmarks::{Earmark, Earmarks};
 use super::fitting::{Copies, NoFit, Search};
 use super::full::Full;
@@ -26,7 +26,16 @@ use crate::index::SparseMap;
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
 use crate::policy::members::Member;
+use crate::policy::placement::Extent;
 use crate::resources::{Amounts, Sign};
+
+/// What an earmark has been counted for in quota.
+enum Counted {
+    /// As its owner's.
+    Held(Amounts),
+    /// As free, but no part of the headroom.
+    Idle(Amounts),
+}
 
 pub(crate) struct Dealer<'r> {
     requests: &'r mut Requests,
@@ -38,10 +47,11 @@ pub(crate) struct Dealer<'r> {
     later: Vec<QueueIndex>,
     next_round: Vec<QueueIndex>,
     hopeful: Hopeful,
-    put_off: Vec<(QueueIndex, bool)>,
+    put_off: Vec<(QueueIndex, PutOff)>,
     full: HashMap<ShapeIndex, Full>,
-    /// What each earmark has been counted for in quota.
-    counted: HashMap<RequestId, (bool, Amounts)>,
+    /// The same for all the shapes that are plainly too large for what is free, once one has come up.
+    full_for_any: Option<Full>,
+    counted: HashMap<RequestId, Counted>,
     evictions: Vec<(HoldId, RequestId)>,
     evicted: HashSet<TaskKey>,
     losses: Option<Losses>,
@@ -67,6 +77,7 @@ impl<'r> Dealer<'r> {
             hopeful,
             put_off: Vec::new(),
             full: HashMap::default(),
+            full_for_any: None,
             counted: HashMap::default(),
             evictions: Vec::new(),
             evicted: HashSet::default(),
@@ -111,22 +122,23 @@ impl<'r> Dealer<'r> {
                 &earmark.plain,
                 Sign::Plus,
             );
-            self.counted.insert(id, (true, earmark.plain.clone()));
+            self.counted
+                .insert(id, Counted::Held(earmark.plain.clone()));
         } else if draft.allowances.has_headroom() {
             let idle = earmark.idle(draft.views);
             draft.allowances.keep(&idle, Sign::Plus);
-            self.counted.insert(id, (false, idle));
+            self.counted.insert(id, Counted::Idle(idle));
         }
     }
 
     fn uncount_earmark(&mut self, asker: &Asker<'_>, draft: &mut Draft<'_>) {
         match self.counted.remove(&asker.id()) {
-            Some((true, plain)) => {
+            Some(Counted::Held(plain)) => {
                 draft
                     .allowances
                     .count(asker.member.account, &plain, Sign::Minus)
             }
-            Some((false, idle)) => draft.allowances.keep(&idle, Sign::Minus),
+            Some(Counted::Idle(idle)) => draft.allowances.keep(&idle, Sign::Minus),
             None => {}
         }
     }
@@ -162,7 +174,7 @@ impl<'r> Dealer<'r> {
         self.refile(draft);
         let mut turns = std::mem::take(self.turns.get_or_insert_with(member, BinaryHeap::new));
         let next = std::iter::from_fn(|| turns.pop())
-            .find(|Reverse((_, queue))| !self.is_hopeless(*queue, &draft.books.members()[member]));
+            .find(|&Reverse(turn)| !self.is_hopeless(turn, &draft.books.members()[member], draft));
         if turns.is_empty() {
             draft.order.count_requesting(node, Sign::Minus);
         }
@@ -186,18 +198,29 @@ impl<'r> Dealer<'r> {
 
     /// Whether a turn would leave a parked queue just as it is.
     #[inline]
-    fn is_hopeless(&self, queue: QueueIndex, member: &Member) -> bool {
+    fn is_hopeless(
+        &mut self,
+        (place, queue): (Place, QueueIndex),
+        member: &Member,
+        draft: &Draft<'_>,
+    ) -> bool {
         let Requests {
             backlog,
+            earmarks,
             placer,
             next_to_save,
             ..
         } = &*self.requests;
-        let has_no_room = |shape| {
-            self.full
-                .get(&shape)
-                .is_some_and(|full| full.is_final_for(member))
-                && !placer.has_reservations(backlog.shape(shape), &member.role)
+        let mut has_no_room = |index| {
+            let shape = backlog.shape(index);
+            let full = match self.full.get(&index) {
+                Some(full) => full,
+                None if placer.may_have(&Extent::of_shape(shape)) => return false,
+                None => self
+                    .full_for_any
+                    .get_or_insert_with(|| Full::of_earmarks(&Extent::default(), earmarks, draft)),
+            };
+            full.is_final_for(member, place) && !placer.has_reservations(shape, &member.role)
         };
         match (
             self.hopeful.of_room.contains(queue),
@@ -232,6 +255,7 @@ impl<'r> Dealer<'r> {
             Err(no_fit) => match self.evict_save_up_or_park(asker, queue, &no_fit, draft) {
                 Outcome::Parked => return,
                 Outcome::Earmarked => {
+                    self.full_for_any = None;
                     // It is like no other request now. Those behind it in its queue go on by themselves.
                     let Some(own) = self.requests.backlog.enqueue(asker.id(), true) else {
                         return;

@@ -12,7 +12,7 @@ use crate::policy::draft::Draft;
 use crate::policy::earlier;
 use crate::policy::placement::Extent;
 use crate::policy::requests::asker::Asker;
-use crate::policy::requests::backlog::{Awaited, QueueIndex};
+use crate::policy::requests::backlog::{Awaited, PutOff, QueueIndex};
 use crate::policy::requests::earmarks::{Earmark, Purpose};
 use crate::policy::requests::fitting::NoFit;
 use crate::policy::requests::preemptible::TaskKey;
@@ -157,7 +157,7 @@ impl Dealer<'_> {
         let has_lower = preemptible.has_lower(&asker.member.role, asker.request().priority());
         let may_evict = !preemptible.is_empty() && guarantee.is_some() || has_lower;
         if may_evict && is_out_of_effort {
-            self.put_off.push((queue, false));
+            self.put_off.push((queue, PutOff::Evicting));
             return false;
         }
         // Quota alone is no reason to evict.
@@ -267,7 +267,7 @@ impl Dealer<'_> {
             return Err(Awaited::Earmark);
         }
         if self.is_out_of_effort(draft) {
-            self.put_off.push((queue, true));
+            self.put_off.push((queue, PutOff::SavingUp));
             return Err(Awaited::Earmark);
         }
         self.effort += draft.views.len();
