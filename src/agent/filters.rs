@@ -114,6 +114,8 @@ struct Recent {
 
 #[derive(Debug)]
 struct Merged {
+    /// Filters to add after these before the next sweep. Sweeping on every add would cost them all each time.
+    until_sweep: u32,
     /// In order of member. Each names its bag by a place in `bags`.
     filters: Box<[Filter<u32>]>,
     /// Frameworks that decline an agent in turn all refuse the same bag, so there are few.
@@ -129,8 +131,6 @@ pub(crate) struct Filters {
     members: u64,
     /// How many have ever been added. It wraps.
     added: u32,
-    /// Filters to add before the next sweep. Sweeping on every add would cost them all each time.
-    until_sweep: u32,
     len: u32,
 }
 
@@ -248,7 +248,7 @@ impl Filters {
     #[inline]
     pub(crate) fn each_added_since(&self, older: &Self, visit: impl FnMut(Filter<&Resources>)) {
         let added = self.added.wrapping_sub(older.added);
-        if added > self.recent.as_ref().map_or(0, |recent| recent.len) {
+        if added > self.listed() {
             return self.iter().for_each(visit);
         }
         let added = self.recent().take(added as usize);
@@ -262,13 +262,10 @@ impl Filters {
         if bag.is_empty() {
             return;
         }
-        // A merge copies all filters and a lookup may read the whole list, so this balances the two.
-        let is_long =
-            |list: &Arc<Recent>| list.len > Self::FEWEST_ADDS_PER_SWEEP.max(2 * self.len.isqrt());
-        if self.until_sweep == 0 {
+        if self.until_sweep() == 0 {
             self.merge(|filter| filter.is_live(new.now, &generations));
-            self.until_sweep = self.len.max(Self::FEWEST_ADDS_PER_SWEEP);
-        } else if self.recent.as_ref().is_some_and(is_long) {
+        } else if self.listed() > Self::FEWEST_ADDS_PER_SWEEP.max(self.len.isqrt()) {
+            // A merge copies all filters and a lookup may read the whole list. This length balances the two.
             self.merge(|_| true);
         }
         let (older, member) = (self.recent.take(), bit(new.holder.member.index));
@@ -288,7 +285,6 @@ impl Filters {
         }));
         self.members |= member;
         self.added = self.added.wrapping_add(1);
-        self.until_sweep -= 1;
         self.len += 1;
     }
 
@@ -299,6 +295,18 @@ impl Filters {
             self.merge(|filter| filter.index() != member);
         }
         has_any
+    }
+
+    fn listed(&self) -> u32 {
+        self.recent.as_ref().map_or(0, |recent| recent.len)
+    }
+
+    /// How many more filters may be added before the next sweep.
+    fn until_sweep(&self) -> u32 {
+        self.merged
+            .as_ref()
+            .map_or(Self::FEWEST_ADDS_PER_SWEEP, |merged| merged.until_sweep)
+            - self.listed()
     }
 
     /// Moves the filters that `keep` picks into a new array, and drops the rest.
@@ -322,9 +330,14 @@ impl Filters {
             .iter()
             .fold(0, |bits, each| bits | bit(each.index()));
         self.len = filters.len() as u32;
+        let until_sweep = match self.until_sweep() {
+            0 => self.len.max(Self::FEWEST_ADDS_PER_SWEEP),
+            left => left,
+        };
         self.recent = None;
         self.merged = (!filters.is_empty()).then(|| {
             Arc::new(Merged {
+                until_sweep,
                 filters: filters.into(),
                 bags,
             })

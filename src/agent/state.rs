@@ -79,6 +79,11 @@ pub(crate) struct AgentState {
     pub(crate) filters: Filters,
 }
 
+const _: () = assert!(
+    size_of::<AgentState>() <= 256,
+    "a snapshot should fit four cache lines"
+);
+
 impl Clone for AgentState {
     fn clone(&self) -> Self {
         Self {
@@ -106,7 +111,7 @@ impl Clone for AgentState {
         self.seq = *seq;
         self.profile.clone_from(profile);
         self.holdings.clone_from(holdings);
-        self.unused.clone_from(unused);
+        self.unused = unused.clone();
         self.offers = SmallVec::new();
         offers
             .iter()
@@ -156,6 +161,7 @@ impl AgentState {
         if let Some(holdings) = &self.holdings {
             prefetch_counted(holdings);
             prefetch::<Holdings>(holdings);
+            prefetch(&self.profile.total);
         }
         self.filters.prefetch_counts();
     }

@@ -8,6 +8,8 @@ pub(crate) struct Minimum {
     alternatives: Vec<Quantities>,
     /// The alternatives again, if they name only the scalars that a bag holds inline.
     inline: Option<Vec<[i64; 4]>>,
+    /// The first of those, if it asks for anything. Most bags meet it, and then nothing else is read.
+    first: Option<[i64; 4]>,
 }
 
 impl Minimum {
@@ -20,10 +22,17 @@ impl Minimum {
                     Some(slots)
                 })
         };
-        let inline = alternatives.iter().map(slots).collect();
+        let inline: Option<Vec<_>> = alternatives.iter().map(slots).collect();
+        let first = inline
+            .iter()
+            .flatten()
+            .next()
+            .copied()
+            .filter(|first| *first != [0; 4]);
         Self {
             alternatives,
             inline,
+            first,
         }
     }
 
@@ -33,6 +42,14 @@ impl Minimum {
 
     #[inline]
     pub(crate) fn is_met_by(&self, bag: &Resources) -> bool {
+        let has = bag.inline_scalars();
+        self.first
+            .as_ref()
+            .is_some_and(|least| (0..4).all(|slot| has[slot] >= least[slot]))
+            || self.is_any_met_by(bag)
+    }
+
+    fn is_any_met_by(&self, bag: &Resources) -> bool {
         if bag.is_empty() || self.alternatives.is_empty() {
             return !bag.is_empty();
         }

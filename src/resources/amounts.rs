@@ -146,9 +146,16 @@ impl Amounts {
         let inline = std::array::from_fn(|slot| (self.inline[slot] - taken.inline[slot]).max(0));
         let mut left = Self::from_inline(inline);
         if self.has_others() {
-            for (name, millis) in self.others() {
-                left.add_named(name, (millis - taken.get(name)).max(0));
-            }
+            left.others = self.others_less(taken).others;
+        }
+        left
+    }
+
+    #[inline(never)]
+    fn others_less(&self, taken: &Self) -> Self {
+        let mut left = Self::default();
+        for (name, millis) in self.others() {
+            left.add_named(name, (millis - taken.get(name)).max(0));
         }
         left
     }
@@ -170,20 +177,26 @@ impl Amounts {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.inline == [0; 4] && !self.has_others()
+        self.inline.iter().all(|&millis| millis == 0) && !self.has_others()
     }
 
     #[inline]
     pub(crate) fn covers(&self, wanted: &Self) -> bool {
         (0..4).all(|slot| self.inline[slot] >= wanted.inline[slot])
-            && (wanted.others()).all(|(name, millis)| self.get(name) >= millis)
+            && (!wanted.has_others()
+                || wanted
+                    .others()
+                    .all(|(name, millis)| self.get(name) >= millis))
     }
 
     /// Whether both have some of one name.
     #[inline]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         (0..4).any(|slot| self.inline[slot] > 0 && other.inline[slot] > 0)
-            || (other.others()).any(|(name, millis)| millis > 0 && self.get(name) > 0)
+            || other.has_others()
+                && other
+                    .others()
+                    .any(|(name, millis)| millis > 0 && self.get(name) > 0)
     }
 
     pub(crate) fn get(&self, name: &str) -> i128 {

@@ -27,7 +27,7 @@ use super::{
 /// assert_eq!((&agent - &task).to_string(), "cpus:3.5; mem:1024; ports:[80-84, 86-90]");
 /// # Ok::<(), apportion::ResourceError>(())
 /// ```
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Default, PartialEq, Eq)]
 pub struct Resources {
     /// Thousandths, never negative, in the order of [`INLINE_NAMES`].
     scalars: [i64; 4],
@@ -49,7 +49,9 @@ impl Resources {
     /// Whether it holds nothing.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.scalars == [0; 4] && self.ports.is_empty() && self.rest.is_empty()
+        self.scalars.iter().all(|&millis| millis == 0)
+            && self.ports.is_empty()
+            && self.rest.is_empty()
     }
 
     /// Whether all of `other` can be taken out of this bag.
@@ -340,6 +342,18 @@ impl Resources {
             scalars,
             ports: ports.into_iter().collect(),
             rest: Entries::new(rest),
+        }
+    }
+}
+
+impl Clone for Resources {
+    // As a call, it would build the copy on the stack for its caller to move.
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self {
+            scalars: self.scalars,
+            ports: self.ports.clone(),
+            rest: self.rest.clone(),
         }
     }
 }

@@ -42,8 +42,10 @@ struct Board {
 pub(crate) struct Workers {
     board: Arc<Board>,
     helpers: Vec<JoinHandle<()>>,
-    /// Its lock also makes callers take turns, since the board holds the work of one.
-    alone_until: Mutex<Option<Instant>>,
+    /// How much more work the caller does alone. Time between rounds does not count, or rounds that
+    /// are far apart would each stall. Its lock also makes callers take turns, since the board holds
+    /// the work of one.
+    alone_for: Mutex<Duration>,
 }
 
 /// Takes the work off the board when it is dropped, even by a panic.
@@ -75,7 +77,7 @@ impl Workers {
         let mut workers = Self {
             board: Arc::default(),
             helpers: Vec::new(),
-            alone_until: Mutex::default(),
+            alone_for: Mutex::default(),
         };
         for index in 0..threads - 1 {
             let board = Arc::clone(&workers.board);
@@ -95,12 +97,13 @@ impl Workers {
         make_jobs: impl FnOnce(&mut dyn FnMut(Job)),
         work: impl Fn(Job) -> Done + Sync,
     ) -> Vec<Done> {
-        let turn = (spread && !self.helpers.is_empty()).then(|| self.alone_until.lock());
-        let Some(mut alone_until) =
-            turn.filter(|until| until.is_none_or(|at| at <= Instant::now()))
-        else {
-            let mut results = Vec::new();
+        let mut turn = (spread && !self.helpers.is_empty()).then(|| self.alone_for.lock());
+        let Some(alone_for) = turn.as_mut().filter(|left| left.is_zero()) else {
+            let (mut results, began) = (Vec::new(), turn.as_ref().map(|_| Instant::now()));
             make_jobs(&mut |job| results.push(work(job)));
+            if let Some((mut left, began)) = turn.zip(began) {
+                *left = left.saturating_sub(began.elapsed());
+            }
             return results;
         };
         let (waiting, finished) = (SegQueue::new(), SegQueue::new());
@@ -129,7 +132,9 @@ impl Workers {
         let done = Instant::now();
         drop(posted);
         let waited = done.elapsed();
-        *alone_until = (waited > STALL).then(|| done + waited.min(LONGEST_STALL) * ALONE_PER_STALL);
+        if waited > STALL {
+            **alone_for = waited.min(LONGEST_STALL) * ALONE_PER_STALL;
+        }
 
         let mut results: Vec<(usize, thread::Result<Done>)> = finished.into_iter().collect();
         results.sort_unstable_by_key(|(index, _)| *index);

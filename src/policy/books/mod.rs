@@ -41,7 +41,7 @@ pub(crate) struct RoundGrants {
 
 impl RoundGrants {
     /// Counts a grant for a member, whose nearest account this is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count(
         &mut self,
         member: MemberIndex,

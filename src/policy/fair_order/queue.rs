@@ -32,13 +32,24 @@ impl<'a> Queue<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, key: Key) {
         if self.ascending.back().is_none_or(|back| *back < key) {
             self.ascending.push_back(key);
         } else {
-            self.rest.push(Reverse(key));
+            self.push_out_of_order(key);
         }
+    }
+
+    // These two stay out of line, so that the usual case is small enough to inline.
+    #[inline(never)]
+    fn push_out_of_order(&mut self, key: Key) {
+        self.rest.push(Reverse(key));
+    }
+
+    #[inline(never)]
+    fn pop_out_of_order(&mut self) {
+        self.rest.pop();
     }
 
     /// The least entry, current or not, and where it is.
@@ -73,12 +84,12 @@ impl<'a> Queue<'a> {
     }
 
     /// Removes the entry that [`Self::least`] gave.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, source: Source) {
         match source {
             Source::Initial => self.initial = &self.initial[1..],
             Source::Ascending => _ = self.ascending.pop_front(),
-            Source::Rest => _ = self.rest.pop(),
+            Source::Rest => self.pop_out_of_order(),
         }
     }
 

@@ -11,7 +11,6 @@ use super::queue::Queue;
 use super::{Denominators, Key, NodeIndex, ROOT, Tree};
 use crate::agent::MemberIndex;
 use crate::index::SparseMap;
-use crate::policy::members::Members;
 use crate::resources::{Amounts, Resources, Sign};
 
 /// A node that the round has charged.
@@ -20,6 +19,8 @@ struct Charged {
     held: Amounts,
     key: Key,
     weight: f64,
+    /// The member at or below it, if there is just one.
+    sole_member: Option<MemberIndex>,
 }
 
 impl Charged {
@@ -28,6 +29,7 @@ impl Charged {
             held: tree.held(node).clone(),
             key: tree.key(node),
             weight: tree.weight(node),
+            sole_member: tree.member(tree.skip_sole_children(node)),
         }
     }
 }
@@ -116,10 +118,10 @@ impl<'a> RoundOrder<'a> {
     #[inline]
     pub(crate) fn serve_in_turn<'b>(
         &mut self,
-        members: &Members,
+
         mut serve: impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) {
-        while let Some(child) = self.serve_sole_members(members, &mut serve)
+        while let Some(child) = self.serve_sole_members(&mut serve)
             && let Some((member, node)) = self.first_untried_member(child)
             && let Some(bag) = serve(member)
         {
@@ -144,7 +146,7 @@ impl<'a> RoundOrder<'a> {
     #[inline]
     fn serve_sole_members<'b>(
         &mut self,
-        members: &Members,
+
         serve: &mut impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) -> Option<NodeIndex> {
         let (tree, fork) = (self.tree, self.tree.first_fork());
@@ -154,12 +156,10 @@ impl<'a> RoundOrder<'a> {
         loop {
             let (key, source) = queue.least()?;
             // By the time a member's turn comes again, the agents since have pushed it out of the cache.
-            if let Some(later) = queue.upcoming(source, 4) {
-                if !self.charged.prefetch(later.node) {
-                    tree.prefetch(later.node);
-                }
-                tree.sole_member(later.node)
-                    .inspect(|&member| members.prefetch(member));
+            if let Some(later) = queue.upcoming(source, 4)
+                && !self.charged.prefetch(later.node)
+            {
+                tree.prefetch(later.node);
             }
             let charged = self
                 .charged
@@ -168,7 +168,7 @@ impl<'a> RoundOrder<'a> {
                 queue.remove(source);
                 continue;
             }
-            let Some(member) = tree.sole_member(key.node) else {
+            let Some(member) = charged.sole_member else {
                 return Some(key.node);
             };
             charged.held.add_bag(serve(member)?, Sign::Plus, |_| true);

@@ -128,12 +128,6 @@ impl Tree {
         node
     }
 
-    /// The member at or below `node`, if there is just one.
-    #[inline]
-    pub(super) fn sole_member(&self, node: NodeIndex) -> Option<MemberIndex> {
-        self.member(self.skip_sole_children(node))
-    }
-
     /// Starts loading what charging a node reads.
     #[inline]
     pub(super) fn prefetch(&self, node: NodeIndex) {

@@ -35,38 +35,42 @@ pub(super) fn grant(
         ..
     } = draft;
     let (members, mut rest) = (books.members(), agents);
-    let has_headroom = allowances.has_headroom();
-    order.serve_in_turn(members, |index: MemberIndex| {
-        let &agent = rest
-            .first()
-            .filter(|&&agent| grants.len() < most && untouched.contains(agent))?;
-        look_ahead(views, rest);
-        let (view, member) = (&views[agent], &members[index]);
-        let (bag, wants) = (&view.free, member.wants?);
-        let is_uncontested = |entry: &Resource| {
-            !entry.is_shared()
-                && (rivals == Rivals::None || entry.is_plain())
-                && hidden(entry, Some(&member.role), wants.capabilities).is_none()
-        };
-        let takes_all = view.takes_offers
-            && !view.shares_gpus
-            && view.verdicts.admits(wants.class)
-            && (bag.is_inline() || bag.others().all(is_uncontested))
-            && proposal::judge(members, (member, wants), bag, view, *now).is_ok();
-        takes_all.then_some(())?;
-        if member.account.is_some() || has_headroom {
-            (!proposal::cut_to_quota(&mut bag.clone(), member, allowances)).then_some(())?;
-            allowances.grant(member.account, &Amounts::of_plain(bag), &Amounts::default());
-        }
-        granted.count(index, member.account, bag).has_open_offers = true;
-        grants.push(Grant {
-            agent,
-            member: index,
-            resources: bag.clone(),
-            contents: None,
-        });
-        rest = &rest[1..];
-        Some(bag)
-    });
+    // Only a request could make guarantees need more again.
+    let has_headroom = !allowances.need().is_empty();
+    order.serve_in_turn(
+        #[inline(always)]
+        |index: MemberIndex| {
+            let &agent = rest
+                .first()
+                .filter(|&&agent| grants.len() < most && untouched.contains(agent))?;
+            look_ahead(views, rest);
+            let (view, member) = (&views[agent], &members[index]);
+            let (bag, wants) = (&view.free, member.wants?);
+            let is_uncontested = |entry: &Resource| {
+                !entry.is_shared()
+                    && (rivals == Rivals::None || entry.is_plain())
+                    && hidden(entry, Some(&member.role), wants.capabilities).is_none()
+            };
+            let takes_all = view.takes_offers
+                && !view.shares_gpus
+                && view.verdicts.admits(wants.class)
+                && (bag.is_inline() || bag.others().all(is_uncontested))
+                && proposal::judge(members, (member, wants), bag, view, *now).is_ok();
+            takes_all.then_some(())?;
+            if member.account.is_some() || has_headroom {
+                (!proposal::cut_to_quota(&mut bag.clone(), member, allowances)).then_some(())?;
+                allowances.grant(member.account, &Amounts::of_plain(bag), &Amounts::default());
+            }
+            granted.count(index, member.account, bag).has_open_offers = true;
+            grants.push(Grant {
+                agent,
+                member: index,
+                resources: bag.clone(),
+                contents: None,
+            });
+            rest = &rest[1..];
+            Some(bag)
+        },
+    );
     agents.len() - rest.len()
 }

@@ -96,7 +96,9 @@ impl<'a> Allowances<'a> {
         self.charge(account, plain, Sign::Plus);
         if self.has_headroom() {
             self.granted += plain;
-            self.need = self.need.less(guaranteed);
+            if !guaranteed.is_empty() {
+                self.need = self.need.less(guaranteed);
+            }
         }
     }
 

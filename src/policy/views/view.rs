@@ -33,6 +33,8 @@ pub(crate) struct AgentView {
     /// Whether it is open to anyone, and has room for another offer.
     pub(crate) takes_offers: bool,
     pub(crate) shares_gpus: bool,
+    /// Whether it has planned maintenance. With this here, most scans need not read the profile.
+    is_draining: bool,
     pub(crate) index: AgentIndex,
     pub(crate) verdicts: Verdicts,
     pub(crate) seq: u64,
@@ -60,6 +62,7 @@ impl AgentView {
             left_out: None,
             takes_offers: false,
             shares_gpus: agent.profile.shares_gpus,
+            is_draining: agent.profile.maintenance.is_some(),
             index: agent.profile.id.index(),
             verdicts: Verdicts::default(),
             seq: agent.seq,
@@ -108,14 +111,12 @@ impl AgentView {
     /// Catches up with a snapshot, and lists what differs.
     #[inline]
     pub(crate) fn refresh(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
-        let was_draining = self.profile.maintenance.is_some();
+        let was_draining = self.is_draining;
         if !Arc::ptr_eq(&self.profile, &agent.profile) {
             self.refresh_profile(agent, scan, changes);
         }
-        if was_draining || self.profile.maintenance.is_some() {
-            changes
-                .draining
-                .push((self.index, self.profile.maintenance.is_some()));
+        if was_draining || self.is_draining {
+            changes.draining.push((self.index, self.is_draining));
         }
         if self.holdings.as_ref().map(Arc::as_ptr) != agent.holdings.as_ref().map(Arc::as_ptr) {
             self.refresh_holdings(agent, scan, changes);
@@ -165,6 +166,7 @@ impl AgentView {
             .filter(|(_, cause)| !matches!(cause, RescindCause::Timeout | RescindCause::Taken));
         changes.excused.extend(blameless.map(|(member, _)| member));
         self.shares_gpus = self.profile.shares_gpus;
+        self.is_draining = self.profile.maintenance.is_some();
         if self.refresh_facts(scan.admission) || is_new_epoch || old.total != self.profile.total {
             changes.redescribed.push(self.index);
         }
@@ -228,7 +230,7 @@ impl AgentView {
             .take_while(|(old, new)| identity(old) == identity(new))
             .count();
         let change = |offer: &Offered, sign| HoldChange {
-            agent: agent.profile.id.index(),
+            agent: self.index,
             member: offer.holder.member.index,
             sign,
             open_round: (!offer.is_requested()).then_some(offer.round),

@@ -6,7 +6,7 @@ use crate::agent::{Filters, Holdings};
 use crate::index::ones;
 use crate::policy::matching::Classes;
 use crate::policy::views::{AgentView, Changes, Scan, Selection, Views};
-use crate::prefetch::{prefetch, prefetch_counted};
+use crate::prefetch::prefetch;
 use crate::runtime::shared::Shared;
 use crate::sync::pin;
 
@@ -72,7 +72,6 @@ pub(super) fn refresh(
                 .inspect(|view| prefetch::<AgentView>(view));
             if let Some(view) = job.get(at + LOOK_AHEAD) {
                 shared.agents.prefetch(view.index.0, &pin);
-                prefetch_counted(&view.profile);
             }
             // The extra load decides nothing, and would only multiply a loom model's interleavings.
             for (depth, distance) in [5, 3]

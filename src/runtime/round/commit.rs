@@ -75,6 +75,7 @@ impl Committer<'_> {
             },
             0,
         );
+        let mut dropped = Vec::new();
         for grants in job.chunk_by(|left, right| left.agent == right.agent) {
             // A pin for each agent, so that the snapshots it replaces can be reused while they are hot.
             let (pin, slot, first) = (pin(), grants[0].agent.0, done.events.len());
@@ -88,7 +89,6 @@ impl Committer<'_> {
                 request.dealt.fetch_add(copies.into(), Relaxed);
                 done.has_gangs |= request.gang_size.is_some();
             }
-            let mut dropped = Vec::new();
             while !self.try_commit(grants, &pin, &mut done.events, &mut dropped) {
                 self.shared.counters.count_conflict();
                 done.events.truncate(first);
@@ -102,9 +102,9 @@ impl Committer<'_> {
                 Some((_, bits)) => *bits |= 1 << (slot % 64),
                 None => done.blocks.push((slot as usize / 64, 1 << (slot % 64))),
             }
-            dropped
-                .into_iter()
-                .for_each(|grant| self.drop_grant(grant, &mut done));
+            while let Some(grant) = dropped.pop() {
+                self.drop_grant(grant, &mut done);
+            }
         }
         done
     }
