@@ -5,12 +5,27 @@ use std::sync::Arc;
 
 const CACHE_LINE: usize = 64;
 
+#[inline(always)]
+fn each_line(start: *const u8, bytes: usize, load: impl Fn(*const u8)) {
+    (0..bytes.div_ceil(CACHE_LINE)).for_each(|line| load(start.wrapping_add(line * CACHE_LINE)));
+    // A value that does not begin a line ends in one more.
+    load(start.wrapping_add(bytes - 1));
+}
+
 #[inline]
 fn prefetch_bytes(start: *const u8, bytes: usize) {
-    let prefetch_at = |offset| branches::prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
-    (0..bytes.div_ceil(CACHE_LINE)).for_each(|line| prefetch_at(line * CACHE_LINE));
-    // A value that does not begin a line ends in one more.
-    prefetch_at(bytes - 1);
+    each_line(start, bytes, branches::prefetch_read_data::<u8, 0>);
+}
+
+/// Starts loading a value that is about to be written, and takes it from the caches of other cores.
+/// After a plain prefetch the write would wait for that, which takes as long again.
+#[inline]
+pub(crate) fn prefetch_to_write<T>(value: *const T) {
+    each_line(
+        value.cast(),
+        size_of::<T>(),
+        branches::prefetch_write_data::<u8, 0>,
+    );
 }
 
 /// Starts loading `value` into the cache. It has no other effect.
@@ -31,13 +46,15 @@ pub(crate) fn prefetch_start<T, const BYTES: usize>(value: &T) {
     prefetch_bytes(std::ptr::from_ref(value).cast(), BYTES);
 }
 
-/// Starts loading an `Arc`'s counts, which lie just before its value, and the value's first fields.
+/// For an `Arc` that is about to be cloned or dropped: starts loading its counts, which lie just before
+/// its value, and the value's first fields.
 #[inline]
 pub(crate) fn prefetch_counted<T: ?Sized>(value: &Arc<T>) {
     let counts = Arc::as_ptr(value)
         .cast::<u8>()
         .wrapping_sub(2 * size_of::<usize>());
-    prefetch_bytes(counts, CACHE_LINE);
+    branches::prefetch_write_data::<u8, 0>(counts);
+    branches::prefetch_read_data::<u8, 0>(counts.wrapping_add(CACHE_LINE - 1));
 }
 
 /// Where a value was, to prefetch it by. It may be gone, which costs only a useless load.

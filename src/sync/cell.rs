@@ -91,7 +91,7 @@ impl<T> Drop for Cell<T> {
 /// A copy of `value` to edit and swap in, if possible in the memory of one that this thread replaced.
 #[inline]
 pub(crate) fn draft<T: Clone + Any>(value: &T) -> Box<T> {
-    let spare = LIMBO.try_with(|limbo| limbo.borrow_mut().take_unread());
+    let spare = LIMBO.try_with(|limbo| limbo.borrow_mut().take_unread::<T>());
     match spare
         .ok()
         .flatten()
@@ -148,11 +148,15 @@ impl Limbo {
     }
 
     #[inline]
-    fn take_unread(&mut self) -> Option<Box<dyn Any + Send>> {
+    fn take_unread<T>(&mut self) -> Option<Box<dyn Any + Send>> {
         let oldest = self.retired - self.waiting.len() as u64;
         let value = self
             .waiting
             .pop_front_if(|_| oldest < self.unread.load(Acquire))?;
+        // The next draft is likely of the same type, and other cores may have read that memory.
+        if let Some(next) = self.waiting.front() {
+            primitives::prefetch_to_write(next.0.as_ptr().cast::<T>());
+        }
         // SAFETY: `unread` passed this value in a closure that was deferred after it was unlinked,
         // so every pin that could have loaded it has ended. It came from `Box::into_raw`.
         Some(unsafe { Box::from_raw(value.0.as_ptr()) })

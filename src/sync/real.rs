@@ -11,6 +11,7 @@ pub(crate) use crossbeam_queue::SegQueue as Queue;
 pub(super) use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use super::cell::{Cell, Pin, draft, pin};
+pub(super) use crate::prefetch::prefetch_to_write;
 
 /// Pins a collector that only this crate uses. Pinning runs the destructors that others have
 /// deferred, so crossbeam's global collector would run the embedder's code in the middle of a swap.

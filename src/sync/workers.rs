@@ -20,7 +20,8 @@ use parking_lot::{Mutex, RwLock};
 /// How long to wait awake for a helper's last job. Sleeping and being woken takes about as long.
 const SPIN: Duration = Duration::from_micros(150);
 
-/// A longer wait than this means that a helper lost its core in the middle of a job.
+/// A longer wait than this means that the cores are contended: a helper lost its own in the middle of a
+/// job, or waking one cost the caller its.
 const STALL: Duration = Duration::from_micros(700);
 
 /// After a stall the caller works alone for this many times as long, so that stalls stay a small
@@ -117,21 +118,23 @@ impl Workers {
         // and clears it before `drain` or anything that it borrows is dropped, on every path.
         let erased = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(&drain) };
         *self.board.work.write() = Some(erased);
-        let mut submitted = 0;
+        let (mut submitted, mut longest_wake) = (0, Duration::ZERO);
         make_jobs(&mut |job| {
             waiting.push((submitted, job));
             // The caller does a lone job sooner than a helper could wake.
             if submitted > 0 {
+                let began = Instant::now();
                 self.helpers[(submitted - 1) % self.helpers.len()]
                     .thread()
                     .unpark();
+                longest_wake = longest_wake.max(began.elapsed());
             }
             submitted += 1;
         });
         drain();
         let done = Instant::now();
         drop(posted);
-        let waited = done.elapsed();
+        let waited = done.elapsed().max(longest_wake);
         if waited > STALL {
             **alone_for = waited.min(LONGEST_STALL) * ALONE_PER_STALL;
         }

@@ -36,3 +36,5 @@ macro_rules! local {
     };
 }
 pub(crate) use local as thread_local;
+
+pub(crate) fn prefetch_to_write<T>(_: *const T) {}

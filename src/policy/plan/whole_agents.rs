@@ -10,6 +10,7 @@ use crate::agent::{AgentIndex, MemberIndex};
 use crate::index::BitSet;
 use crate::policy::draft::{Draft, Grant};
 use crate::policy::matching::rules::hidden;
+use crate::prefetch::prefetch_to_write;
 use crate::resources::{Amounts, Resource};
 
 /// Grants agents from the front of `agents` to the members in turn, until `grants` has `most`.
@@ -62,6 +63,7 @@ pub(super) fn grant(
                 allowances.grant(member.account, &Amounts::of_plain(bag), &Amounts::default());
             }
             granted.count(index, member.account, bag).has_open_offers = true;
+            prefetch_to_write(grants.as_ptr().wrapping_add(grants.len() + 6));
             grants.push(Grant {
                 agent,
                 member: index,

@@ -12,6 +12,7 @@ use crate::limits::MAX_OFFERS_PER_AGENT;
 use crate::policy::matching::rules::{Admission, AgentFacts};
 use crate::policy::matching::{LeftOut, Verdicts};
 use crate::policy::members::Members;
+use crate::prefetch::{prefetch, prefetch_to_write};
 use crate::resources::{Resource, Resources, Sign};
 
 /// What all the threads of a scan read.
@@ -105,7 +106,18 @@ impl AgentView {
 
     #[inline]
     fn refresh_takes_offers(&mut self) {
-        self.takes_offers = self.facts.is_open() && self.offers.len() < MAX_OFFERS_PER_AGENT;
+        let takes_offers = self.facts.is_open() && self.offers.len() < MAX_OFFERS_PER_AGENT;
+        // Even a write that changes nothing would take the line from the cache of the order stage's core.
+        if self.takes_offers != takes_offers {
+            self.takes_offers = takes_offers;
+        }
+    }
+
+    /// Starts loading what [`Self::refresh`] reads, and what it always writes.
+    #[inline]
+    pub(crate) fn prefetch_to_refresh(&self) {
+        prefetch_to_write(&self.seq);
+        prefetch(self);
     }
 
     /// Catches up with a snapshot, and lists what differs.

@@ -6,7 +6,7 @@ use crate::agent::{Filters, Holdings};
 use crate::index::ones;
 use crate::policy::matching::Classes;
 use crate::policy::views::{AgentView, Changes, Scan, Selection, Views};
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_counted};
 use crate::runtime::shared::Shared;
 use crate::sync::pin;
 
@@ -69,7 +69,7 @@ pub(super) fn refresh(
         let (pin, mut changes) = (pin(), Changes::default());
         for at in 0..job.len() {
             job.get(at + 2 * LOOK_AHEAD)
-                .inspect(|view| prefetch::<AgentView>(view));
+                .inspect(|view| view.prefetch_to_refresh());
             if let Some(view) = job.get(at + LOOK_AHEAD) {
                 shared.agents.prefetch(view.index.0, &pin);
             }
@@ -102,7 +102,10 @@ pub(super) fn refresh(
 #[inline]
 fn prefetch_parts(holdings: &Option<Arc<Holdings>>, filters: &Filters, depth: usize) {
     match (holdings, depth) {
-        (Some(holdings), 0) => prefetch::<Holdings>(holdings),
+        (Some(holdings), 0) => {
+            prefetch_counted(holdings);
+            prefetch::<Holdings>(holdings);
+        }
         (Some(holdings), _) => holdings.prefetch_roots(),
         (None, _) => {}
     }

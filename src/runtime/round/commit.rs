@@ -10,7 +10,7 @@ use crate::agent::{Commit, Fate, MemberId};
 use crate::policy::draft::Grant;
 use crate::policy::members::Members;
 use crate::policy::views::Views;
-use crate::prefetch::{Place, prefetch, prefetch_counted};
+use crate::prefetch::{Place, prefetch, prefetch_counted, prefetch_to_write};
 use crate::runtime::events::{Event, Offer};
 use crate::runtime::shared::Shared;
 use crate::sync::{Pin, draft, pin};
@@ -84,7 +84,7 @@ impl Committer<'_> {
             done.events
                 .spare_capacity_mut()
                 .get(4)
-                .inspect(|later| prefetch(*later));
+                .inspect(|later| prefetch_to_write(*later));
             for (request, copies) in grants.iter().filter_map(Grant::request) {
                 request.dealt.fetch_add(copies.into(), Relaxed);
                 done.has_gangs |= request.gang_size.is_some();
