@@ -188,6 +188,12 @@ impl AgentState {
         self.profile.id == agent && self.profile.status != Status::Removed
     }
 
+    /// What is free or in offers.
+    #[inline]
+    pub(crate) fn unused(&self) -> &Resources {
+        &self.unused
+    }
+
     /// What nobody holds, and one copy of every shared volume.
     #[inline]
     pub(crate) fn free(&self) -> Resources {

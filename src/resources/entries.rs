@@ -198,9 +198,13 @@ impl Entries {
         let Some(dropped) = entries.iter().position(|entry| !keep(&entry.resource)) else {
             return self.clone();
         };
-        let later = entries[dropped + 1..]
+        let mut later = entries[dropped + 1..]
             .iter()
-            .filter(|entry| keep(&entry.resource));
+            .filter(|entry| keep(&entry.resource))
+            .peekable();
+        if dropped == 0 && later.peek().is_none() {
+            return Self::NONE;
+        }
         Self::from_canonical(entries[..dropped].iter().chain(later).cloned().collect())
     }
 }

@@ -93,6 +93,9 @@ impl Ranges {
 
     /// The `count` lowest numbers, or all if there are fewer.
     pub(crate) fn lowest(&self, mut count: u64) -> Self {
+        if count == 0 {
+            return Self::new();
+        }
         let spans = self.spans().iter().map_while(|&(first, last)| {
             let last = last.min(first.saturating_add(count.checked_sub(1)?));
             count -= last - first + 1;

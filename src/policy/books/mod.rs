@@ -236,16 +236,34 @@ impl Books {
     /// Takes in what the jobs of one scan found.
     pub(crate) fn apply(&mut self, scanned: &[Changes]) {
         scanned.iter().for_each(|changes| self.apply_job(changes));
-        for (index, plain) in self.sums.drain() {
-            self.members.add_plain(index, &plain);
+        let mut sums = std::mem::take(&mut self.sums);
+        let mut later = sums.iter().skip(4);
+        for (index, plain) in sums.iter() {
+            later
+                .next()
+                .inspect(|&(member, _)| self.prefetch_path(member));
+            self.members.add_plain(index, plain);
             let member = &self.members[index];
-            self.accounts.charge(member.account, &plain, Sign::Plus);
-            self.totals.held += &plain;
+            self.accounts.charge(member.account, plain, Sign::Plus);
+            self.totals.held += plain;
             self.changed.other_names |= plain.has_others();
             if let Some(node) = member.node {
-                self.tree.add(node, &plain, &plain, Sign::Plus);
+                self.tree.add(node, plain, plain, Sign::Plus);
             }
         }
+        drop(later);
+        sums.clear();
+        self.sums = sums;
+    }
+
+    /// Starts loading the nodes that a change to a member's share is entered in.
+    #[inline]
+    fn prefetch_path(&self, member: MemberIndex) {
+        let path = self.members[member]
+            .node
+            .into_iter()
+            .flat_map(|node| self.tree.path(node));
+        path.for_each(|(node, _)| self.tree.prefetch(node));
     }
 
     fn apply_job(&mut self, changes: &Changes) {
@@ -421,7 +439,11 @@ impl Books {
 
     /// Takes in what outlasts a round's offers. The offers themselves come with the next scan.
     pub(crate) fn end_round(&mut self, granted: &RoundGrants, round: u64, now: Instant) {
+        let mut later = granted.by_member.iter().skip(4);
         for (index, granted) in granted.by_member.iter() {
+            later
+                .next()
+                .inspect(|&(member, _)| self.prefetch_path(member));
             if let Some(node) = self.members[index].node {
                 self.tree.count_grants(node, granted.grants);
             }

@@ -130,7 +130,7 @@ impl Tree {
 
     /// Starts loading what charging a node reads.
     #[inline]
-    pub(super) fn prefetch(&self, node: NodeIndex) {
+    pub(crate) fn prefetch(&self, node: NodeIndex) {
         self.nodes
             .prefetch::<{ std::mem::offset_of!(Node, has_moved) + align_of::<Node>() }>(node);
     }

@@ -18,7 +18,7 @@ use crate::policy::draft::{Draft, Grant};
 use crate::policy::earlier;
 use crate::policy::fair_order::{Key, NodeIndex, ROOT};
 use crate::policy::matching::LeftOut;
-use crate::policy::matching::rules::visible;
+use crate::policy::matching::rules::hidden;
 use crate::policy::members::{Member, Members};
 use crate::policy::placement::Room;
 use crate::policy::views::AgentView;
@@ -257,6 +257,7 @@ impl OpenOffers {
             is_room_new = self.served.len() > served;
             if !is_room_new && !is_for_owners {
                 self.unserved.push((node, child));
+                draft.look_past_first_untried(node);
             }
             last = next;
         }
@@ -399,8 +400,9 @@ impl OpenOffers {
 /// `free`. Then a walk goes straight to them, and does not try all that come before.
 #[inline]
 fn is_only_for_owners(free: &Resources, role: Option<&Role>, members: &Members) -> bool {
-    !free.is_inline() && {
-        let for_anyone = visible(free, role, members.classes().capabilities());
+    let is_hidden = |entry| hidden(entry, role, members.classes().capabilities()).is_some();
+    !free.is_inline() && free.others().all(is_hidden) && {
+        let for_anyone = Resources::from_inline(free.inline_scalars(), free.inline_ports().clone());
         for_anyone.is_empty() || !members.may_be_enough(&for_anyone)
     }
 }

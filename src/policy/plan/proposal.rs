@@ -17,7 +17,7 @@ pub(crate) enum Unwanted {
     Filtered(Instant),
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn judge(
     members: &Members,
     (member, wants): (&Member, Wants),

@@ -136,17 +136,8 @@ impl AgentView {
         if !(self.offers.is_empty() && agent.offers.is_empty()) {
             self.refresh_offers(agent, changes);
         }
-        let free = agent.free();
-        if free != self.free {
-            changes
-                .free_revocable
-                .add_entries(&self.free, Sign::Minus, Resource::is_revocable);
-            changes
-                .free_revocable
-                .add_entries(&free, Sign::Plus, Resource::is_revocable);
-            self.left_out
-                .take_if(|left_out| !left_out.bag().contains(&free));
-            self.free = free;
+        if !(agent.offers.is_empty() && *agent.unused() == self.free) {
+            self.refresh_free(agent.free(), changes);
         }
         if self.shares_gpus || self.free_gpus.is_some() {
             self.free_gpus = agent.free_gpus().map(Box::new);
@@ -159,6 +150,20 @@ impl AgentView {
         }
         self.seq = agent.seq;
         self.refresh_takes_offers();
+    }
+
+    fn refresh_free(&mut self, free: Resources, changes: &mut Changes) {
+        if free != self.free {
+            changes
+                .free_revocable
+                .add_entries(&self.free, Sign::Minus, Resource::is_revocable);
+            changes
+                .free_revocable
+                .add_entries(&free, Sign::Plus, Resource::is_revocable);
+            self.left_out
+                .take_if(|left_out| !left_out.bag().contains(&free));
+            self.free = free;
+        }
     }
 
     fn refresh_profile(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {

@@ -156,15 +156,18 @@ impl Committer<'_> {
                 dropped.push(grant);
                 continue;
             };
-            events.push(Event::Offer(Offer {
-                agent: Arc::clone(&current.profile),
-                key,
-                framework: member.holder.framework,
-                role: member.role.clone(),
-                resources: grant.resources.clone(),
-                since: self.now,
-                contents: grant.contents.clone(),
-                snapshot: Place::of(&next),
+            // Made lazily, it is written in its place. `push` would build it on the stack and copy it.
+            events.extend(std::iter::once_with(|| {
+                Event::Offer(Offer {
+                    agent: Arc::clone(&current.profile),
+                    key,
+                    framework: member.holder.framework,
+                    role: member.role.clone(),
+                    resources: grant.resources.clone(),
+                    since: self.now,
+                    contents: grant.contents.clone(),
+                    snapshot: Place::of(&next),
+                })
             }));
         }
         dropped.len() == grants.len() || self.shared.agents.swap(agent.0, Some(current), next, pin)
