@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::books::{Books, Granted, RoundGrants};
-use super::fair_order::{NodeIndex, RoundOrder};
+use super::fair_order::RoundOrder;
 use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
 use super::views::Views;
@@ -128,18 +128,6 @@ impl<'a> Draft<'a> {
             || Room::free_on(&self.views[agent]),
             |draft| draft.room.clone(),
         )
-    }
-
-    /// For a walk that may go on for long: starts loading what it will read of the next few children
-    /// of a node. An account is found through its member, so the member is asked for earlier.
-    #[inline]
-    pub(crate) fn look_past_first_untried(&self, node: NodeIndex) {
-        let (tree, members) = (self.books.tree(), self.books.members());
-        let member = |places| tree.member(tree.descend(self.order.upcoming(node, places)?));
-        member(5).inspect(|&member| members.prefetch(member));
-        if let Some(account) = member(2).and_then(|member| members[member].account) {
-            self.books.accounts().prefetch(account);
-        }
     }
 
     pub(crate) fn has_granted(&self, account: AccountIndex, amounts: &Amounts) -> bool {

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::queue::{Queue, Source};
+use super::queue::Queue;
 use super::{Denominators, Key, NodeIndex, ROOT, Tree};
 use crate::agent::MemberIndex;
 use crate::index::SparseMap;
@@ -238,18 +238,6 @@ impl<'a> RoundOrder<'a> {
             .untried
             .get_or_insert_with(parent, || Queue::new(tree.order(parent)));
         queue.first(|key| *key == key_of(tree, charged, key.node))
-    }
-
-    /// A guess at the untried child that comes `places` after the first, among those that the round
-    /// has not charged.
-    #[inline]
-    pub(crate) fn upcoming(&self, parent: NodeIndex, places: usize) -> Option<NodeIndex> {
-        Some(
-            self.untried
-                .get(parent)?
-                .upcoming(Source::Initial, places)?
-                .node,
-        )
     }
 
     /// Removes the child that [`Self::first_untried`] gave, until its key changes.

@@ -31,7 +31,7 @@ use super::requests::{Dealer, Requests};
 use super::views::{AgentView, Views};
 use crate::agent::{AgentIndex, HoldId, OfferKey, RequestId};
 use crate::index::BitSet;
-use crate::prefetch::prefetch_start;
+use crate::prefetch::{prefetch, prefetch_start};
 use crate::resources::Amounts;
 
 /// With more revived members than this, walking the tree is cheaper than sorting them at each agent.
@@ -45,10 +45,16 @@ fn look_ahead(views: &Views, agents: &[AgentIndex]) {
     }
 }
 
-/// As [`look_ahead`], and for nearer agents what their views point to, one pointer further each time.
+/// As [`look_ahead`], and for nearer agents their drafts and what their views point to, one pointer further each time.
 #[inline]
-fn look_further_ahead(views: &Views, agents: &[AgentIndex]) {
+fn look_further_ahead(draft: &Draft<'_>, agents: &[AgentIndex]) {
+    let views = draft.views;
     look_ahead(views, agents);
+    agents
+        .get(3)
+        .and_then(|&agent| draft.agents.get(agent))
+        .into_iter()
+        .for_each(prefetch);
     for (depth, distance) in [7, 5, 3, 1].into_iter().enumerate() {
         if let Some(view) = agents.get(distance).map(|&agent| &views[agent]) {
             view.free.prefetch(depth);
@@ -246,7 +252,7 @@ impl<'a> Planner<'a, '_> {
             let for_everyone =
                 is_awake || parking.cut.contains(agent) && self.is_quota_looser(parking);
             if for_everyone || is_retrying {
-                look_further_ahead(views, rest);
+                look_further_ahead(&self.draft, rest);
                 self.visit(
                     &mut offers,
                     pass,

@@ -257,7 +257,6 @@ impl OpenOffers {
             is_room_new = self.served.len() > served;
             if !is_room_new && !is_for_owners {
                 self.unserved.push((node, child));
-                draft.look_past_first_untried(node);
             }
             last = next;
         }

@@ -53,15 +53,14 @@ impl Balance {
 }
 
 #[derive(Debug)]
-#[repr(C)] // What a limit is worked out from comes first.
 pub(crate) struct Account {
     /// The nearest ancestor that has an account.
     pub(crate) parent: Option<AccountIndex>,
     /// How many levels of guarantees lie below it. A round serves the lowest first.
     pub(crate) height: u8,
     pub(super) limits: Option<Budget>,
-    pub(crate) balance: Balance,
     pub(crate) guarantees: Amounts,
+    pub(crate) balance: Balance,
     pub(crate) role: Role,
     pub(crate) quota: Quota,
 }
@@ -96,13 +95,6 @@ impl Accounts {
 
     pub(crate) fn need(&self) -> &Amounts {
         &self.need
-    }
-
-    /// Starts loading what [`Allowances::limit`](super::Allowances::limit) reads.
-    #[inline]
-    pub(crate) fn prefetch(&self, index: AccountIndex) {
-        self.accounts
-            .prefetch::<{ std::mem::offset_of!(Account, guarantees) }>(index);
     }
 
     /// All accounts, in order of role.
