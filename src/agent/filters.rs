@@ -265,7 +265,8 @@ impl Filters {
         if self.until_sweep() == 0 {
             self.merge(|filter| filter.is_live(new.now, &generations));
         } else if self.listed() > Self::FEWEST_ADDS_PER_SWEEP.max(self.len.isqrt()) {
-            // A merge copies all filters and a lookup may read the whole list. This length balances the two.
+            // A merge copies all filters, and a lookup may read the whole list. This length
+            // balances the two.
             self.merge(|_| true);
         }
         let (older, member) = (self.recent.take(), bit(new.holder.member.index));
@@ -288,11 +289,11 @@ impl Filters {
         self.len += 1;
     }
 
-    /// Drops the filters of a member that has ended, and says whether there were any.
-    pub(crate) fn forget(&mut self, member: MemberIndex) -> bool {
-        let has_any = self.may_block(member) && self.iter().any(|each| each.index() == member);
+    /// Drops the filters of the members that have ended, and says whether there were any. It reads them all.
+    pub(crate) fn forget(&mut self, has_ended: impl Fn(MemberIndex) -> bool) -> bool {
+        let has_any = self.iter().any(|filter| has_ended(filter.index()));
         if has_any {
-            self.merge(|filter| filter.index() != member);
+            self.merge(|filter| !has_ended(filter.index()));
         }
         has_any
     }

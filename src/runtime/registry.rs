@@ -9,6 +9,7 @@ use super::ledger::Ledger;
 use super::shared::Shared;
 use crate::agent::{Epoch, FrameworkId, Holder, MemberId};
 use crate::framework::FrameworkState;
+use crate::index::BitSet;
 use crate::resources::Role;
 use crate::sync::{Table, pin};
 
@@ -112,12 +113,19 @@ impl Registry {
     /// Ends each member that neither subscribes nor holds anything, and drops its filters.
     pub(super) fn close_idle_members(&mut self, shared: &Shared, ledger: &mut Ledger) {
         let mut closed: BTreeMap<FrameworkId, Vec<MemberId>> = BTreeMap::new();
+        let (mut ended, mut filtered) = (BitSet::default(), BitSet::default());
         for member in ledger.close_idle_members() {
             let id = member.holder.member;
             closed.entry(member.holder.framework).or_default().push(id);
-            for agent in member.filtered_agents() {
-                shared.try_force_agent(agent.0, |agent, _| agent.filters.forget(id.index));
-            }
+            ended.insert(id.index);
+            member
+                .filtered_agents()
+                .for_each(|agent| filtered.insert(agent));
+        }
+        for agent in filtered.iter() {
+            shared.try_force_agent(agent.0, |agent, _| {
+                agent.filters.forget(|member| ended.contains(member))
+            });
         }
         for (id, members) in closed {
             edit_framework(shared, ledger, id, |state| {

@@ -109,7 +109,7 @@ fn merges_change_no_answer_and_hide_no_filter_from_a_scan() {
             if step % 50 == 0 {
                 let before = plain.len();
                 plain.retain(|each| each.0 != index);
-                assert_eq!(filters.forget(MemberIndex(index)), plain.len() < before);
+                assert_eq!(filters.forget(|each| each.0 == index), plain.len() < before);
             }
             let theirs = plain
                 .iter()

@@ -45,7 +45,8 @@ fn look_ahead(views: &Views, agents: &[AgentIndex]) {
     }
 }
 
-/// As [`look_ahead`], and for nearer agents their drafts and what their views point to, one pointer further each time.
+/// As [`look_ahead`], and for nearer agents their drafts and what their views point to, one pointer
+/// further each time.
 #[inline]
 fn look_further_ahead(draft: &Draft<'_>, agents: &[AgentIndex]) {
     let views = draft.views;

@@ -77,8 +77,8 @@ pub(super) struct OpenOffers {
     passed: PassedOver,
     /// What this visit has granted, to be charged to fair order when it ends.
     served: Vec<(MemberIndex, Resources)>,
-    /// The children that got nothing, each with its parent and before it. Filing them pays off only at
-    /// later agents, so it waits until there is one.
+    /// The children that got nothing, each with its parent. A subtree comes after its own children.
+    /// Filing them pays off only at later agents, so it waits until there is one.
     unserved: Vec<(NodeIndex, Key)>,
 }
 

@@ -51,11 +51,11 @@ pub(super) struct Kind {
     is_at_limit: bool,
 }
 
-/// For what the members that were passed over could still come before those that were not.
+/// What the members that were passed over could still take, ahead of those that are untried.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rivals {
     None,
-    /// Only for what quota does not cut: reservations and revocable resources.
+    /// Only what quota does not cut: reservations and revocable resources.
     BeyondQuota,
     ForAnything,
 }

@@ -2,7 +2,8 @@
 //!
 //! This is the sequential part of most rounds, so it has a loop of its own that touches as little as
 //! it can. It decides nothing that [`open_offers`](super::open_offers) would not, and leaves an agent
-//! to that as soon as the member would leave some of it, or someone who was passed over might come first.
+//! to that as soon as the member would leave some of it, or someone who was passed over might come
+//! first.
 
 use super::passed_over::Rivals;
 use super::{look_ahead, proposal};

@@ -107,7 +107,7 @@ impl AgentView {
     #[inline]
     fn refresh_takes_offers(&mut self) {
         let takes_offers = self.facts.is_open() && self.offers.len() < MAX_OFFERS_PER_AGENT;
-        // Even a write that changes nothing would take the line from the cache of the order stage's core.
+        // Even a write that changes nothing would take this out of the cache of the core that plans.
         if self.takes_offers != takes_offers {
             self.takes_offers = takes_offers;
         }
