@@ -17,7 +17,7 @@ use std::time::Duration;
 use apportion::Config;
 
 use demand::{Demand, END, RUN_TIMES, Size, TEAMS};
-use master::{GRACE, Outcome, Record, Result, Setup, play};
+use master::{GRACE, Outcome, Preemptible, Record, Result, Setup, play};
 
 /// Half of the teams have a guarantee. Together that is 80% of the GPUs.
 const GUARANTEED_TEAMS: usize = 25;
@@ -62,13 +62,13 @@ fn hung_framework(seed: u64) -> Result<bool> {
 }
 
 /// The teams with a guarantee ask for 35% of the GPUs, and the others for `best_effort`.
-fn with_guarantees(seed: u64, best_effort: f64, lends: bool) -> Result<Outcome> {
+fn with_guarantees(seed: u64, best_effort: f64, preemptible: Preemptible) -> Result<Outcome> {
     let demand = Demand::new(seed)
         .mixed(0.35, 0..GUARANTEED_TEAMS)
         .mixed(best_effort, GUARANTEED_TEAMS..TEAMS);
     let setup = Setup {
         guarantees: vec![GUARANTEE; GUARANTEED_TEAMS],
-        lends,
+        preemptible,
         ..Setup::default()
     };
     play(setup, demand)
@@ -95,9 +95,13 @@ fn lending(seed: u64) -> Result<bool> {
     println!("80% of the GPUs are guaranteed to teams that ask for 35%; the others ask for 60%");
     println!(
         "  with nothing preemptible, GPU use {:.1}%",
-        with_guarantees(seed, 0.6, false)?.used
+        with_guarantees(seed, 0.6, Preemptible::None)?.used
     );
-    let lent = with_guarantees(seed, 0.6, true)?;
+    println!(
+        "  with only the others' jobs preemptible, {:.1}%",
+        with_guarantees(seed, 0.6, Preemptible::BestEffort)?.used
+    );
+    let lent = with_guarantees(seed, 0.6, Preemptible::BeyondGuarantee)?;
     let figure = format!(
         "with every job beyond a guarantee preemptible, use {:.1}%; at least 92%",
         lent.used
@@ -107,7 +111,7 @@ fn lending(seed: u64) -> Result<bool> {
 
 fn eviction(seed: u64) -> Result<bool> {
     println!("The same, but the others ask for 90%, and keep the cluster full");
-    let full = with_guarantees(seed, 0.9, true)?;
+    let full = with_guarantees(seed, 0.9, Preemptible::BeyondGuarantee)?;
     println!("  GPU use {:.1}%", full.used);
     let (are_useful, wait) = (
         check_evictions(&full),

@@ -22,14 +22,24 @@ pub(crate) const GRACE: u32 = 10;
 /// Use is measured from this second on, when the cluster has filled.
 const WARM_UP: u32 = 1200;
 
+/// Which jobs are marked as preemptible.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Preemptible {
+    #[default]
+    None,
+    /// Those of the teams without a guarantee.
+    BestEffort,
+    /// Those too that take a team past its guarantee.
+    BeyondGuarantee,
+}
+
 /// How the cluster is run.
 #[derive(Default)]
 pub(crate) struct Setup {
     pub(crate) config: Config,
     /// The GPUs that each of the first teams is guaranteed.
     pub(crate) guarantees: Vec<u32>,
-    /// Marks a job as preemptible if it takes its team past its guarantee, which may be none.
-    pub(crate) lends: bool,
+    pub(crate) preemptible: Preemptible,
     /// Adds a framework that takes open offers and never answers them.
     pub(crate) has_hung_framework: bool,
 }
@@ -79,7 +89,7 @@ struct Master {
     events: Events,
     teams: Vec<(FrameworkId, Role)>,
     guarantees: Vec<u32>,
-    lends: bool,
+    preemptible: Preemptible,
     origin: Instant,
     second: u32,
     outcome: Outcome,
@@ -153,7 +163,7 @@ impl Master {
             events,
             teams,
             guarantees: setup.guarantees,
-            lends: setup.lends,
+            preemptible: setup.preemptible,
             origin: Instant::now(),
             second: 0,
             outcome: Outcome::default(),
@@ -191,7 +201,11 @@ impl Master {
         let request = Request::new(role, shape(job.gpus_each).parse()?)
             .with_count(job.copies)
             .with_gang(job.copies > 1)
-            .with_preemptible(self.lends && !self.outcome.records[number].is_guaranteed);
+            .with_preemptible(match self.preemptible {
+                Preemptible::None => false,
+                Preemptible::BestEffort => job.team >= self.guarantees.len(),
+                Preemptible::BeyondGuarantee => !self.outcome.records[number].is_guaranteed,
+            });
         self.requests.insert(
             self.allocator.request(framework, request, self.now())?,
             number,
