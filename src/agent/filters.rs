@@ -262,14 +262,11 @@ impl Filters {
         if bag.is_empty() {
             return;
         }
-        // A merge copies all filters, and a lookup may read the whole list. This length balances the two.
-        let length = Self::FEWEST_ADDS_PER_SWEEP.max(self.len.isqrt());
-        // It varies with the member, or agents that are declined in step would all merge in one round,
-        // and for that round take twice the memory.
-        let longest = length + new.holder.member.index.0 % length;
         if self.until_sweep() == 0 {
             self.merge(|filter| filter.is_live(new.now, &generations));
-        } else if self.listed() >= longest {
+        } else if self.listed() > Self::FEWEST_ADDS_PER_SWEEP.max(self.len.isqrt()) {
+            // A merge copies all filters, and a lookup may read the whole list. This length
+            // balances the two.
             self.merge(|_| true);
         }
         let (older, member) = (self.recent.take(), bit(new.holder.member.index));
