@@ -18,7 +18,7 @@ use std::time::Instant;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::agent::{AgentIndex, AgentInfo, Epoch, HoldId, MemberIndex, RequestId};
+use crate::agent::{AgentIndex, AgentInfo, Epoch, Held, HoldId, MemberIndex, RequestId};
 use crate::framework::RequestTerms;
 use crate::index::BitSet;
 use crate::policy::placement::{Room, Shape};
@@ -138,6 +138,15 @@ impl Earmark {
                 .iter()
                 .filter(|&&serial| view.hold(serial).is_some())
                 .map(|&serial| view.profile.hold_id(serial))
+        })
+    }
+
+    /// As [`Self::live_victims`], but the tasks themselves.
+    pub(super) fn running_victims<'v>(&self, views: &'v Views) -> impl Iterator<Item = &'v Held> {
+        self.sites.iter().flat_map(move |(&agent, site)| {
+            site.victims
+                .iter()
+                .filter_map(move |&serial| views[agent].hold(serial))
         })
     }
 

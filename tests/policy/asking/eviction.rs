@@ -63,6 +63,22 @@ fn nothing_is_evicted_unless_the_whole_request_will_fit_within_its_limit() {
 }
 
 #[test]
+fn a_later_eviction_leaves_an_earlier_one_its_part_of_the_limit() {
+    let mut rig = Rig::new();
+    let [first] = rig.running("a1", "cpus:2", [preemptible("a", "cpus:2", 0)]);
+    let [second] = rig.running("a2", "cpus:2", [preemptible("a", "cpus:2", 1)]);
+    rig.quota("a", "", "cpus:4");
+    rig.ask(wants("a", "cpus:2").with_priority(2));
+    rig.assert_evicts(&[first]);
+    rig.ask(wants("a", "cpus:2").with_priority(3));
+    rig.assert_evicts(&[second]);
+    rig.release(first);
+    rig.assert_offers(&["a1 a cpus:2"]);
+    rig.release(second);
+    rig.assert_offers(&["a2 a cpus:2"]);
+}
+
+#[test]
 fn the_lowest_priority_goes_first_then_the_fewest_tasks_then_the_youngest() {
     let mut rig = Rig::new();
     let mut start = |agent, shape, count, priority| {

@@ -117,13 +117,18 @@ impl<'r> Dealer<'r> {
             return;
         };
         if !earmark.is_saving_up() {
-            draft.allowances.count(
-                draft.books.members()[earmark.terms.holder.member.index].account,
-                &earmark.plain,
-                Sign::Plus,
-            );
-            self.counted
-                .insert(id, Counted::Held(earmark.plain.clone()));
+            let members = draft.books.members();
+            let account = members[earmark.terms.holder.member.index].account;
+            // Victims in the same account are charged until they end, and then hand their quota on.
+            // Counting both would keep from other requests the quota that their own evictions freed.
+            let mut plain = earmark.plain.clone();
+            for victim in earmark.running_victims(draft.views) {
+                if account.is_some() && members[victim.holder.member.index].account == account {
+                    plain = plain.less(&Amounts::of_plain(&victim.resources));
+                }
+            }
+            draft.allowances.count(account, &plain, Sign::Plus);
+            self.counted.insert(id, Counted::Held(plain));
         } else if draft.allowances.has_headroom() {
             let idle = earmark.idle(draft.views);
             draft.allowances.keep(&idle, Sign::Plus);
