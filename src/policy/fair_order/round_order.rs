@@ -118,7 +118,6 @@ impl<'a> RoundOrder<'a> {
     #[inline]
     pub(crate) fn serve_in_turn<'b>(
         &mut self,
-
         mut serve: impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) {
         while let Some(child) = self.serve_sole_members(&mut serve)
@@ -146,7 +145,6 @@ impl<'a> RoundOrder<'a> {
     #[inline]
     fn serve_sole_members<'b>(
         &mut self,
-
         serve: &mut impl FnMut(MemberIndex) -> Option<&'b Resources>,
     ) -> Option<NodeIndex> {
         let (tree, fork) = (self.tree, self.tree.first_fork());
