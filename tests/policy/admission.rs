@@ -3,7 +3,7 @@
 use apportion::limits::MAX_AGENT_AMOUNT;
 use apportion::{AgentInfo, AgentSpec, Allocator, Config, Domain, Halt, RescindCause};
 
-use crate::rig::{Rig, bag, quota, role};
+use crate::rig::{Rig, bag, capable, quota, role};
 
 #[test]
 fn the_whitelist_goes_by_hostname_and_leaves_offers_alone() {
@@ -97,4 +97,20 @@ fn shares_and_headroom_stay_exact_when_sums_pass_64_bits() {
 
     let too_much = AgentSpec::new("z", &bag(&most) + &bag("cpus(a):1"));
     assert!(rig.allocator.add_agent(&too_much).is_err());
+}
+
+#[test]
+fn a_role_at_its_limit_keeps_its_turn_for_what_quota_does_not_count() {
+    let mut rig = Rig::new();
+    rig.quota("capped", "", "cpus:0;mem:0");
+    rig.register(capable("f", &["capped", "free"]));
+    let revocable = bag("cpus:2").as_revocable();
+    rig.agent("a1", "cpus:4");
+    rig.add(&AgentSpec::new("a2", &bag("cpus:4") + &revocable));
+    let expected = [
+        ("a1 free", bag("cpus:4")),
+        ("a2 capped", revocable),
+        ("a2 free", bag("cpus:4")),
+    ];
+    assert_eq!(rig.round(), expected.map(|(to, it)| (to.to_owned(), it)));
 }

@@ -152,7 +152,14 @@ fn a_victim_that_never_ends_is_passed_over_for_another() {
     let [other] = rig.running("a2", "cpus:2", [preemptible("a", "cpus:2", 1)]);
     rig.ask(wants("a", "cpus:2").with_priority(2));
     rig.assert_evicts(&[stuck]);
-    rig.now = rig.allocator.run_round(rig.now).next_deadline.unwrap();
+    let gives_up = rig.now + seconds(60);
+    assert_eq!(
+        rig.allocator.run_round(rig.now).next_deadline,
+        Some(gives_up)
+    );
+    rig.now += seconds(59);
+    rig.assert_evicts(&[]);
+    rig.now = gives_up;
     rig.assert_evicts(&[other]);
     rig.release(other);
     rig.assert_offers(&["a2 a cpus:2"]);

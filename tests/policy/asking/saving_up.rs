@@ -122,6 +122,63 @@ fn a_member_that_was_ahead_may_still_have_what_is_earmarked() {
     rig.assert_offers(&["a1 ahead cpus:1"]);
 }
 
+/// The only agent with memory is `a1`, and two tasks fill it. The smaller is returned. Idle cpus
+/// elsewhere serve as headroom.
+fn full_beside_headroom() -> (Rig, HoldId) {
+    let rig = Rig::new();
+    let tasks = ["cpus:3;mem:3", "cpus:1;mem:1"].map(|it| task("other", it));
+    let [_, small] = rig.running("a1", "cpus:4;mem:4", tasks);
+    rig.agent("a2", "cpus:8");
+    (rig, small)
+}
+
+#[test]
+fn a_waiting_request_that_an_earmark_does_not_bind_gets_what_is_freed_there() {
+    for (team, priority, is_bound) in [
+        ("ahead", 0, false),
+        ("large", 1, false),
+        ("within-guarantee", 0, false),
+        ("large", 0, true),
+        ("zeal", 1, true),
+    ] {
+        let (mut rig, small) = full_beside_headroom();
+        rig.team("ahead");
+        rig.quota("within-guarantee", "cpus:1", "");
+        rig.ask(wants("large", "cpus:4;mem:4"));
+        rig.now += seconds(60);
+        rig.assert_offers(&[]);
+        rig.ask(wants(team, "cpus:1;mem:1").with_priority(priority));
+        rig.assert_offers(&[]);
+        rig.release(small);
+        let offer = format!("a1 {team} cpus:1;mem:1");
+        rig.assert_offers((!is_bound).then_some(&*offer).as_slice());
+    }
+}
+
+/// The teams take turns by name. `disk-2` finds that there is no room before `large` earmarks some,
+/// and what the round learnt from that must not be applied to `within-guarantee`.
+#[test]
+fn an_earmark_does_not_hide_its_room_in_the_round_that_makes_it() {
+    let (mut rig, small) = full_beside_headroom();
+    let [disk] = rig.running("a3", "disk:1", [task("other", "disk:1")]);
+    rig.quota("large", "cpus:1", "");
+    rig.ask(wants("large", "cpus:4;mem:4"));
+    rig.now += seconds(30);
+    for (team, guarantee, shape) in [
+        ("disk-1", "disk:1", "disk:1"),
+        ("disk-2", "disk:1", "disk:1"),
+        ("within-guarantee", "cpus:1", "cpus:1;mem:1"),
+    ] {
+        rig.quota(team, guarantee, "");
+        rig.ask(wants(team, shape));
+    }
+    rig.assert_offers(&[]);
+    rig.now += seconds(30);
+    rig.release(small);
+    rig.release(disk);
+    rig.assert_round(&["a3 disk-1 disk:1", "a1 within-guarantee cpus:1;mem:1"]);
+}
+
 #[test]
 fn earmarks_keep_at_most_a_tenth_of_the_cluster_or_one_requests_worth() {
     let cases = [
