@@ -3,7 +3,7 @@
 use apportion::{AgentSpec, HoldId, Report, Task, Usage};
 
 use super::{amounts, preemptible, task, wants};
-use crate::rig::{Rig, bag, capable};
+use crate::rig::{Rig, bag, capable, seconds};
 
 fn sharing<const N: usize>(total: &str, tasks: [Usage; N]) -> (Rig, [HoldId; N]) {
     let rig = Rig::new();
@@ -132,4 +132,37 @@ fn an_eviction_frees_one_device_and_not_a_part_of_each() {
     rig.assert_evicts(&[]);
     rig.release(second);
     rig.assert_offers(&["a1 a gpus:1"]);
+}
+
+#[test]
+fn reserved_gpus_are_devices_and_revocable_ones_are_not() {
+    let (rig, []) = sharing("gpus:1;gpus(a):2", []);
+    assert_eq!(free_thousandths(&rig), [1000; 3]);
+    rig.allocator
+        .estimate_revocable(rig.named("a1"), &bag("gpus:4"))
+        .unwrap();
+    assert_eq!(free_thousandths(&rig), [1000; 3]);
+}
+
+#[test]
+fn a_request_saves_up_on_the_device_that_is_nearest_to_free() {
+    let part = |device, amount| task("a", amount).on_gpus([device]);
+    let (mut rig, [_, smallest, _]) = sharing(
+        "gpus:3",
+        [
+            part(0, "gpus:0.9"),
+            part(1, "gpus:0.2"),
+            part(2, "gpus:0.3"),
+        ],
+    );
+    rig.ask(wants("large", "gpus:1"));
+    rig.assert_offers(&[]);
+    rig.now += seconds(60);
+    rig.assert_offers(&[]);
+    rig.ask(wants("a", "gpus:0.1"));
+    rig.assert_offers(&["a1 a gpus:0.1"]);
+    assert_eq!(rig.offers[0].gpus(), [0]);
+    rig.release(smallest);
+    rig.assert_offers(&["a1 large gpus:1"]);
+    assert_eq!(rig.offers[1].gpus(), [1]);
 }
