@@ -69,34 +69,20 @@
 //! |---|---|
 //! | `serde` | Mesos' JSON syntax for resources and attributes, and a [`Policy`] that can be stored |
 //! | `tracing` | A span for each round and each waiting call, at the level `DEBUG` |
-//! | `cli` (default) | The `apportion` binary, and the modules behind its commands |
-//! | `master` (default) | The reference master, on tokio and hyper |
+//! | `cli` (default) | The `apportion` binary. It adds nothing to the library |
+//! | `master` (default) | The binary's reference master, on tokio and hyper |
 //!
 //! An embedder wants `default-features = false`.
 
 mod agent;
-#[cfg(feature = "cli")]
-pub mod cluster;
 mod framework;
-#[cfg(feature = "cli")]
-mod framework_text;
 mod index;
 pub mod limits;
-#[cfg(feature = "master")]
-pub mod master;
 mod policy;
-#[cfg(feature = "cli")]
-pub mod policy_file;
 mod prefetch;
-#[cfg(feature = "cli")]
-pub mod replay;
 mod resources;
 mod runtime;
-#[cfg(feature = "cli")]
-pub mod stress;
 mod sync;
-#[cfg(feature = "cli")]
-mod table;
 
 pub use agent::{
     Accepted, Action, AgentCapability, AgentError, AgentId, AgentInfo, AgentSpec, AgentVersion,
@@ -122,10 +108,15 @@ pub use runtime::{
     Metrics, Offer, Percentiles, Policy, Registration, RequestSnapshot, RoleMetrics, Round,
 };
 
+/// The Rust examples of the manual run as tests. `tests/manual` checks that no page is left out.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct ReadMe;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/requests.md")]
-struct RequestsPage;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct ReadMe;
+    #[doc = include_str!("../docs/agents.md")]
+    struct Agents;
+    #[doc = include_str!("../docs/embedding.md")]
+    struct Embedding;
+    #[doc = include_str!("../docs/requests.md")]
+    struct Requests;
+}

@@ -1,15 +1,3 @@
-//! Any YAML, as the rest of a node and as the items of a list.
 #![no_main]
 
-use apportion_fuzz::check_cluster;
-
-libfuzzer_sys::fuzz_target!(|text: &str| {
-    for start in [
-        "kind: Node\nstatus:\n  allocatable:\n    cpu: 1\n",
-        "items:\n",
-        "---\n",
-    ] {
-        let cluster = format!("{start}{text}").parse();
-        cluster.iter().for_each(check_cluster);
-    }
-});
+libfuzzer_sys::fuzz_target!(|text: &str| apportion_fuzz::kubernetes_yaml::run(text));

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use apportion::*;
 
+use super::{next_events, next_offer, wait_until};
 use crate::support::*;
-use crate::{next_events, next_offer, wait_until};
 
 const MOMENT: Duration = Duration::from_millis(20);
 

@@ -65,7 +65,7 @@ fn a_blocked_receiver_sees_every_offer_and_then_its_rescind() {
     for _ in 0..200 {
         allocator.run_round(now);
         allocator
-            .rescind(offers.recv_timeout(crate::PATIENCE).unwrap())
+            .rescind(offers.recv_timeout(super::PATIENCE).unwrap())
             .unwrap();
     }
     allocator.shutdown();
@@ -117,7 +117,7 @@ fn shutdown_ends_the_stream_after_what_is_in_it_and_other_calls_go_on() {
     let (mut rig, ..) = Rig::serving(bag("cpus:4"));
     rig.run_round(rig.now);
     rig.shutdown();
-    let offer = crate::next_offer(&mut rig.events);
+    let offer = super::next_offer(&mut rig.events);
     assert_eq!(rig.events.recv().err(), Some(Closed::Shutdown));
     rig.spend(&offer, &[launch(bag("cpus:1"))]);
     let round = rig.run_round(rig.now);
@@ -135,7 +135,7 @@ fn dropping_the_last_handle_ends_the_stream() {
     let last = allocator.clone();
     drop(allocator);
     assert!(events.try_recv().is_ok());
-    let receiver = std::thread::spawn(move || events.recv_timeout(crate::PATIENCE).err());
+    let receiver = std::thread::spawn(move || events.recv_timeout(super::PATIENCE).err());
     drop(last);
     assert_eq!(receiver.join().unwrap(), Some(Closed::Shutdown));
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
+use super::wait_until;
 use crate::support::*;
-use crate::wait_until;
 
 #[test]
 fn no_call_runs_what_the_embedder_has_left_with_crossbeams_collector() {

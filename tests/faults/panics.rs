@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use apportion::*;
 
+use super::{PATIENCE, next_offer};
 use crate::support::*;
-use crate::{PATIENCE, next_offer};
 
 #[track_caller]
 fn assert_panics<T>(call: impl FnOnce() -> T) {

@@ -9,8 +9,8 @@ use std::time::Instant;
 use apportion::*;
 use rayon::prelude::*;
 
+use super::wait_until;
 use crate::support::*;
-use crate::wait_until;
 
 fn parallel(config: Config, agents: usize) -> Rig {
     let (allocator, events) = Allocator::new(config.threads(2).agents_per_job(1)).unwrap();

@@ -8,8 +8,8 @@ fn usage(agent: &Agent) -> Vec<String> {
         .map(|held| {
             format!(
                 "{} {} {}",
-                held.framework(),
-                held.role(),
+                held.framework,
+                held.role,
                 held.resources().to_text().unwrap()
             )
         })
@@ -18,7 +18,9 @@ fn usage(agent: &Agent) -> Vec<String> {
 
 #[test]
 fn tasks_take_the_reservations_that_their_role_may_use() {
-    let read = Cluster::read(&fixture("mesos-state.json")).unwrap();
+    let read = Columns::default()
+        .read_cluster(&fixture("mesos-state.json"))
+        .unwrap();
     let [busy, idle] = read.agents() else {
         panic!("{read:?}")
     };
@@ -154,14 +156,11 @@ fn ids_names_and_domains_are_kept() {
     }});
     for read in [cluster(flat), cluster(listed)] {
         let task = &read.agents()[0].usage()[0];
-        assert_eq!(
-            (task.id(), task.name(), task.executor()),
-            ("web.1", "web", Some("e"))
-        );
+        assert_eq!(task.id, "web.1");
         assert_eq!(read.frameworks()[0].name(), "shop");
         assert_eq!(read.agents()[0].domain(), Some(&Domain::new("r", "z")));
         assert_eq!(
-            read.repeated_to(2).unwrap().agents()[1].usage()[0].id(),
+            read.repeated_to(2).unwrap().agents()[1].usage()[0].id,
             "web.1-2"
         );
     }

@@ -6,10 +6,10 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Client, PROTOBUF, eventually, spawn};
-use crate::http::{Connection, JSON, Reply, SCHEDULER};
-use crate::protobuf as pb;
-use crate::scheduler::{Scheduler, info};
+use super::harness::{Client, PROTOBUF, eventually, spawn};
+use super::http::{Connection, JSON, Reply, SCHEDULER};
+use super::protobuf as pb;
+use super::scheduler::{Scheduler, info};
 
 /// Connections that have sent `bytes`, and nothing more. The master may have closed some.
 pub(crate) fn stalled(master: Client, count: usize, bytes: &[u8]) -> Vec<Connection> {

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-use crate::abuse::{stalled, unfinished_body};
-use crate::harness::{Client, eventually, spawn};
-use crate::http::PATIENCE;
-use crate::messages::{bag, envelope, id, launch, reserved, resources, task, with};
-use crate::process::Process;
+use super::abuse::{stalled, unfinished_body};
+use super::harness::{Client, eventually, spawn};
+use super::http::PATIENCE;
+use super::messages::{bag, envelope, id, launch, reserved, resources, task, with};
+use super::process::Process;
 
 fn inspect(text: String) -> Value {
     let mut command = cargo_bin_cmd!("apportion");

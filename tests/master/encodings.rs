@@ -3,10 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::harness::{PROTOBUF, TestMaster};
-use crate::http::{Connection, JSON, SCHEDULER};
-use crate::messages::{bag, id, reserved, volume};
-use crate::protobuf::{self as pb, Field};
+use super::harness::{PROTOBUF, TestMaster};
+use super::http::{Connection, JSON, SCHEDULER};
+use super::messages::{bag, id, reserved, volume};
+use super::protobuf::{self as pb, Field};
 
 /// The next event of the type `kind`.
 fn next(stream: &mut Connection, kind: u64) -> Vec<u8> {

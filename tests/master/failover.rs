@@ -8,9 +8,9 @@ use apportion::{
 };
 use serde_json::json;
 
-use crate::harness::{TestMaster, agents, settings};
-use crate::http::PATIENCE;
-use crate::messages::{bag, id, launch, reserved, task, verdict};
+use super::harness::{TestMaster, agents, settings};
+use super::http::PATIENCE;
+use super::messages::{bag, id, launch, reserved, task, verdict};
 
 /// What an agent says when it finds a new master.
 fn registration(agent: AgentSnapshot) -> AgentSpec {

@@ -5,14 +5,14 @@ use std::ops::Deref;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use apportion::master::{Master, Settings};
+use crate::master::{Master, Settings};
 use apportion::{AgentSnapshot, AgentSpec, Allocator, Config, Resources};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::http::{Connection, JSON, PATIENCE, Reply};
-use crate::messages::{bag, envelope};
-use crate::process::Process;
+use super::http::{Connection, JSON, PATIENCE, Reply};
+use super::messages::{bag, envelope};
+use super::process::Process;
 
 pub(crate) const PROTOBUF: &str = "application/x-protobuf";
 pub(crate) const TOTAL: &str = "cpus:4;mem:1024;disk:100";

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::TestMaster;
-use crate::http::JSON;
-use crate::messages::{bag, executor, group, id, launch, task, verdict, with};
+use super::harness::TestMaster;
+use super::http::JSON;
+use super::messages::{bag, executor, group, id, launch, task, verdict, with};
 
 /// Launches each case as a task of its own. An empty cause means that it must run.
 fn assert_outcomes(

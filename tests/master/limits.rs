@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use apportion::{AgentInfo, AgentSpec, Attribute, Attributes};
 use serde_json::{Value, json};
 
-use crate::abuse::{many_patterns, slow_reader, stalled, unfinished_body};
-use crate::harness::{Client, TOTAL, TestMaster, agents, eventually, settings, spawn};
-use crate::http::{Connection, JSON, SCHEDULER};
-use crate::messages::{bag, envelope, id, labelled, launch, task, with};
-use crate::process::Process;
-use crate::scheduler::info;
+use super::abuse::{many_patterns, slow_reader, stalled, unfinished_body};
+use super::harness::{Client, TOTAL, TestMaster, agents, eventually, settings, spawn};
+use super::http::{Connection, JSON, SCHEDULER};
+use super::messages::{bag, envelope, id, labelled, launch, task, with};
+use super::process::Process;
+use super::scheduler::info;
 
 const HEALTH: (&str, &str) = ("GET", "/health");
 

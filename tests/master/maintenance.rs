@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{TOTAL, TestMaster};
-use crate::messages::{bag, id, resources, verdict};
+use super::harness::{TOTAL, TestMaster};
+use super::messages::{bag, id, resources, verdict};
 
 const UPDATE: &str = "UPDATE_MAINTENANCE_SCHEDULE";
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 use apportion::{AgentInfo, AgentSpec};
 use serde_json::{Value, json};
 
-use crate::harness::{TOTAL, TestMaster, agents, settings};
-use crate::http::JSON;
-use crate::messages::{bag, capabilities, envelope, id, reserved, resources, volume, with};
-use crate::scheduler::{Scheduler, info};
+use super::harness::{TOTAL, TestMaster, agents, settings};
+use super::http::JSON;
+use super::messages::{bag, capabilities, envelope, id, reserved, resources, volume, with};
+use super::scheduler::{Scheduler, info};
 
 fn operation_status(scheduler: &mut Scheduler) -> Value {
     scheduler.next("UPDATE_OPERATION_STATUS")["status"].take()

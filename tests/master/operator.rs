@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{TOTAL, TestMaster};
-use crate::http::JSON;
-use crate::messages::{bag, id, reserved, resources, volume};
+use super::harness::{TOTAL, TestMaster};
+use super::http::JSON;
+use super::messages::{bag, id, reserved, resources, volume};
 
 #[test]
 fn reads_show_a_task_and_an_offer_wherever_they_belong() {

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::harness::{TestMaster, agents, eventually, settings};
-use crate::http::{JSON, SCHEDULER};
-use crate::messages::{bag, envelope, id, launch, reserved, task, volume, with};
-use crate::scheduler::{info, subscription};
+use super::harness::{TestMaster, agents, eventually, settings};
+use super::http::{JSON, SCHEDULER};
+use super::messages::{bag, envelope, id, launch, reserved, task, volume, with};
+use super::scheduler::{info, subscription};
 
 const POST: (&str, &str) = ("POST", SCHEDULER);
 

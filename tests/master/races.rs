@@ -5,8 +5,8 @@ use std::time::Duration;
 use apportion::OfferId;
 use serde_json::{Value, json};
 
-use crate::harness::{TOTAL, TestMaster, agents, eventually, settings};
-use crate::messages::{bag, capabilities, id, launch, reserved, resources, task, verdict, with};
+use super::harness::{TOTAL, TestMaster, agents, eventually, settings};
+use super::messages::{bag, capabilities, id, launch, reserved, resources, task, verdict, with};
 
 fn with_slow_authorizer() -> TestMaster {
     TestMaster::start(

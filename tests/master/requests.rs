@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Client, TestMaster, agents, eventually, settings};
-use crate::http::JSON;
-use crate::messages::{bag, capabilities, id, labelled, launch, resources, task, verdict, with};
-use crate::scheduler::{Scheduler, info};
+use super::harness::{Client, TestMaster, agents, eventually, settings};
+use super::http::JSON;
+use super::messages::{bag, capabilities, id, labelled, launch, resources, task, verdict, with};
+use super::scheduler::{Scheduler, info};
 
 fn entry(resources: &str) -> Value {
     json!({"resources": bag(resources)})

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use apportion::master::Credentials;
+use crate::master::Credentials;
 use apportion::{AgentInfo, AgentSpec, Attribute, Attributes};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::harness::{TOTAL, TestMaster, agents, eventually, settings};
-use crate::http::{JSON, SCHEDULER};
-use crate::messages::{bag, id, launch, task, verdict};
-use crate::scheduler::{info, subscription};
+use super::harness::{TOTAL, TestMaster, agents, eventually, settings};
+use super::http::{JSON, SCHEDULER};
+use super::messages::{bag, id, launch, task, verdict};
+use super::scheduler::{info, subscription};
 
 fn with_credentials() -> TestMaster {
     let file = tempfile::NamedTempFile::new().unwrap();

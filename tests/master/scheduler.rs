@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::harness::Client;
-use crate::http::{Connection, JSON, PATIENCE, Reply, SCHEDULER};
-use crate::messages::{envelope, id, launch, task, with};
+use super::harness::Client;
+use super::http::{Connection, JSON, PATIENCE, Reply, SCHEDULER};
+use super::messages::{envelope, id, launch, task, with};
 
 pub(crate) struct Scheduler {
     client: Client,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use apportion::AgentSpec;
 use serde_json::{Value, json};
 
-use crate::harness::{TOTAL, TestMaster, agents, eventually, settings};
-use crate::messages::{
+use super::harness::{TOTAL, TestMaster, agents, eventually, settings};
+use super::messages::{
     bag, executor, id, lasting, launch, reserved, resources, task, verdict, with,
 };
 

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{TestMaster, eventually};
-use crate::http::JSON;
-use crate::messages::{bag, capabilities, id, launch, resources, task, verdict};
-use crate::scheduler::info;
+use super::harness::{TestMaster, eventually};
+use super::http::JSON;
+use super::messages::{bag, capabilities, id, launch, resources, task, verdict};
+use super::scheduler::info;
 
 #[track_caller]
 fn assert_error(master: &TestMaster, payload: Value, cause: &str) {

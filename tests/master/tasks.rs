@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{TestMaster, agents, eventually, settings};
-use crate::messages::{
+use super::harness::{TestMaster, agents, eventually, settings};
+use super::messages::{
     bag, capabilities, executor, group, id, labelled, lasting, launch, task, verdict, with,
 };
 

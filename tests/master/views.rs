@@ -1,11 +1,11 @@
 //! The plain endpoints.
 
+use crate::files::Cluster;
 use apportion::AgentSpec;
-use apportion::cluster::Cluster;
 use serde_json::json;
 
-use crate::harness::{TestMaster, agents, settings};
-use crate::messages::{bag, id, launch, reserved, task};
+use super::harness::{TestMaster, agents, settings};
+use super::messages::{bag, id, launch, reserved, task};
 
 #[test]
 fn the_version_is_one_that_clients_take_for_mesos() {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Client, TestMaster, eventually};
-use crate::http::{Connection, JSON};
-use crate::messages::id;
+use super::harness::{Client, TestMaster, eventually};
+use super::http::{Connection, JSON};
+use super::messages::id;
 
 fn watch(master: Client) -> (Connection, u16) {
     let mut stream = Connection::open(master.0).unwrap();

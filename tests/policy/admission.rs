@@ -3,7 +3,7 @@
 use apportion::limits::MAX_AGENT_AMOUNT;
 use apportion::{AgentInfo, AgentSpec, Allocator, Config, Domain, Halt, RescindCause};
 
-use crate::rig::{Rig, bag, capable, quota, role};
+use super::rig::{Rig, bag, capable, quota, role};
 
 #[test]
 fn the_whitelist_goes_by_hostname_and_leaves_offers_alone() {

@@ -3,8 +3,8 @@
 use apportion::limits::MAX_MINIMUMS;
 use apportion::{AgentSpec, Config, Quantities, Refusal, RescindCause, Task, Usage};
 
-use crate::asking::{amounts, task};
-use crate::rig::{Rig, bag, capable, quota, role, seconds, shared_volume, spec};
+use super::asking::{amounts, task};
+use super::rig::{Rig, bag, capable, quota, role, seconds, shared_volume, spec};
 
 #[test]
 fn tasks_of_a_framework_that_has_not_returned_count_once_towards_a_limit() {

@@ -2,7 +2,7 @@
 
 use apportion::{AgentSpec, Config, Halt, InverseAnswer, Refusal, RescindCause, Usage};
 
-use crate::rig::{Rig, bag, capable, role, shared_volume, spec};
+use super::rig::{Rig, bag, capable, role, shared_volume, spec};
 
 #[test]
 fn a_shared_volume_goes_to_one_framework_in_each_round() {

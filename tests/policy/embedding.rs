@@ -5,8 +5,8 @@ use apportion::{
     Operation, RescindCause, Task, Usage,
 };
 
-use crate::asking::task;
-use crate::rig::{Rig, bag, role, seconds, spec};
+use super::asking::task;
+use super::rig::{Rig, bag, role, seconds, spec};
 
 #[test]
 fn an_operation_and_the_specs_can_be_read() {
@@ -103,7 +103,7 @@ fn a_launch_that_fails_is_an_error_and_leaves_no_task() {
 #[cfg(feature = "serde")]
 #[test]
 fn policy_and_tasks_survive_a_failover() {
-    use crate::asking::{gang, wants};
+    use super::asking::{gang, wants};
 
     let mut old = Rig::new();
     for name in ["a1", "a2"] {

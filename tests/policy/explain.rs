@@ -5,7 +5,7 @@ use apportion::{
     Subject,
 };
 
-use crate::rig::{Rig, bag, role, seconds, spec};
+use super::rig::{Rig, bag, role, seconds, spec};
 
 /// Each finding as its kind, its count of agents, its example and its sentence.
 #[track_caller]

@@ -5,7 +5,7 @@ use std::thread;
 
 use apportion::{AgentId, AgentSpec, Allocator, Config, Refusal, Report, Usage};
 
-use crate::rig::{Rig, bag, role, seconds, spec};
+use super::rig::{Rig, bag, role, seconds, spec};
 
 fn entry(rig: &Rig, name: &str) -> Option<f64> {
     let entries = rig.allocator.metrics(rig.now).entries();

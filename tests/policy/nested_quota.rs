@@ -1,6 +1,6 @@
 //! Quota on and under roles that have subroles.
 
-use crate::rig::Rig;
+use super::rig::Rig;
 
 #[test]
 fn a_limit_binds_the_whole_subtree_within_one_round() {

@@ -5,7 +5,7 @@ use apportion::{
     AgentSpec, Config, Constraint, FrameworkError, PolicyError, Quantities, Subject, Usage,
 };
 
-use crate::rig::{Rig, bag, capable, quota, role, spec};
+use super::rig::{Rig, bag, capable, quota, role, spec};
 
 fn set(rig: &Rig, name: &str, guarantees: &str, limits: &str) -> Result<(), PolicyError> {
     (rig.allocator).set_quotas([(role(name), quota(guarantees, limits))])

@@ -5,7 +5,7 @@ use apportion::RescindCause::{
 };
 use apportion::{FrameworkId, Refusal};
 
-use crate::rig::{Rig, spec};
+use super::rig::{Rig, spec};
 
 const OFFERS: [&str; 4] = [
     "a1 a/x cpus:2",

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use apportion::{Config, InverseAnswer, Refusal, RescindCause};
 
-use crate::rig::{Rig, seconds};
+use super::rig::{Rig, seconds};
 
 fn offered(config: Config) -> Rig {
     let mut rig = Rig::with(config);

@@ -3,8 +3,8 @@
 use apportion::*;
 
 use self::Step::*;
+use super::{orders, precedes};
 use crate::support::*;
-use crate::{orders, precedes};
 
 const PLAIN: &str = "cpus:24;mem:122880;ports:[31000-32000];disk:849596";
 

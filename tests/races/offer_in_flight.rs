@@ -3,8 +3,8 @@
 use apportion::*;
 
 use self::Step::*;
+use super::{orders, precedes};
 use crate::support::*;
-use crate::{orders, precedes};
 
 const BEFORE: &str = "cpus:2;mem:1024;disk:1024;ports:[31000-32000]";
 

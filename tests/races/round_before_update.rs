@@ -3,7 +3,7 @@
 use apportion::*;
 
 use self::Step::*;
-use crate::orders;
+use super::orders;
 use crate::support::*;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

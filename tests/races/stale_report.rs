@@ -6,8 +6,8 @@ use std::task::{Context, Wake, Waker};
 use apportion::*;
 
 use self::Step::*;
+use super::{orders, precedes};
 use crate::support::*;
-use crate::{orders, precedes};
 
 /// Two operations, what undoes each, and the total after none, one and both of them.
 struct Pair {

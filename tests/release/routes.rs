@@ -1,24 +1,12 @@
 //! The reference master's routes, and the keys of what they answer.
 
-#[path = "../../benches/master_load/http.rs"]
-#[allow(
-    dead_code,
-    reason = "the benchmark and the master's tests use the rest"
-)]
-mod http;
-#[path = "../../benches/master_load/process.rs"]
-#[allow(
-    dead_code,
-    reason = "the benchmark and the master's tests use the rest"
-)]
-mod process;
-
 use std::net::SocketAddr;
 
 use serde_json::{Map, Value, json};
 
-use crate::{file, lost_keys, read};
-use http::{Connection, JSON};
+use super::{file, lost_keys, read};
+use crate::master_tests::http::{Connection, JSON};
+use crate::master_tests::process;
 
 fn body(address: SocketAddr, line: (&str, &str), body: &str) -> String {
     let reply = Connection::open(address)

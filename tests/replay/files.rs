@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{START, after_start, run};
+use super::{START, after_start, run};
 
 #[test]
 fn encodings_line_endings_and_blank_lines_change_nothing() {
@@ -99,5 +99,5 @@ fn every_file_is_run_and_the_worst_status_counts() {
 #[test]
 fn a_whole_number_may_have_a_point() {
     let line = r#"{"op":"explain","framework":"f1","expect":[{"reason":"x","agents":1.0}]}"#;
-    crate::after_start(line).assert_failed(1, "agents 1");
+    super::after_start(line).assert_failed(1, "agents 1");
 }

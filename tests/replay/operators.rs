@@ -1,6 +1,6 @@
 //! What an operator does, and the reasons that a line can expect to be refused for.
 
-use crate::after_start;
+use super::after_start;
 
 const RESERVATION: &str = r#"[{"name":"cpus","type":"SCALAR","scalar":{"value":1},"reservations":[{"type":"DYNAMIC","role":"db"}]}]"#;
 

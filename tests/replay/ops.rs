@@ -1,6 +1,6 @@
 //! What lines print, and how a run ends.
 
-use crate::{START, after_start, run};
+use super::{START, after_start, run};
 
 #[test]
 fn a_round_without_an_expectation_prints_and_labels_its_offers() {

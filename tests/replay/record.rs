@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::{START, run};
+use super::{START, run};
 
 const EXPECT: &str = r#""expect":[{"offer":"o1","framework":"f1","role":"Web","agent":"a1","resources":"cpus:4;mem:1024"}]"#;
 

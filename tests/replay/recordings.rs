@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use apportion::replay::Scenario;
+use crate::replay::Scenario;
 use serde_json::Value;
 
 fn folder() -> PathBuf {

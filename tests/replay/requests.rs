@@ -1,6 +1,6 @@
 //! The ops and fields for requests: each reaches the allocator, and each expectation can fail.
 
-use crate::{Run, run};
+use super::{Run, run};
 
 /// Runs `lines` with two agents in one rack and a third in another, and a framework that suppresses.
 fn with_config(config: &str, lines: &str) -> Run {

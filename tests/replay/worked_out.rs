@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::run;
+use super::run;
 
 fn assert_all_pass(folder: &str, at_least: usize) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Scratch, assert_mentions, number, stress};
+use super::{Scratch, assert_mentions, number, stress};
 
 const VERSION_1: &str = include_str!("result-v1.json");
 

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use apportion::policy_file::PolicyFile;
+use crate::files::policy::PolicyFile;
 use apportion::{Allocator, Config, Placement};
 
-use crate::{Scratch, assert_mentions, number};
+use super::{Scratch, assert_mentions, number};
 
 #[test]
 fn the_example_in_the_manual_sets_weights_and_quota_in_any_letter_case() {

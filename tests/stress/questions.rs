@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::traces::{FILES, ONE_AGENT, files, play};
-use crate::{Scratch, assert_mentions, number};
+use super::traces::{FILES, ONE_AGENT, files, play};
+use super::{Scratch, assert_mentions, number};
 
 /// One of eight tasks fills an agent for 100 s, so with `n` agents the last waits for `7 / n` others.
 fn eight_tasks(policy: &str) -> Scratch {

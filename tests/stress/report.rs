@@ -1,6 +1,6 @@
 //! The HTML report.
 
-use crate::{Scratch, assert_mentions};
+use super::{Scratch, assert_mentions};
 
 fn report(scratch: &Scratch, arguments: &str) -> String {
     scratch.stress(&format!("{arguments} --report out.html"));

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::traces::{FILES, ONE_AGENT, play};
-use crate::workloads::{figure, run_until};
-use crate::{Scratch, assert_mentions, number, stress};
+use super::traces::{FILES, ONE_AGENT, play};
+use super::workloads::{figure, run_until};
+use super::{Scratch, assert_mentions, number, stress};
 
 const GPU_AGENTS: &str = "hostname,cpus,mem,gpus,count\ngpu,32,65536,2,3\nplain,32,65536,0,1";
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Scratch, assert_mentions, number};
+use super::{Scratch, assert_mentions, number};
 
 pub(crate) const ONE_AGENT: &str = "hostname,cpus,mem\na,4,4096";
 pub(crate) const FILES: &str = "--cluster nodes.csv --tasks tasks.csv";

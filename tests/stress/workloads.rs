@@ -1,9 +1,9 @@
 //! What each workload does, and what ends a run.
 
-use apportion::stress::{Options, Workload};
+use crate::stress::{Options, Workload};
 use serde_json::Value;
 
-use crate::{Scratch, assert_mentions, number, stress};
+use super::{Scratch, assert_mentions, number, stress};
 
 pub(crate) fn figure(result: &Value, name: &str) -> f64 {
     let mut figures = result["figures"].as_array().unwrap().iter();
@@ -289,17 +289,19 @@ fn a_sweep_runs_every_pair_and_a_repeat_gives_the_spread() {
 
 #[test]
 fn a_watcher_can_end_a_run_and_keep_the_results_so_far() {
-    let mut options = Options::default();
-    (options.workload, options.agents, options.rounds) = (Workload::Cycle, vec![10, 20], Some(100));
-    options.frameworks = Some(2);
-    let results = apportion::stress::run(&options, &mut |done| done < 0.25).unwrap();
+    let options = Options {
+        workload: Workload::Cycle,
+        agents: vec![10, 20],
+        frameworks: Some(2),
+        rounds: Some(100),
+        ..Options::default()
+    };
+    let results = crate::stress::run(&options, &mut |done| done < 0.25).unwrap();
     let result: Value = serde_json::from_str(&results.to_json()).unwrap();
     assert_eq!(
         (&result["interrupted"], &result["rounds"]),
         (&true.into(), &50.into())
     );
-    // Only the program that links a global allocator knows which it is.
-    assert_eq!(result["malloc"], "unknown");
 }
 
 /// The debug build's warning tells that the handler is in place.

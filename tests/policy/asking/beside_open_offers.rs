@@ -3,7 +3,7 @@
 use apportion::{Config, Refusal, RescindCause};
 
 use super::{gang, task, wants};
-use crate::rig::{Rig, seconds};
+use crate::policy::rig::{Rig, seconds};
 
 /// `idle` declines whatever it is offered, for no time. Returns whether it got the only free agent.
 fn idle_wins(rig: &mut Rig) -> bool {

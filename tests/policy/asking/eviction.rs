@@ -1,7 +1,7 @@
 //! Which tasks a request evicts, and who gets their room.
 
 use super::{gang, preemptible, task, wants};
-use crate::rig::{Rig, seconds};
+use crate::policy::rig::{Rig, seconds};
 
 #[test]
 fn an_eviction_is_asked_once_shows_in_the_snapshot_and_ends_nothing() {

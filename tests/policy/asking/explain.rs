@@ -5,7 +5,7 @@ use apportion::{
 };
 
 use super::{gang, preemptible, task, wants};
-use crate::rig::{Rig, bag, role, seconds};
+use crate::policy::rig::{Rig, bag, role, seconds};
 
 /// Each finding as its kind, its count of agents, its example and its sentence.
 #[track_caller]

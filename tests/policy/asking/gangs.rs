@@ -6,7 +6,7 @@ use apportion::{
 };
 
 use super::{gang, launches, task};
-use crate::rig::{Rig, bag};
+use crate::policy::rig::{Rig, bag};
 
 const BOTH: &[&str] = &["a1 a cpus:4", "a2 a cpus:4"];
 

@@ -3,7 +3,7 @@
 use apportion::{AgentSpec, HoldId, Report, Task, Usage};
 
 use super::{amounts, preemptible, task, wants};
-use crate::rig::{Rig, bag, capable, seconds};
+use crate::policy::rig::{Rig, bag, capable, seconds};
 
 fn sharing<const N: usize>(total: &str, tasks: [Usage; N]) -> (Rig, [HoldId; N]) {
     let rig = Rig::new();

@@ -4,7 +4,7 @@ use apportion::limits::{MAX_COPIES, MAX_GANG, MAX_REQUESTS};
 use apportion::{Config, FrameworkError, LaunchError, RescindCause, Task};
 
 use super::{gang, wants};
-use crate::rig::{Rig, bag, role, seconds, spec};
+use crate::policy::rig::{Rig, bag, role, seconds, spec};
 
 fn waiting_and_spent(rig: &Rig) -> Vec<(u32, u32)> {
     rig.allocator

@@ -14,7 +14,7 @@ use apportion::{
     Refusal, Request, RequestId, Usage,
 };
 
-use crate::rig::{Rig, bag, role, spec};
+use crate::policy::rig::{Rig, bag, role, spec};
 
 pub(crate) fn wants(team: &str, shape: &str) -> Request {
     Request::new(role(team), bag(shape))

@@ -3,7 +3,7 @@
 use apportion::{AgentSpec, Config, Constraint, Placement, Request, Subject};
 
 use super::{task, wants};
-use crate::rig::{Rig, bag, capable, role};
+use crate::policy::rig::{Rig, bag, capable, role};
 
 #[test]
 fn pack_takes_the_agent_left_with_least_and_spread_the_one_left_with_most() {

@@ -3,7 +3,7 @@
 use apportion::{HoldId, RequestId};
 
 use super::{amounts, gang, task, wants};
-use crate::rig::{Rig, seconds};
+use crate::policy::rig::{Rig, seconds};
 
 /// `large` has earmarked `a1`, of which one cpu is free, against an endless stream from `small`.
 /// Returns the tasks on `a1` and `a2`.

@@ -1,0 +1,4 @@
+//! Resources: their arithmetic and their syntax.
+
+mod algebra;
+mod syntax;

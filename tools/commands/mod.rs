@@ -1,0 +1,10 @@
+//! The command line. Each subcommand has a file with its `Args` and its `run`.
+
+pub(crate) mod compare;
+pub(crate) mod completions;
+pub(crate) mod inspect;
+#[cfg(feature = "master")]
+pub(crate) mod master;
+mod output;
+pub(crate) mod replay;
+pub(crate) mod stress;

@@ -1,0 +1,39 @@
+//! Readers of cluster files, task lists and policy files. They give plain data, independent of any allocator.
+//!
+//! A file's content decides its format. What a reader leaves out or assumes becomes a note, and
+//! what it cannot be sure of becomes a [`ReadError`](error::ReadError) that names the place.
+
+mod agent;
+mod decimal;
+mod description;
+mod error;
+mod gangs;
+mod ids;
+mod input;
+mod json;
+mod kubernetes;
+mod lenient;
+mod mesos;
+mod node_sheet;
+mod notes;
+mod plausibility;
+pub(crate) mod policy;
+mod read;
+mod resize;
+mod sheet;
+mod slurm;
+mod summary;
+mod swf;
+mod task;
+mod task_sheet;
+mod task_times;
+mod totals;
+mod unsupported;
+mod yaml;
+
+pub(crate) use agent::{Agent, GPU_MODEL};
+pub(crate) use description::Cluster;
+pub(crate) use input::read_text;
+pub(crate) use read::Columns;
+pub(crate) use task::{Task, TaskList};
+pub(crate) use task_sheet::TaskOptions;

@@ -1,0 +1,119 @@
+//! What a task list says about one task, and the list itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use apportion::{Resources, Role, Scalar};
+
+/// One piece of work to place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Task {
+    pub(super) name: Box<str>,
+    pub(super) job: Arc<Job>,
+}
+
+/// One row of a list. The tasks that its `count` asks for share it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Job {
+    pub(super) needs: Needs,
+    /// Whether it is a number of processors that may lie on any number of machines.
+    pub(super) is_divisible: bool,
+    pub(super) gpu_models: Vec<String>,
+    pub(super) arrival: Duration,
+    pub(super) duration: Duration,
+    pub(super) group: Role,
+    pub(super) priority: i32,
+    pub(super) is_preemptible: bool,
+}
+
+/// What a job needs, as a whole and copy by copy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Needs {
+    pub(super) whole: Resources,
+    pub(super) gpus_asked: Scalar,
+    pub(super) gang: usize,
+    pub(super) each_copy: Resources,
+}
+
+impl Task {
+    /// The name as written. It may repeat, and need not be a valid id.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it needs: unreserved scalars, never none, with GPUs rounded up to a whole number.
+    pub(crate) fn resources(&self) -> &Resources {
+        &self.job.needs.whole
+    }
+
+    /// The values of [`GPU_MODEL`](super::GPU_MODEL) that it accepts. Empty if any agent will do.
+    pub(crate) fn gpu_models(&self) -> &[String] {
+        &self.job.gpu_models
+    }
+
+    /// When it is submitted. If the file gives dates or timestamps, the earliest of them is 0.
+    pub(crate) fn arrival(&self) -> Duration {
+        self.job.arrival
+    }
+
+    /// How long it runs, which may be 0.
+    pub(crate) fn duration(&self) -> Duration {
+        self.job.duration
+    }
+
+    /// Its cell in the column that the caller named, as a role. `*` without a column or a value.
+    pub(crate) fn group(&self) -> &Role {
+        &self.job.group
+    }
+
+    /// The GPUs that it asked for, before they were rounded up.
+    pub(crate) fn gpus_asked(&self) -> Scalar {
+        self.job.needs.gpus_asked
+    }
+
+    /// How many copies must start together. [`Self::resources`] is what they all need.
+    pub(crate) fn gang(&self) -> usize {
+        self.job.needs.gang
+    }
+
+    /// What one copy requests. Its GPUs are a part of one, or a whole number.
+    pub(crate) fn each_copy(&self) -> &Resources {
+        &self.job.needs.each_copy
+    }
+
+    /// Its priority, where higher goes first.
+    pub(crate) fn priority(&self) -> i32 {
+        self.job.priority
+    }
+
+    /// Whether it may be evicted.
+    pub(crate) fn is_preemptible(&self) -> bool {
+        self.job.is_preemptible
+    }
+}
+
+/// The tasks of a file.
+#[derive(Debug, Clone)]
+pub(crate) struct TaskList {
+    pub(super) format: &'static str,
+    pub(super) tasks: Vec<Task>,
+    pub(super) rounded_gpu_tasks: usize,
+    pub(super) notes: Vec<String>,
+}
+
+impl TaskList {
+    /// The tasks, in the order of the file, which need not be that of arrival. There is at least one.
+    pub(crate) fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// How many tasks asked for part of a GPU and were given a whole one.
+    pub(crate) fn rounded_gpu_tasks(&self) -> usize {
+        self.rounded_gpu_tasks
+    }
+
+    /// What was left out or assumed, and why: one sentence each.
+    pub(crate) fn notes(&self) -> &[String] {
+        &self.notes
+    }
+}

@@ -1,0 +1,129 @@
+//! What is free on each agent, by the trace's own count.
+
+use foldhash::HashMap;
+
+use super::amounts::{Amounts, GPUS, WHOLE};
+use super::jobs::Kind;
+use crate::files::GPU_MODEL;
+use apportion::{AgentId, AgentSnapshot, Allocator};
+
+/// Whether a job that wants one of these GPU models, or any if there are none, takes this one.
+pub(super) fn accepts(wanted: &[String], model: Option<&str>) -> bool {
+    let is_wanted = |model: &str| wanted.iter().any(|each| each.eq_ignore_ascii_case(model));
+    wanted.is_empty() || model.is_some_and(is_wanted)
+}
+
+/// What is free on one agent, of what the list's tasks may use.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Space {
+    pub(super) free: Amounts,
+    /// The free thousandths of each GPU, if the agent shares them.
+    pub(super) devices: Vec<i64>,
+    pub(super) gpu_model: Option<String>,
+}
+
+impl Space {
+    fn new(agent: &AgentSnapshot) -> Self {
+        let gpu_model = agent.info().attributes().first(GPU_MODEL);
+        Self {
+            free: Amounts::usable(agent.free()),
+            devices: agent.free_gpus().iter().map(|free| free.millis()).collect(),
+            gpu_model: gpu_model.map(ToString::to_string),
+        }
+    }
+
+    /// The most that one copy could take. Of shared GPUs that is all the untouched ones, or else
+    /// the largest part.
+    pub(super) fn room(&self) -> Amounts {
+        let mut room = self.free;
+        if let Some(&largest) = self.devices.iter().max() {
+            let untouched = self.devices.iter().filter(|&&free| free == WHOLE).sum();
+            room.0[GPUS] = room.0[GPUS].min(largest.max(untouched));
+        }
+        room
+    }
+
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        let is_possible = kind.needs.0[GPUS] % WHOLE == 0 || !self.devices.is_empty();
+        is_possible
+            && self.free.covers(&kind.needs)
+            && self.room().covers(&kind.needs)
+            && accepts(kind.gpu_models, self.gpu_model.as_deref())
+    }
+
+    pub(super) fn copies_that_fit(&self, kind: &Kind) -> usize {
+        if !self.fits(kind) {
+            return 0;
+        }
+        let (room, needs) = (self.room(), kind.needs);
+        let copies = needs.nonzero().map(|at| match needs.0[at] {
+            part if at == GPUS && part < WHOLE && !self.devices.is_empty() => {
+                self.devices.iter().map(|free| free / part).sum()
+            }
+            need => room.0[at] / need,
+        });
+        copies.min().unwrap_or(0) as usize
+    }
+
+    /// `devices` has a bit for each shared GPU that the copy lies on.
+    pub(super) fn take(&mut self, needs: Amounts, devices: u64) {
+        self.free -= needs;
+        self.add_to_devices(devices, -needs.0[GPUS].min(WHOLE));
+    }
+
+    pub(super) fn give_back(&mut self, needs: Amounts, devices: u64) {
+        self.free += needs;
+        self.add_to_devices(devices, needs.0[GPUS].min(WHOLE));
+    }
+
+    fn add_to_devices(&mut self, devices: u64, thousandths: i64) {
+        for (number, free) in self.devices.iter_mut().enumerate() {
+            if devices >> number & 1 == 1 {
+                *free += thousandths;
+            }
+        }
+    }
+}
+
+/// The agents that can be offered, as they were before the first job.
+pub(super) struct Agents {
+    pub(super) snapshots: Vec<AgentSnapshot>,
+    pub(super) spaces: Vec<Space>,
+    numbers: HashMap<AgentId, usize>,
+    /// Each distinct space, and how many agents have it.
+    distinct: Vec<(Space, usize)>,
+}
+
+impl Agents {
+    pub(super) fn new(allocator: &Allocator) -> Self {
+        let snapshots: Vec<_> = allocator
+            .agents()
+            .filter(|agent| agent.is_active())
+            .collect();
+        let spaces: Vec<Space> = snapshots.iter().map(Space::new).collect();
+        let mut distinct: HashMap<Space, usize> = HashMap::default();
+        for space in &spaces {
+            *distinct.entry(space.clone()).or_default() += 1;
+        }
+        Self {
+            numbers: snapshots.iter().map(AgentSnapshot::id).zip(0..).collect(),
+            snapshots,
+            spaces,
+            distinct: distinct.into_iter().collect(),
+        }
+    }
+
+    /// The agent's place in the lists.
+    pub(super) fn number(&self, agent: AgentId) -> usize {
+        self.numbers[&agent]
+    }
+
+    /// Whether a job of this kind would fit if no other ran.
+    pub(super) fn could_hold(&self, kind: &Kind) -> bool {
+        let mut copies = 0_usize;
+        self.distinct.iter().any(|(space, agents)| {
+            copies = copies.saturating_add(space.copies_that_fit(kind).saturating_mul(*agents));
+            copies >= kind.copies
+        })
+    }
+}
