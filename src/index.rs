@@ -33,7 +33,8 @@ macro_rules! table_index {
 }
 pub(crate) use table_index;
 
-/// A table that reuses the places of removed values.
+/// A table that reuses the places of removed values. Unlike the `slab` crate's, it can prefetch a value
+/// without first reading it.
 #[derive(Debug, Clone)]
 pub(crate) struct Slab<I, T> {
     values: Vec<Slot<T>>,
@@ -226,7 +227,8 @@ pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// A set of indices, in blocks of 64. Reading it costs next to nothing for the empty blocks.
+/// A set of indices, in blocks of 64. Unlike `fixedbitset`'s, it skips the empty blocks unread, so a
+/// round that concerns one agent does not cost the cluster.
 #[derive(Debug, Clone)]
 pub(crate) struct BitSet<I> {
     blocks: Vec<u64>,

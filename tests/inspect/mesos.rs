@@ -101,7 +101,12 @@ fn every_form_of_the_operator_api_is_read() {
     let [first, second] = read.agents()[0].usage() else {
         panic!("{read:?}")
     };
-    assert!(first == second && first.resources().has_shared());
+    assert_eq!(
+        (&first.framework, &first.role),
+        (&second.framework, &second.role)
+    );
+    assert_eq!(first.resources(), second.resources());
+    assert!(first.is_task == second.is_task && first.resources().has_shared());
     assert!(read.agents()[0].total().contains(first.resources()));
 
     let event =

@@ -2,7 +2,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-const USUAL_SEEDS: u64 = 60;
+/// `.ci/run` tries many more, in an optimised build.
+const USUAL_SEEDS: u64 = 6;
+
+/// This many reach every rare case.
+const MANY_SEEDS: u64 = 60;
 
 fn variable(name: &str) -> Option<u64> {
     let text = std::env::var(name).ok()?;
@@ -23,5 +27,5 @@ pub(crate) fn for_each(cost: u64, mut check: impl FnMut(u64)) {
 /// Whether enough seeds are tried to expect every rare case among them.
 pub(crate) fn are_many() -> bool {
     variable("APPORTION_SEED").is_none()
-        && variable("APPORTION_SEEDS").is_none_or(|count| count >= USUAL_SEEDS)
+        && variable("APPORTION_SEEDS").is_some_and(|count| count >= MANY_SEEDS)
 }

@@ -1,40 +1,56 @@
 //! What was released keeps working: its files still open, and its flags, JSON keys and routes stay.
 //!
-//! The binary of commit e0f2d74 wrote or checked everything in `files`. Never write those files
-//! again; a later release adds its own beside them.
+//! Each folder here is named after the release whose binary wrote or checked its files. Never write
+//! those files again; a later release adds its own folder.
 
 #[cfg(feature = "master")]
 mod routes;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::files::policy::PolicyFile;
-use apportion::{Allocator, Config};
+use apportion::{Allocator, Config, Placement};
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::Value;
 
-fn file(name: &str) -> PathBuf {
+const RELEASES: [&str; 2] = ["e0f2d74", "eb138a8"];
+
+fn file(release: &str, name: &str) -> PathBuf {
     [
         env!("CARGO_MANIFEST_DIR"),
         "tests",
         "release",
-        "files",
+        release,
         name,
     ]
     .iter()
     .collect()
 }
 
-fn read(name: &str) -> String {
-    std::fs::read_to_string(file(name)).unwrap()
+fn read(release: &str, name: &str) -> String {
+    std::fs::read_to_string(file(release, name)).unwrap()
+}
+
+/// Each line of every release's file of this name, with its release.
+fn lines(name: &str) -> Vec<(&'static str, String)> {
+    let mut all = Vec::new();
+    for release in RELEASES {
+        all.extend(
+            read(release, name)
+                .lines()
+                .map(|line| (release, line.to_owned())),
+        );
+    }
+    all
 }
 
 /// The output of a command that must succeed.
-fn run(arguments: &str) -> String {
+fn run(release: &str, arguments: &str) -> String {
     let mut command = cargo_bin_cmd!("apportion");
     let finished = command
-        .current_dir(file(""))
+        .current_dir(file(release, ""))
         .args(arguments.split(' '))
         .assert()
         .success();
@@ -84,12 +100,12 @@ fn a_key_that_is_gone_or_has_another_type_is_noticed() {
 
 #[test]
 fn its_flags_remain() {
-    for line in read("flags.txt").lines() {
+    for (release, line) in lines("flags.txt") {
         let (command, flags) = line.split_once(' ').unwrap();
         if command == "master" && !cfg!(feature = "master") {
             continue;
         }
-        let help = run(&format!("{command} --help"));
+        let help = run(release, &format!("{command} --help"));
         let listed: Vec<_> = help
             .lines()
             .filter_map(|line| line.split_whitespace().next())
@@ -101,9 +117,10 @@ fn its_flags_remain() {
     for workload in
         "churn hotspot cycle quota hierarchy filters launch idle add failover".split(' ')
     {
-        run(&format!(
-            "stress --workload {workload} --agents 8 --frameworks 2 --rounds 1"
-        ));
+        run(
+            RELEASES[0],
+            &format!("stress --workload {workload} --agents 8 --frameworks 2 --rounds 1"),
+        );
     }
 }
 
@@ -113,10 +130,10 @@ fn its_json_keys_remain() {
     // In these runs threads race, so a figure may have no sample and only its own key is sure.
     let raced = ["churn.json", "latency.json", "failover.json"];
     let is_nested = |key: &String| key[1..].contains(['.', '[', ':']);
-    for line in read("commands.txt").lines() {
+    for (release, line) in lines("commands.txt") {
         let (name, command) = line.split_once(' ').unwrap();
-        let [released, current] =
-            [read(name), run(command)].map(|text| serde_json::from_str(&text).unwrap());
+        let [released, current] = [read(release, name), run(release, command)]
+            .map(|text| serde_json::from_str(&text).unwrap());
         let mut lost = lost_keys(&released, &current);
         lost.retain(|key| !(raced.contains(&name) && is_nested(key)));
         assert_eq!(lost, [""; 0], "{command}");
@@ -125,26 +142,28 @@ fn its_json_keys_remain() {
 
 #[test]
 fn its_results_open() {
-    for line in read("commands.txt")
-        .lines()
-        .filter(|line| line.contains(" stress "))
-    {
+    for (release, line) in lines("commands.txt") {
+        if !line.contains(" stress ") {
+            continue;
+        }
         let (name, _) = line.split_once(' ').unwrap();
-        let compared = run(&format!("compare {name} {name} --threshold 0"));
+        let compared = run(release, &format!("compare {name} {name} --threshold 0"));
         assert!(compared.contains("agents"), "{name}: {compared}");
     }
 }
 
 #[test]
 fn its_scenario_passes_and_needs_nothing_more_recorded() {
-    let text = read("scenario.jsonl");
-    let scenario: crate::replay::Scenario = text.parse().unwrap();
-    assert_eq!(scenario.replay(2, |_| {}).unwrap(), text);
+    for release in RELEASES {
+        let text = read(release, "scenario.jsonl");
+        let scenario: crate::replay::Scenario = text.parse().unwrap();
+        assert_eq!(scenario.replay(2, |_| {}).unwrap(), text);
+    }
 }
 
 #[test]
 fn its_policy_opens_whole() {
-    let policy = PolicyFile::read(&file("policy.toml")).unwrap();
+    let policy = PolicyFile::read(&file("e0f2d74", "policy.toml")).unwrap();
     let config = policy.configure(Config::default());
     let settings = format!("{config:?}");
     for setting in [
@@ -168,4 +187,34 @@ fn its_policy_opens_whole() {
     let quota = &allocator.quotas()["prod"];
     assert_eq!(quota.guarantees().to_string(), "cpus:100;mem:16000");
     assert_eq!(quota.limits().to_string(), "cpus:180;mem:30720");
+}
+
+#[test]
+fn its_settings_for_requests_open() {
+    let policy = PolicyFile::read(&file("eb138a8", "policy.toml")).unwrap();
+    let read = policy.configure(Config::default());
+    let expected = Config::default()
+        .placement(Placement::LeastStranded)
+        .back_off(Duration::from_secs(10))
+        .save_up_after(Duration::from_secs(120));
+    assert_eq!(format!("{read:?}"), format!("{expected:?}"));
+}
+
+#[test]
+fn its_stored_policy_is_restored_whole() {
+    let stored = read("eb138a8", "stored-policy.json");
+    let (allocator, _events) = Allocator::new(Config::default()).unwrap();
+    allocator
+        .restore_policy(&serde_json::from_str(&stored).unwrap())
+        .unwrap();
+    assert_eq!(allocator.weights()["prod/web"], 1.5);
+    assert_eq!(
+        allocator.quotas()["prod"].limits().to_string(),
+        "cpus:180.5;fpgas:0"
+    );
+    let stored_again = serde_json::to_value(allocator.policy()).unwrap();
+    assert_eq!(
+        stored_again,
+        serde_json::from_str::<Value>(&stored).unwrap()
+    );
 }

@@ -20,11 +20,11 @@ fn body(address: SocketAddr, line: (&str, &str), body: &str) -> String {
 /// A line of `master.jsonl` is `{"GET /path": answer}`, or `{"POST CALL": answer}` for an operator's call.
 #[test]
 fn its_routes_and_their_keys_remain() {
-    let cluster = file("../../fixtures/mesos-state.json");
+    let cluster = file("e0f2d74", "../../fixtures/mesos-state.json");
     let (_master, address) =
         process::Process::spawn(&["--cluster", cluster.to_str().unwrap()]).unwrap();
     let get = |path: &str| body(address, ("GET", path), "");
-    for line in read("master.jsonl").lines() {
+    for line in read("e0f2d74", "master.jsonl").lines() {
         let (request, released) = serde_json::from_str::<Map<_, _>>(line)
             .unwrap()
             .into_iter()
@@ -42,7 +42,7 @@ fn its_routes_and_their_keys_remain() {
         assert_eq!(lost, [""; 0], "{request}");
     }
     let metrics = get("/metrics");
-    for line in read("metrics.txt").lines() {
+    for line in read("e0f2d74", "metrics.txt").lines() {
         assert!(metrics.lines().any(|current| current == line), "{line}");
     }
     assert_eq!(get("/health"), "");

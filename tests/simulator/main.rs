@@ -3,7 +3,7 @@
 //! `SIMULATOR_FIRST_SEED` and `SIMULATOR_SEEDS` choose the runs:
 //!
 //! ```text
-//! SIMULATOR_SEEDS=100000 cargo test --release --no-default-features --test simulator every_seed
+//! SIMULATOR_SEEDS=100000 cargo test --profile sweep --no-default-features --test simulator every_seed
 //! ```
 
 mod agents;
@@ -56,7 +56,7 @@ fn run(seed: u64, settings: Settings) -> Outcome {
 #[test]
 fn every_seed_keeps_the_guarantees_and_settles() {
     let first = from_environment("SIMULATOR_FIRST_SEED", 0);
-    let seeds = from_environment("SIMULATOR_SEEDS", 200);
+    let seeds = from_environment("SIMULATOR_SEEDS", 20);
     let mut seen = BTreeMap::<_, u64>::new();
     for seed in (first..=u64::MAX).take(seeds as usize) {
         for (what, count) in run(seed, Settings::default()).seen {
@@ -67,6 +67,7 @@ fn every_seed_keeps_the_guarantees_and_settles() {
 }
 
 #[test]
+#[ignore = "a long sweep of seeds, which .ci/run makes"]
 fn the_faults_reach_the_rare_paths() {
     let mut unseen = vec![
         "abandoned claim",
@@ -132,6 +133,7 @@ fn the_number_of_threads_changes_no_offer() {
 }
 
 #[test]
+#[ignore = "a long sweep of seeds, which .ci/run makes"]
 fn each_planted_fault_is_caught() {
     let plants = [
         (Plant::ForgetUsage, "G1"),
