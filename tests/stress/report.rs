@@ -8,6 +8,12 @@ fn report(scratch: &Scratch, arguments: &str) -> String {
     for absent in ["<script", "src=", "href=", "url(", "@import", "NaN"] {
         assert!(!page.contains(absent), "{absent}");
     }
+    // An SVG element that is left open hides all that follows it.
+    for tag in ["path", "polyline", "circle", "rect"] {
+        let opened = page.matches(&format!("<{tag} ")).count();
+        let closed = page.matches(&format!("</{tag}>")).count();
+        assert_eq!(opened, closed, "{tag}");
+    }
     page
 }
 
@@ -47,6 +53,16 @@ fn names_from_files_stay_text() {
             "simulated time (s)",
         ],
     );
+}
+
+#[test]
+fn quotes_and_control_characters_in_names_stay_out_of_the_markup() {
+    let tasks = "name,cpus,mem,arrival,duration\nfirst,24,64,0,5\nsay \"hi\"\u{1b}there,24,64,0,5";
+    let page = report(
+        &Scratch::with(&[("tasks.csv", tasks)]),
+        "--tasks tasks.csv --agents 1",
+    );
+    assert_mentions(&page, &["say &quot;hi&quot; there"]);
 }
 
 #[test]

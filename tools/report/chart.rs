@@ -1,8 +1,11 @@
 //! Charts as inline SVG.
+//!
+//! An empty SVG element ends in `{}`: maud's `;` would leave it open, around all that follows.
 
 use std::collections::BTreeMap;
 
-use super::html::escape;
+use maud::{Markup, html};
+
 use crate::stress::output::units::{number, seconds};
 
 const WIDTH: f64 = 540.0;
@@ -140,112 +143,121 @@ impl Ruler {
     }
 }
 
-fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
-    format!(
-        r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#,
-        escape(words)
-    )
+/// A coordinate, to a tenth of a unit: more digits would only make the page larger.
+fn rounded(value: f64) -> String {
+    format!("{value:.1}")
 }
 
-fn grid_line((x1, y1): (f64, f64), (x2, y2): (f64, f64)) -> String {
-    format!(r#"<path class="grid" d="M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}"/>"#)
+fn text(x: f64, y: f64, anchor: &str, words: &str) -> Markup {
+    html! { text x=(rounded(x)) y=(rounded(y)) text-anchor=(anchor) { (words) } }
+}
+
+fn grid_line((x1, y1): (f64, f64), (x2, y2): (f64, f64)) -> Markup {
+    html! { path.grid d=(format!("M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}")) {} }
 }
 
 /// The horizontal axis, with its grid lines down to `bottom`.
-fn horizontal(ruler: &Ruler, label: &str, left: f64, bottom: f64) -> String {
-    let ticks = ruler.ticks.iter().map(|&tick| {
-        let x = left + ruler.part(tick) * (RIGHT - left);
-        grid_line((x, TOP), (x, bottom)) + &text(x, bottom + 16.0, "middle", &ruler.label(tick))
-    });
-    ticks.collect::<String>() + &text((left + RIGHT) / 2.0, bottom + 36.0, "middle", label)
+fn horizontal(ruler: &Ruler, label: &str, left: f64, bottom: f64) -> Markup {
+    html! {
+        @for &tick in &ruler.ticks {
+            @let x = left + ruler.part(tick) * (RIGHT - left);
+            (grid_line((x, TOP), (x, bottom)))
+            (text(x, bottom + 16.0, "middle", &ruler.label(tick)))
+        }
+        (text((left + RIGHT) / 2.0, bottom + 36.0, "middle", label))
+    }
 }
 
-fn figure(title: &str, legend: &str, height: f64, svg: &str) -> String {
-    let title = escape(title);
-    format!(
-        r#"<figure><figcaption><b>{title}</b>{legend}</figcaption><svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{title}">{svg}</svg></figure>"#
-    )
+/// The line through points that are already placed on the chart.
+fn curve(points: &[(f64, f64)], colour: &str) -> Markup {
+    html! {
+        polyline stroke=(colour) points={ @for (x, y) in points { (format!("{x:.1},{y:.1} ")) } } {}
+        @if points.len() <= FEW_POINTS {
+            @for &(x, y) in points {
+                circle cx=(rounded(x)) cy=(rounded(y)) r="2.5" fill=(colour) {}
+            }
+        }
+    }
+}
+
+fn figure(title: &str, legend: Markup, height: f64, drawing: Markup) -> Markup {
+    html! {
+        figure {
+            figcaption { b { (title) } (legend) }
+            svg viewBox=(format!("0 0 {WIDTH} {height}")) role="img" aria-label=(title) { (drawing) }
+        }
+    }
 }
 
 /// Nothing if there are no points.
-pub(super) fn lines(title: &str, (x, y): (Axis, Axis), series: &[Series]) -> String {
+pub(super) fn lines(title: &str, (x, y): (Axis, Axis), series: &[Series]) -> Markup {
     let points = series.iter().flat_map(|(_, points)| points);
     if points.clone().next().is_none() {
-        return String::new();
+        return Markup::default();
     }
     let across = Ruler::new(x.scale, points.clone().map(|point| point.0));
     let up = Ruler::new(y.scale, points.map(|point| point.1));
     let height_of = |value| BOTTOM - up.part(value) * (BOTTOM - TOP);
-    let mut svg = horizontal(&across, &x.label, LEFT, BOTTOM);
-    for &tick in &up.ticks {
-        let at = height_of(tick);
-        svg += &(grid_line((LEFT, at), (RIGHT, at))
-            + &text(LEFT - 6.0, at + 4.0, "end", &up.label(tick)));
-    }
-    svg += &format!(
-        r#"<g transform="rotate(-90)">{}</g>"#,
-        text(-(TOP + BOTTOM) / 2.0, 14.0, "middle", &y.label)
-    );
-    let mut legend = String::new();
-    for ((name, points), colour) in series.iter().zip(COLOURS.iter().cycle()) {
-        let placed = points
-            .iter()
-            .map(|&(x, y)| (LEFT + across.part(x) * (RIGHT - LEFT), height_of(y)));
-        let path: String = placed
-            .clone()
-            .map(|(x, y)| format!("{x:.1},{y:.1} "))
-            .collect();
-        svg += &format!(r#"<polyline stroke="{colour}" points="{path}"/>"#);
-        let dotted = placed.filter(|_| points.len() <= FEW_POINTS);
-        svg.extend(
-            dotted.map(|(x, y)| {
-                format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="2.5" fill="{colour}"/>"#)
-            }),
-        );
-        if !name.is_empty() {
-            legend += &format!(
-                r#"<span><i style="background:{colour}"></i>{}</span>"#,
-                escape(name)
-            );
+    let place = |&(x, y): &(f64, f64)| (LEFT + across.part(x) * (RIGHT - LEFT), height_of(y));
+    let coloured = series.iter().zip(COLOURS.iter().cycle());
+    let legend = html! {
+        @for ((name, _), colour) in coloured.clone() {
+            @if !name.is_empty() {
+                span { i style={ "background:" (colour) } {} (name) }
+            }
         }
+    };
+    let drawing = html! {
+        (horizontal(&across, &x.label, LEFT, BOTTOM))
+        @for &tick in &up.ticks {
+            @let at = height_of(tick);
+            (grid_line((LEFT, at), (RIGHT, at)))
+            (text(LEFT - 6.0, at + 4.0, "end", &up.label(tick)))
+        }
+        g transform="rotate(-90)" { (text(-(TOP + BOTTOM) / 2.0, 14.0, "middle", &y.label)) }
+        @for ((_, points), colour) in coloured {
+            @let placed = Vec::from_iter(points.iter().map(place));
+            (curve(&placed, colour))
+        }
+    };
+    figure(title, legend, HEIGHT, drawing)
+}
+
+/// As much of the end of a name as fits beside its bar.
+fn clipped(name: &str) -> String {
+    const NAME_CHARS: usize = 22;
+    match name.chars().count().saturating_sub(NAME_CHARS) {
+        0 => name.to_owned(),
+        excess => "…".chars().chain(name.chars().skip(excess + 1)).collect(),
     }
-    figure(title, &legend, HEIGHT, &svg)
 }
 
 /// Nothing if there are no bars.
-pub(super) fn bars(title: &str, label: &str, bars: &[(String, f64)]) -> String {
+pub(super) fn bars(title: &str, label: &str, bars: &[(String, f64)]) -> Markup {
     const NAMES: f64 = 150.0;
-    const NAME_CHARS: usize = 22;
     if bars.is_empty() {
-        return String::new();
+        return Markup::default();
     }
     let ruler = Ruler::new(Scale::Linear, bars.iter().map(|(_, value)| *value));
     let pitch = ((BOTTOM - TOP) / bars.len() as f64).clamp(13.0, 36.0);
     let bottom = TOP + pitch * bars.len() as f64;
-    let mut svg = horizontal(&ruler, label, NAMES, bottom);
-    for ((name, value), row) in bars.iter().zip(0..) {
-        let (top, width) = (
-            TOP + pitch * f64::from(row),
-            ruler.part(*value) * (RIGHT - NAMES),
-        );
-        let shown = match name.chars().count().saturating_sub(NAME_CHARS) {
-            0 => name.clone(),
-            excess => "…".chars().chain(name.chars().skip(excess + 1)).collect(),
-        };
-        svg += &text(NAMES - 6.0, top + pitch / 2.0 + 4.0, "end", &shown);
-        if !value.is_finite() {
-            svg += &text(
-                NAMES + 6.0,
-                top + pitch / 2.0 + 4.0,
-                "start",
-                &seconds(*value),
-            );
-            continue;
+    let drawing = html! {
+        (horizontal(&ruler, label, NAMES, bottom))
+        @for (row, (name, value)) in bars.iter().enumerate() {
+            @let top = TOP + pitch * row as f64;
+            @let baseline = top + pitch / 2.0 + 4.0;
+            (text(NAMES - 6.0, baseline, "end", &clipped(name)))
+            @if value.is_finite() {
+                @let y = rounded(top + pitch * 0.15);
+                @let width = rounded(ruler.part(*value) * (RIGHT - NAMES));
+                @let height = rounded(pitch * 0.7);
+                rect x=(NAMES) y=(y) width=(width) height=(height) fill=(COLOURS[0]) {
+                    title { (name) }
+                }
+            } @else {
+                (text(NAMES + 6.0, baseline, "start", &seconds(*value)))
+            }
         }
-        let (y, height, colour, tip) = (top + pitch * 0.15, pitch * 0.7, COLOURS[0], escape(name));
-        svg += &format!(
-            r#"<rect x="{NAMES}" y="{y:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}"><title>{tip}</title></rect>"#
-        );
-    }
-    figure(title, "", bottom + HEIGHT - BOTTOM, &svg)
+    };
+    figure(title, Markup::default(), bottom + HEIGHT - BOTTOM, drawing)
 }

@@ -1,52 +1,35 @@
-//! Pieces of HTML. All text goes through [`escape`], so that a name from a file stays text.
+//! Pieces of HTML that several parts of the page share.
 
-use crate::table::{Table, printable};
+use maud::{Markup, Render, html};
 
-pub(super) fn escape(text: &str) -> String {
-    let swaps = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-    ];
-    swaps
-        .iter()
-        .fold(printable(text), |text, (from, to)| text.replace(*from, to))
-}
+use crate::table::Table;
 
-pub(super) fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>", escape(text))
-}
-
-pub(super) fn group(class: &str, html: impl IntoIterator<Item = String>) -> String {
-    format!("<div class=\"{class}\">{}</div>\n", String::from_iter(html))
+pub(super) fn charts(figures: Vec<Markup>) -> Markup {
+    html! {
+        div.charts { @for figure in figures { (figure) } }
+    }
 }
 
 /// Each cell carries its column's name, by which a narrow screen lists a wide table row by row.
-pub(super) fn table(table: &Table) -> String {
-    let header: String = table
-        .header
-        .iter()
-        .map(|cell| element("th", cell))
-        .collect();
-    let row = |cells: &Vec<String>| {
-        let cell = |(text, name): (&String, &String)| {
-            format!("<td data-name=\"{}\">{}</td>", escape(name), escape(text))
-        };
-        format!(
-            "<tr>{}</tr>",
-            String::from_iter(cells.iter().zip(&table.header).map(cell))
-        )
-    };
-    let body: String = table.rows.iter().map(row).collect();
-    let class = if table.header.len() > 4 {
-        "table wide"
-    } else {
-        "table"
-    };
-    group(class, [format!("<table><tr>{header}</tr>{body}</table>")])
+pub(super) fn table(table: &Table) -> Markup {
+    html! {
+        div.table.wide[table.header.len() > 4] {
+            table {
+                tr { @for name in &table.header { th { (name) } } }
+                @for row in &table.rows {
+                    tr {
+                        @for (text, name) in row.iter().zip(&table.header) {
+                            td data-name=(name) { (text) }
+                        }
+                    }
+                }
+            }
+        }
+    }
 }
 
-pub(super) fn paragraphs(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| element("p", &line)).collect()
+pub(super) fn paragraphs(lines: impl IntoIterator<Item = impl Render>) -> Markup {
+    html! {
+        @for line in lines { p { (line) } }
+    }
 }

@@ -1,9 +1,13 @@
 //! Results as one HTML page, with no script and nothing to fetch.
+//!
+//! maud escapes all text, so a name from a file stays text.
 
 mod chart;
 mod html;
 mod plots;
 mod trace_plots;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::stress::output::answers::Answers;
 use crate::stress::output::fills::exact_percent;
@@ -12,22 +16,22 @@ use crate::stress::output::results::Results;
 use crate::stress::output::tasks::{Tasks, Wait, WaitsOfAll};
 use crate::stress::output::units::{bytes, count, number, percent, seconds};
 use crate::stress::output::what_if::WhatIf;
-use html::{element, escape, group, paragraphs, table};
+use crate::table::printable;
+use html::{charts, paragraphs, table};
+
+/// The page may load nothing, and has only its own style.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// The headline figures, each with its label.
-fn cards(run: &Outcome, figures: Vec<(String, String)>) -> String {
-    let card = |class, (value, label): (String, String)| {
-        group(class, [element("b", &value), escape(&label)])
-    };
-    let class = if run.violations > 0 { "bad" } else { "" };
-    let violations = card(class, (count(run.violations), "violations".to_owned()));
-    group(
-        "cards",
-        figures
-            .into_iter()
-            .map(|each| card("", each))
-            .chain([violations]),
-    )
+fn cards(run: &Outcome, figures: Vec<(String, String)>) -> Markup {
+    html! {
+        div.cards {
+            @for (value, label) in figures {
+                div { b { (value) } (label) }
+            }
+            div.bad[run.violations > 0] { b { (count(run.violations)) } "violations" }
+        }
+    }
 }
 
 fn speed_figures(run: &Outcome) -> Vec<(String, String)> {
@@ -87,82 +91,89 @@ fn task_figures(tasks: &Tasks) -> Vec<(String, String)> {
     figures
 }
 
-fn explained((title, waits): (&str, &[Wait])) -> String {
-    let items = waits
-        .iter()
-        .map(|wait| element("h4", &wait.heading()) + &paragraphs(wait.why.sentences()));
-    group("explained", [element("h3", title)].into_iter().chain(items))
+fn explained(title: &str, waits: &[Wait]) -> Markup {
+    html! {
+        div.explained {
+            h3 { (title) }
+            @for wait in waits {
+                h4 { (wait.heading()) }
+                (paragraphs(wait.why.sentences()))
+            }
+        }
+    }
 }
 
-fn speed(run: &Outcome) -> String {
-    element("p", &run.host())
-        + &group("charts", plots::of_run(run))
-        + &group("tables", run.tables().iter().map(table))
+fn speed(run: &Outcome) -> Markup {
+    html! {
+        p { (run.host()) }
+        (charts(plots::of_run(run)))
+        div.tables { @for each in run.tables() { (table(&each)) } }
+    }
 }
 
 /// A trace leads with its tasks, and keeps the allocator's speed folded away.
-fn section(run: &Outcome) -> String {
+fn section(run: &Outcome) -> Markup {
     let notes = paragraphs(run.caveats().into_iter().chain(run.findings()));
-    let body = match &run.tasks {
-        None => vec![cards(run, speed_figures(run)), speed(run), notes],
-        Some(tasks) => vec![
-            cards(run, task_figures(tasks)),
-            notes,
-            group("tables", tasks.tables().iter().map(table)),
-            tasks.explained().map(explained).collect(),
-            group(
-                "charts",
-                match tasks.fill {
-                    Some(_) => trace_plots::of_fills(&WhatIf::all(std::slice::from_ref(run))),
-                    None => trace_plots::of_tasks(tasks),
-                },
-            ),
-            format!(
-                "<details><summary>The allocator's speed</summary>{}</details>",
-                speed(run)
-            ),
-        ],
-    };
-    element("h2", &run.title()) + &element("p", &run.inputs()) + &body.concat()
+    html! {
+        h2 { (run.title()) }
+        p { (run.inputs()) }
+        @if let Some(tasks) = &run.tasks {
+            (cards(run, task_figures(tasks)))
+            (notes)
+            div.tables { @for each in tasks.tables() { (table(&each)) } }
+            @for (title, waits) in tasks.explained() { (explained(title, waits)) }
+            @if tasks.fill.is_some() {
+                (charts(trace_plots::of_fills(&WhatIf::all(std::slice::from_ref(run)))))
+            } @else {
+                (charts(trace_plots::of_tasks(tasks)))
+            }
+            details {
+                summary { "The allocator's speed" }
+                (speed(run))
+            }
+        } @else {
+            (cards(run, speed_figures(run)))
+            (speed(run))
+            (notes)
+        }
+    }
 }
 
-fn answers(answers: &Answers) -> String {
-    let charts = trace_plots::of_what_ifs(&answers.what_ifs, &answers.featured);
-    group("answers", [paragraphs(answers.sentences.iter().cloned())])
-        + &group("charts", charts)
-        + &group("tables whole", answers.tables.iter().map(table))
+fn answers(answers: &Answers) -> Markup {
+    html! {
+        div.answers { (paragraphs(&answers.sentences)) }
+        (charts(trace_plots::of_what_ifs(&answers.what_ifs, &answers.featured)))
+        div.tables.whole { @for each in &answers.tables { (table(each)) } }
+    }
 }
 
 impl Results {
     /// One self-contained page with the figures and their charts.
     pub(crate) fn to_html(&self) -> String {
         let together = self.answers();
-        let mut body = together.as_ref().map(answers).unwrap_or_default();
-        body.extend(self.sweep_table().map(|sweep| {
-            element("h2", "Scaling")
-                + &group("charts", plots::of_sweep(&self.runs))
-                + &group("tables", [table(&sweep)])
-        }));
-        body.extend(self.shown_in_full(together.as_ref()).map(section));
-        format!(
-            r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>apportion stress: {workload}</title>
-<style>
-{style}</style>
-</head>
-<body>
-<h1>apportion stress</h1>
-{body}
-</body>
-</html>
-"#,
-            workload = escape(&self.runs[0].workload),
-            style = include_str!("style.css"),
-        )
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    title { "apportion stress: " (self.runs[0].workload) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 { "apportion stress" }
+                    @if let Some(together) = &together { (answers(together)) }
+                    @if let Some(sweep) = self.sweep_table() {
+                        h2 { "Scaling" }
+                        (charts(plots::of_sweep(&self.runs)))
+                        div.tables { (table(&sweep)) }
+                    }
+                    @for run in self.shown_in_full(together.as_ref()) { (section(run)) }
+                }
+            }
+        };
+        // maud lets control characters through, and a name from a file may hold some.
+        printable(&page.into_string())
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use maud::Markup;
+
 use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
 use crate::stress::output::outcome::{Outcome, Pace, Point};
 use crate::stress::output::units::{MEBIBYTE, count};
@@ -9,7 +11,7 @@ use crate::stress::output::units::{MEBIBYTE, count};
 const SHARE: &str = "dominant share (% of the cluster)";
 const UTILISATION: &str = "% of the cluster";
 
-pub(super) fn of_run(run: &Outcome) -> Vec<String> {
+pub(super) fn of_run(run: &Outcome) -> Vec<Markup> {
     let time = || linear("time measured (s)");
     let over_time = |title, label, of: fn(&Point) -> Option<f64>| {
         let points = run
@@ -74,7 +76,7 @@ pub(super) fn of_run(run: &Outcome) -> Vec<String> {
     charts
 }
 
-fn latency(run: &Outcome) -> String {
+fn latency(run: &Outcome) -> Markup {
     let curve = |name: &str, pace: &Pace| {
         let points = pace
             .call_curve
@@ -97,7 +99,7 @@ fn latency(run: &Outcome) -> String {
     )
 }
 
-pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<String> {
+pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<Markup> {
     let label = runs[0].headline_label();
     let threads = Axis {
         label: "threads".to_owned(),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use maud::Markup;
+
 use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
 use crate::stress::output::tasks::{FillPoint, Moment, Tasks, WaitsOfAll};
 use crate::stress::output::units::time_unit;
@@ -12,9 +14,9 @@ const MOST_ROLE_CHARTS: usize = 4;
 
 /// Bars of waits in a unit that suits them. A wait that never ends gets a word in place of a bar.
 /// There is no chart if nobody waited.
-fn wait_bars(title: &str, waits: Vec<(String, f64)>) -> String {
+fn wait_bars(title: &str, waits: Vec<(String, f64)>) -> Markup {
     if waits.iter().all(|&(_, wait)| wait == 0.0) {
-        return String::new();
+        return Markup::default();
     }
     let finite = waits
         .iter()
@@ -28,7 +30,7 @@ fn wait_bars(title: &str, waits: Vec<(String, f64)>) -> String {
     bars(title, &format!("p95 wait ({unit})"), &scaled)
 }
 
-pub(super) fn of_tasks(tasks: &Tasks) -> Vec<String> {
+pub(super) fn of_tasks(tasks: &Tasks) -> Vec<Markup> {
     // After a rush of arrivals, a few long tasks would squeeze it all against the left edge.
     let middle = tasks.history.get(tasks.history.len() / 2);
     let is_rush = middle
@@ -85,7 +87,7 @@ pub(super) fn of_tasks(tasks: &Tasks) -> Vec<String> {
 }
 
 /// Allocation and fragmentation against the arriving load, with a line for each what-if.
-pub(super) fn of_fills(all: &[WhatIf]) -> Vec<String> {
+pub(super) fn of_fills(all: &[WhatIf]) -> Vec<Markup> {
     // Until about here every placement allocates all that arrives, and the lines are one.
     const CROWDED_PERCENT: f64 = 80.0;
     let series = |of: fn(&FillPoint) -> f64| -> Vec<Series> {
@@ -128,7 +130,7 @@ pub(super) fn of_fills(all: &[WhatIf]) -> Vec<String> {
     ]
 }
 
-pub(super) fn of_what_ifs(all: &[WhatIf], featured: &[WhatIf]) -> Vec<String> {
+pub(super) fn of_what_ifs(all: &[WhatIf], featured: &[WhatIf]) -> Vec<Markup> {
     if all.iter().all(WhatIf::is_fill) {
         return of_fills(all);
     }
@@ -154,7 +156,7 @@ pub(super) fn of_what_ifs(all: &[WhatIf], featured: &[WhatIf]) -> Vec<String> {
 
 /// Waits, unplaceable tasks and use against the number of agents, with a line for each policy
 /// and placement.
-fn by_size(all: &[WhatIf]) -> Vec<String> {
+fn by_size(all: &[WhatIf]) -> Vec<Markup> {
     let series = |name: &str, of: &dyn Fn(&Tasks) -> Option<f64>| -> Vec<Series> {
         let mut series: BTreeMap<String, Vec<_>> = BTreeMap::new();
         for what_if in all {
