@@ -51,6 +51,10 @@ impl Agent {
     }
 
     /// Its fault domain, if the file gives one.
+    #[cfg_attr(
+        not(feature = "master"),
+        allow(dead_code, reason = "only the master reads it")
+    )]
     pub(crate) fn domain(&self) -> Option<&Domain> {
         self.domain.as_ref()
     }
@@ -63,6 +67,10 @@ impl Agent {
     }
 
     /// As [`Self::spec`], for an allocator that has a fault domain.
+    #[cfg_attr(
+        not(feature = "master"),
+        allow(dead_code, reason = "only the master reads it")
+    )]
     pub(crate) fn spec_with_domain(&self) -> AgentSpec {
         match &self.domain {
             Some(domain) => self.spec_with(self.info().with_domain(domain.clone())),
@@ -125,6 +133,10 @@ impl Framework {
     }
 
     /// Its name, or its id if the file gives none.
+    #[cfg_attr(
+        not(feature = "master"),
+        allow(dead_code, reason = "only the master reads it")
+    )]
     pub(crate) fn name(&self) -> &str {
         &self.name
     }

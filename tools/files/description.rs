@@ -48,6 +48,10 @@ impl Cluster {
     }
 
     /// A fault domain for the master: one in the region that has the most agents.
+    #[cfg_attr(
+        not(feature = "master"),
+        allow(dead_code, reason = "only the master reads it")
+    )]
     pub(crate) fn domain(&self) -> Option<&Domain> {
         let mut regions = BTreeMap::new();
         for domain in self.agents.iter().filter_map(Agent::domain) {
