@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::log::Origin;
 use super::operate::Principal;
 use super::{
-    Accepted, Action, AgentCapability, AgentState, Applied, Contents, DeviceAmounts, Devices,
-    Executor, Generations, Held, HoldId, HoldKind, Holder, NewFilter, Notice, Offered, Operation,
-    OperationError, Task, gpus,
+    Accepted, Action, AgentCapability, AgentState, Applied, DeviceAmounts, Devices, Executor,
+    Generations, Held, HoldId, HoldKind, Holder, NewFilter, Notice, Offered, Operation,
+    OperationError, Task, TaskStage, gpus,
 };
 use crate::resources::{self, Conversion, Resource, Resources, Role, Scalar};
 
@@ -164,10 +164,10 @@ impl Spending<'_> {
             .contents
             .as_deref()
             .filter(|_| kind == HoldKind::Task);
-        let rank = |contents| Contents::rank_of(contents, &resources, &self.offered.resources);
-        let ranked = contents
-            .and_then(rank)
-            .and_then(|rank| rank.for_task(Some(self.answer.now)));
+        let copy =
+            contents.and_then(|contents| contents.copy_for(&resources, &self.offered.resources));
+        let ranked =
+            copy.and_then(|copy| copy.request.rank.for_task(copy.origin, TaskStage::Running));
         let holder = self.holder;
         self.agent.begin_hold(Held {
             kind,
@@ -175,6 +175,7 @@ impl Spending<'_> {
             name,
             resources,
             devices,
+            started: Some(self.answer.now),
             ranked,
         })
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use smallvec::SmallVec;
 
-use super::{AgentId, DeviceAmounts, Devices, Rank, RequestId, Task};
+use super::{AgentId, DeviceAmounts, Devices, Origin, Rank, RequestId, Task};
 use crate::resources::Resources;
 
 /// What a request's offers and tasks need to know of it.
@@ -26,6 +26,7 @@ pub(crate) struct TaskCopy {
     pub(crate) request: Arc<Requested>,
     pub(crate) resources: Resources,
     pub(crate) devices: Devices,
+    pub(crate) origin: Origin,
 }
 
 impl TaskCopy {
@@ -61,6 +62,18 @@ impl Contents {
         self.copies.push(copy);
     }
 
+    /// Takes out one of a request's copies that has these resources and devices.
+    pub(crate) fn remove(&mut self, resources: &Resources, devices: Devices) {
+        let is_it = |copy: &TaskCopy| copy.resources == *resources && copy.devices == devices;
+        let at = self
+            .copies
+            .iter()
+            .rposition(is_it)
+            .expect("the copy was granted");
+        self.copies.remove(at);
+        self.gpus.take(devices, resources);
+    }
+
     pub(super) fn join(&mut self, other: &Self) {
         self.copies.extend(other.copies.iter().cloned());
         self.gpus.join(&other.gpus);
@@ -72,17 +85,16 @@ impl Contents {
         runs.map(|run| (&*run[0].request, run.len() as u32))
     }
 
-    /// The rank of a task that is launched from a pool of offers with these contents.
+    /// The copy whose rank a task gets, when it is launched from a pool of offers with these contents.
     ///
     /// A pool that is all of one request gives its rank to every task. In a mixed pool a task gets
     /// that of a copy which is exactly its size, so that no other task becomes preemptible by chance.
-    pub(super) fn rank_of(&self, task: &Resources, pool: &Resources) -> Option<&Rank> {
+    pub(super) fn copy_for(&self, task: &Resources, pool: &Resources) -> Option<&TaskCopy> {
         let exact = self.copies.iter().find(|copy| copy.resources == *task);
         let is_unmixed = || {
             let copies = self.copies.iter().map(|copy| &copy.resources);
             self.requests().count() == 1 && copies.sum::<Resources>() == *pool
         };
-        let copy = exact.or_else(|| self.copies.first().filter(|_| is_unmixed()))?;
-        Some(&copy.request.rank)
+        exact.or_else(|| self.copies.first().filter(|_| is_unmixed()))
     }
 }

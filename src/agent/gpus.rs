@@ -135,17 +135,6 @@ impl DeviceAmounts {
             .all(|(device, &amount)| self.get(device) >= amount)
     }
 
-    /// Moves what it has of device 0 to the one with most `free`, device 1 to the next, and so on.
-    pub(crate) fn move_to_emptiest(&mut self, free: &Self) {
-        let mut emptiest: Vec<usize> = (0..free.0.len()).collect();
-        emptiest.sort_by_key(|&device| std::cmp::Reverse(free.0[device]));
-        let amounts = std::mem::take(&mut self.0);
-        emptiest
-            .into_iter()
-            .zip(amounts)
-            .for_each(|(device, amount)| self.add_to(device, amount));
-    }
-
     /// Where an amount fits: a part on the fullest device that has room, and whole GPUs on the first
     /// untouched ones.
     pub(crate) fn find(&self, thousandths: i64) -> Option<Devices> {

@@ -33,6 +33,8 @@ pub(crate) struct Held {
     pub(crate) resources: Resources,
     /// Its GPUs, on an agent that shares them.
     pub(crate) devices: Devices,
+    /// `None` if it came with its agent, which did not say when it started.
+    pub(crate) started: Option<Instant>,
     /// `None` for the default rank, which nearly every hold has.
     pub(crate) ranked: Option<Arc<Ranked>>,
 }
@@ -49,8 +51,7 @@ pub(crate) struct Rank {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Ranked {
     pub(crate) rank: Rank,
-    /// `None` if it was running before its agent registered.
-    pub(crate) launched: Option<Instant>,
+    pub(crate) origin: Origin,
     pub(crate) stage: TaskStage,
 }
 
@@ -58,19 +59,44 @@ pub(crate) struct Ranked {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TaskStage {
     Running,
-    BeingEvicted { since: Instant },
+    /// The time is not known if the eviction began before a failover.
+    BeingEvicted {
+        since: Option<Instant>,
+    },
+}
+
+/// How far a role's guarantee covers some work.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    #[default]
+    Borrowing,
+    /// Only in the work's dominant resource.
+    PartlyGuaranteed,
+    Guaranteed,
+}
+
+/// How a preemptible task came by its room, which bears on who may evict it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    #[default]
+    Free,
+    /// From what the request with this serial number was saving up.
+    Borrowed(u64),
+    /// By evicting another role's work. It had this standing then, and was granted in this round.
+    Evicted { standing: Standing, round: u64 },
 }
 
 impl Rank {
-    pub(super) fn for_task(&self, launched: Option<Instant>) -> Option<Arc<Ranked>> {
-        let (rank, stage) = (self.clone(), TaskStage::Running);
-        (rank != Self::default()).then(|| {
-            Arc::new(Ranked {
-                rank,
-                launched,
-                stage,
-            })
-        })
+    pub(super) fn for_task(&self, origin: Origin, stage: TaskStage) -> Option<Arc<Ranked>> {
+        if *self == Self::default() {
+            return None;
+        }
+        let rank = self.clone();
+        Some(Arc::new(Ranked {
+            rank,
+            origin,
+            stage,
+        }))
     }
 }
 
@@ -80,6 +106,12 @@ impl Held {
     pub(crate) fn preemptible(&self) -> Option<&Ranked> {
         let ranked = self.ranked.as_deref()?;
         (ranked.rank.preemptible && self.kind == HoldKind::Task).then_some(ranked)
+    }
+
+    /// Whether it is a preemptible task that is not being evicted yet.
+    pub(crate) fn is_evictable(&self) -> bool {
+        self.preemptible()
+            .is_some_and(|task| task.stage == TaskStage::Running)
     }
 }
 
@@ -177,6 +209,15 @@ impl Holdings {
             self.used += &resources;
             check_amounts(&self.used)?;
             let (kind, name) = (usage.kind, usage.name.clone());
+            let stage = match usage.is_being_evicted {
+                true if kind != HoldKind::Task || !usage.rank.preemptible => {
+                    return Err(AgentError::invalid(
+                        "only a preemptible task can be being evicted",
+                    ));
+                }
+                true => TaskStage::BeingEvicted { since: None },
+                false => TaskStage::Running,
+            };
             entries.push((
                 key(self.next_serial),
                 Held {
@@ -185,7 +226,8 @@ impl Holdings {
                     name,
                     resources,
                     devices: devices.next().unwrap_or_default(),
-                    ranked: usage.rank.for_task(None),
+                    started: usage.started,
+                    ranked: usage.rank.for_task(Origin::Free, stage),
                 },
             ));
             self.next_serial += 1;
@@ -232,7 +274,7 @@ impl AgentState {
         let running = held
             .preemptible()
             .filter(|task| task.stage == TaskStage::Running)?;
-        let stage = TaskStage::BeingEvicted { since: now };
+        let stage = TaskStage::BeingEvicted { since: Some(now) };
         held.ranked = Some(Arc::new(Ranked {
             stage,
             ..running.clone()

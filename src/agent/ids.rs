@@ -86,7 +86,7 @@ impl AgentVersion {
 }
 
 /// Tells an offer from the others of its agent and epoch.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))] // Without padding, an offer in a snapshot fills just two cache lines.
 pub(crate) struct OfferKey {
     /// The swap that made the offer.
@@ -146,6 +146,15 @@ pub struct RequestId {
     pub(crate) term: u64,
     pub(crate) serial: u64,
     pub(crate) slot: u32,
+}
+
+impl RequestId {
+    /// No request has this id.
+    pub(crate) const NONE: Self = Self {
+        term: 0,
+        serial: u64::MAX,
+        slot: 0,
+    };
 }
 
 /// Implements `Display` and `FromStr` as a prefix and numbers joined by dots.

@@ -35,7 +35,7 @@ pub enum RescindCause {
     WeightChanged,
     /// A quota changed.
     QuotaChanged,
-    /// It was an open offer that had gone unanswered, and a request took its resources.
+    /// It had gone unanswered, and a request took its resources.
     Taken,
     /// Its request was withdrawn.
     RequestEnded,
@@ -123,7 +123,8 @@ pub struct Eviction {
     pub agent: AgentId,
     /// The first version of the agent that shows it as being evicted.
     pub version: AgentVersion,
-    /// The request that needs its room.
+    /// The request that needs its room. For the rest of a gang whose eviction began before a failover,
+    /// it names no request.
     pub request: RequestId,
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     AgentState, Contents, Ending, Fate, FrameworkId, Holder, MemberId, Notice, OfferError, OfferId,
-    OfferKey, Rescind, RescindCause,
+    OfferKey, Rescind, RescindCause, TaskCopy,
 };
 use crate::resources::Resources;
 
@@ -43,6 +43,35 @@ impl Offered {
         self.contents
             .as_ref()
             .is_some_and(|contents| !contents.copies.is_empty())
+    }
+
+    #[inline]
+    pub(crate) fn copies(&self) -> &[TaskCopy] {
+        self.contents
+            .as_ref()
+            .map_or(&[], |contents| &contents.copies)
+    }
+
+    /// Whether all of it is for preemptible tasks. A claim can pool such an offer with others.
+    #[inline]
+    pub(crate) fn is_preemptible(&self) -> bool {
+        let copies = self.copies();
+        let is_unmixed =
+            || copies.iter().map(|copy| &copy.resources).sum::<Resources>() == self.resources;
+        !copies.is_empty()
+            && copies.iter().all(|copy| copy.request.rank.preemptible)
+            && (!self.is_claimed() || is_unmixed())
+    }
+
+    /// The gangs that it has copies of, each by its framework and name.
+    #[inline]
+    pub(crate) fn gangs(&self) -> impl Iterator<Item = (FrameworkId, Arc<str>)> {
+        let requests = self
+            .contents
+            .iter()
+            .flat_map(|contents| contents.requests());
+        requests
+            .filter_map(|(request, _)| Some((self.holder.framework, request.rank.gang.clone()?)))
     }
 
     /// Tells its requests what became of its copies. Whoever takes an offer out of the snapshot for

@@ -1,6 +1,7 @@
 //! What an agent brings when it registers.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::{AgentError, AgentInfo, HoldKind, Rank, Unavailability, gpus};
 use crate::limits::{MAX_AGENT_AMOUNT, MAX_SHARED_GPUS};
@@ -119,6 +120,8 @@ pub struct Usage {
     pub(crate) name: Option<Arc<str>>,
     pub(crate) rank: Rank,
     pub(crate) gpus: Box<[u32]>,
+    pub(crate) started: Option<Instant>,
+    pub(crate) is_being_evicted: bool,
 }
 
 impl Usage {
@@ -132,6 +135,8 @@ impl Usage {
             name: None,
             rank: Rank::default(),
             gpus: Box::default(),
+            started: None,
+            is_being_evicted: false,
         }
     }
 
@@ -171,6 +176,21 @@ impl Usage {
     #[must_use]
     pub fn with_preemptible(mut self, preemptible: bool) -> Self {
         self.rank.preemptible = preemptible;
+        self
+    }
+
+    /// Says when it started. Without this, its run time counts from the next round.
+    #[must_use]
+    pub fn with_started(mut self, started: Instant) -> Self {
+        self.started = Some(started);
+        self
+    }
+
+    /// With `true`, a preemptible task has been asked to end already. Its room is counted on, no
+    /// [`Eviction`](crate::Eviction) comes for it, and the rest of its gang is evicted.
+    #[must_use]
+    pub fn with_being_evicted(mut self, is_being_evicted: bool) -> Self {
+        self.is_being_evicted = is_being_evicted;
         self
     }
 
@@ -222,6 +242,16 @@ impl Usage {
     /// Whether it may be evicted.
     pub fn is_preemptible(&self) -> bool {
         self.rank.preemptible
+    }
+
+    /// When it started, if that is known.
+    pub fn started(&self) -> Option<Instant> {
+        self.started
+    }
+
+    /// Whether it has been asked to end.
+    pub fn is_being_evicted(&self) -> bool {
+        self.is_being_evicted
     }
 
     /// The name of its gang, if it is in one.

@@ -82,7 +82,7 @@ impl Request {
         Self { priority, ..self }
     }
 
-    /// With `true`, it may borrow what is kept for guarantees, and its tasks may be evicted.
+    /// With `true`, it may borrow what is kept for guarantees or is being saved up, and its tasks may be evicted.
     pub fn with_preemptible(self, preemptible: bool) -> Self {
         Self {
             preemptible,
@@ -137,6 +137,12 @@ impl Request {
     /// Whether it is a gang.
     pub fn is_gang(&self) -> bool {
         self.gang
+    }
+
+    /// How many copies must be dealt together.
+    #[inline]
+    pub(crate) fn at_once(&self) -> u32 {
+        if self.gang { self.count } else { 1 }
     }
 
     pub(crate) fn check(&self) -> Result<(), FrameworkError> {

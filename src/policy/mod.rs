@@ -26,6 +26,7 @@ pub(crate) mod plan;
 pub(crate) mod quota;
 mod reason;
 pub(crate) mod requests;
+mod tally;
 pub(crate) mod views;
 
 use std::time::Instant;

@@ -99,6 +99,40 @@ pub enum Reason {
         /// Those that have not been released yet, on any agent.
         tasks: Vec<HoldId>,
     },
+    /// A copy would fit without a preemptible task that the request may not evict.
+    #[non_exhaustive]
+    Protected {
+        /// The task.
+        task: HoldId,
+        /// What protects it, in words.
+        rule: &'static str,
+    },
+    /// A copy would fit without a task that was evicted too long ago to be counted on.
+    #[non_exhaustive]
+    NotEnded {
+        /// The task.
+        task: HoldId,
+        /// Since it was asked to end.
+        waited: Duration,
+    },
+    /// It has launched nothing from offers like this one, and so stands behind others for now.
+    #[non_exhaustive]
+    BackedOff {
+        /// How long that still lasts, unless it launches or revives.
+        remaining: Duration,
+    },
+    /// The whole gang would not fit even if every agent were idle. Its kind is `too_large` too.
+    #[non_exhaustive]
+    GangTooLarge {
+        /// How many copies would fit together.
+        fits: u32,
+        /// How many the gang has.
+        wanted: u32,
+        /// The attribute whose value its copies must share, if any.
+        same: Option<String>,
+        /// The attribute of which each copy needs its own value, if any.
+        apart: Option<String>,
+    },
     /// A copy would fit here, but the whole gang does not fit yet.
     #[non_exhaustive]
     GangIncomplete {
@@ -143,25 +177,28 @@ impl Reason {
             Self::NextRound => (0, "next_round"),
             Self::Evicting { .. } => (1, "evicting"),
             Self::Behind { .. } => (2, "behind"),
-            Self::GangIncomplete { .. } => (3, "gang"),
-            Self::Offered { .. } => (4, "offered"),
-            Self::Filtered { .. } => (5, "filtered"),
-            Self::HeldBack { .. } => (6, "held_back"),
-            Self::QuotaLimit(_) => (7, "quota_limit"),
-            Self::Earmarked { .. } => (8, "earmarked"),
-            Self::Reserved(_) => (9, "reserved"),
-            Self::BelowMinimum => (10, "below_minimum"),
-            Self::InUse | Self::Short { .. } => (11, "in_use"),
-            Self::FrameworkLacks(_) => (12, "framework_capability"),
-            Self::AgentLacks(_) => (13, "agent_capability"),
-            Self::TooLarge { .. } => (14, "too_large"),
-            Self::Constraint(_) => (15, "constraint"),
-            Self::NotWhitelisted => (16, "not_whitelisted"),
-            Self::AgentDeactivated => (17, "agent_deactivated"),
-            Self::Suppressed => (18, "suppressed"),
-            Self::NoRoles => (19, "no_roles"),
-            Self::Inactive => (20, "inactive"),
-            Self::Halted(_) => (21, "halted"),
+            Self::BackedOff { .. } => (3, "backed_off"),
+            Self::GangIncomplete { .. } => (4, "gang"),
+            Self::Offered { .. } => (5, "offered"),
+            Self::Filtered { .. } => (6, "filtered"),
+            Self::HeldBack { .. } => (7, "held_back"),
+            Self::QuotaLimit(_) => (8, "quota_limit"),
+            Self::Earmarked { .. } => (9, "earmarked"),
+            Self::NotEnded { .. } => (10, "not_ended"),
+            Self::Protected { .. } => (11, "protected"),
+            Self::Reserved(_) => (12, "reserved"),
+            Self::BelowMinimum => (13, "below_minimum"),
+            Self::InUse | Self::Short { .. } => (14, "in_use"),
+            Self::FrameworkLacks(_) => (15, "framework_capability"),
+            Self::AgentLacks(_) => (16, "agent_capability"),
+            Self::GangTooLarge { .. } | Self::TooLarge { .. } => (17, "too_large"),
+            Self::Constraint(_) => (18, "constraint"),
+            Self::NotWhitelisted => (19, "not_whitelisted"),
+            Self::AgentDeactivated => (20, "agent_deactivated"),
+            Self::Suppressed => (21, "suppressed"),
+            Self::NoRoles => (22, "no_roles"),
+            Self::Inactive => (23, "inactive"),
+            Self::Halted(_) => (24, "halted"),
         }
     }
 }
@@ -247,6 +284,39 @@ impl fmt::Display for Reason {
             Self::Evicting { tasks } => {
                 f.write_str("waits for evicted tasks to end: ")?;
                 write_some(f, tasks)
+            }
+            Self::Protected { task, rule } => write!(f, "may not evict task {task}: {rule}"),
+            Self::NotEnded { task, waited } => {
+                let seconds = waited.as_secs_f64();
+                write!(
+                    f,
+                    "task {task} was evicted {seconds:.3} s ago, and has not ended"
+                )
+            }
+            Self::BackedOff { remaining } => {
+                let seconds = remaining.as_secs_f64();
+                write!(
+                    f,
+                    "launched nothing from such offers, and is backed off for another {seconds:.3} s"
+                )
+            }
+            Self::GangTooLarge {
+                fits,
+                wanted,
+                same,
+                apart,
+            } => {
+                write!(
+                    f,
+                    "could never fit: idle agents would hold {fits} of the gang's {wanted} copies"
+                )?;
+                if let Some(same) = same {
+                    write!(f, " in one {same}")?;
+                }
+                if let Some(apart) = apart {
+                    write!(f, ", each with its own {apart}")?;
+                }
+                Ok(())
             }
             Self::GangIncomplete { fits, wanted } => {
                 write!(f, "only {fits} of the gang's {wanted} copies fit")

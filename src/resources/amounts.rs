@@ -168,8 +168,8 @@ impl Amounts {
 
     #[must_use]
     pub(crate) fn times(&self, factor: u32) -> Self {
-        let mut product = Self::default();
-        for (name, millis) in self.iter() {
+        let mut product = Self::from_inline(self.inline.map(|millis| millis * i128::from(factor)));
+        for (name, millis) in self.others() {
             product.add_named(name, millis * i128::from(factor));
         }
         product
@@ -225,6 +225,14 @@ impl Amounts {
     #[inline]
     pub(crate) fn has_others(&self) -> bool {
         self.others.is_some()
+    }
+
+    /// Its greatest part of any one name in `whole`.
+    pub(crate) fn largest_part_of(&self, whole: &Self) -> f64 {
+        let parts = self
+            .iter()
+            .map(|(name, millis)| millis as f64 / whole.get(name).max(1) as f64);
+        parts.fold(0.0, f64::max)
     }
 
     /// A sum too large for a [`Scalar`] shows as the largest one.

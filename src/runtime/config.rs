@@ -49,6 +49,7 @@ pub struct Config {
     pub(super) placement: Placement,
     pub(super) back_off: Option<Duration>,
     pub(super) save_up_after: Duration,
+    pub(super) min_run_time: Duration,
     pub(super) allocation_interval: Duration,
     pub(super) offer_timeout: Option<Duration>,
     pub(super) min_allocatable: Vec<Quantities>,
@@ -76,6 +77,7 @@ impl Default for Config {
             placement: Placement::default(),
             back_off: None,
             save_up_after: Settings::DEFAULT_SAVE_UP_AFTER,
+            min_run_time: Settings::DEFAULT_MIN_RUN_TIME,
             allocation_interval: Duration::from_secs(1),
             offer_timeout: None,
             min_allocatable: vec![least("cpus", 10), least("mem", 32_000)],
@@ -147,6 +149,15 @@ impl Config {
     pub fn save_up_after(self, save_up_after: Duration) -> Self {
         Self {
             save_up_after,
+            ..self
+        }
+    }
+
+    /// How long a preemptible task runs before it may be evicted for another role's fair share, 10
+    /// minutes by default. It does not delay an eviction for a guarantee or a priority.
+    pub fn min_run_time(self, min_run_time: Duration) -> Self {
+        Self {
+            min_run_time,
             ..self
         }
     }
@@ -309,6 +320,11 @@ impl Config {
         require(
             self.recovery_timeout <= YEAR,
             "recovery_timeout",
+            "must be at most 365 days",
+        )?;
+        require(
+            self.min_run_time <= YEAR,
+            "min_run_time",
             "must be at most 365 days",
         )?;
         require(

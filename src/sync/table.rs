@@ -114,12 +114,15 @@ impl<T: Send + Sync + 'static> Table<T> {
         while !self.swap(slot, self.load(slot, &pin), super::draft(value), &pin) {}
     }
 
-    /// Visits every filled slot. Each is read at its own instant, under its own pin.
+    /// Visits every filled slot. Each is read at its own instant. A pin lasts for only a few, so
+    /// that replaced values are still freed meanwhile.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(&T)) {
-        for cell in self.chunks().flat_map(|chunk| &chunk.cells) {
-            if let Some(value) = cell.load(&super::pin()) {
-                visit(value);
-            }
+        for cells in self.chunks().flat_map(|chunk| chunk.cells.chunks(64)) {
+            let pin = super::pin();
+            cells
+                .iter()
+                .filter_map(|cell| cell.load(&pin))
+                .for_each(&mut visit);
         }
     }
 

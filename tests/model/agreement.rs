@@ -80,11 +80,11 @@ const CROWDED: Shape = Shape {
 
 /// When one seed is repeated, this prints the calls that lead to its failure.
 pub(crate) fn step(model: &mut Model, reals: &mut [Real], call: &Call) -> Outcome {
-    if !seeds::are_many() {
+    if seeds::is_one() {
         println!("{call:?}");
     }
     let outcomes: Vec<Outcome> = reals.iter_mut().map(|real| real.apply(call)).collect();
-    if !seeds::are_many() && outcomes[0] != Outcome::default() {
+    if seeds::is_one() && outcomes[0] != Outcome::default() {
         println!("    {:?}", outcomes[0]);
     }
     let expected = model.apply(call, &outcomes[0]);

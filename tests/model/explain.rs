@@ -77,10 +77,12 @@ impl Case<'_> {
                 would_take && !roles.is_empty() && roles.iter().all(is_waiting)
             }
             Reason::QuotaLimit(limited) => {
+                // A limit is named before offers and filters, which will pass.
+                let view = seat.view(&unused);
                 let plain = view.filter(Resource::is_plain);
                 let cuts =
                     |it: &Model| it.limits(&Books::of(it), role).chop_as_limits(&plain) != plain;
-                would_take
+                seat.is_enough(&view)
                     && role.is_within(limited)
                     && !model.quotas[limited].limits().is_empty()
                     && (cuts(model) || cuts(self.after))

@@ -29,3 +29,8 @@ pub(crate) fn are_many() -> bool {
     variable("APPORTION_SEED").is_none()
         && variable("APPORTION_SEEDS").is_some_and(|count| count >= MANY_SEEDS)
 }
+
+/// Whether one seed is being repeated.
+pub(crate) fn is_one() -> bool {
+    variable("APPORTION_SEED").is_some()
+}

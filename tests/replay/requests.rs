@@ -209,3 +209,26 @@ fn a_request_saves_up_after_the_time_that_is_set() {
     );
     run(&["-"], patient).assert_failed(1, "for request rs");
 }
+
+#[test]
+fn an_explanation_uses_the_names_of_the_scenario() {
+    let victim = request("low", r#""resources":"cpus:4","preemptible":true"#);
+    let evictor = request("high", r#""resources":"cpus:4","priority":1"#);
+    let lines = format!(
+        r#"{{"op":"config"}}
+{{"op":"add_agent","id":"a1","resources":"cpus:4"}}
+{{"op":"add_framework","id":"f","roles":["w"],"suppressed":["w"]}}
+{victim}
+{{"op":"allocate"}}
+{{"op":"accept","offer":"o1","operations":[{{"type":"launch","task":"training","resources":"cpus:4"}}]}}
+{evictor}
+{{"op":"allocate"}}
+{{"op":"explain","request":"high"}}"#
+    );
+    let run = run(&["-"], lines);
+    assert!(
+        run.out.contains("waits for evicted tasks to end: training"),
+        "{}",
+        run.out
+    );
+}

@@ -36,3 +36,8 @@ fn mended_faults_stay_mended() {
 fn requests_are_served_by_their_rules() {
     assert_all_pass("requests", 10);
 }
+
+#[test]
+fn a_full_cluster_is_shared_by_its_rules() {
+    assert_all_pass("contention", 18);
+}

@@ -79,9 +79,13 @@ pub(crate) struct Books {
     /// Ended ones too.
     pub(crate) requests: BTreeMap<RequestId, RequestBook>,
     pub(crate) evicted: BTreeSet<HoldId>,
-    pub(crate) owed_evictions: BTreeMap<HoldId, Victim>,
+    /// Whether a request has ever taken an offer.
+    pub(crate) has_taken: bool,
+    /// Each with whether the books held what its round saw.
+    pub(crate) owed_evictions: BTreeMap<HoldId, (Victim, bool)>,
+    pub(crate) evicted_gangs: BTreeSet<String>,
     /// Since the last round, each with the request that it made room for.
-    pub(crate) evicted_in_calm: Vec<(RequestId, Job)>,
+    pub(crate) evicted_in_calm: Vec<(Option<RequestId>, Job)>,
     pub(crate) issued: BTreeSet<OfferId>,
     pub(crate) stale: BTreeSet<OfferId>,
     pub(crate) inverse_offers: BTreeSet<InverseOfferId>,

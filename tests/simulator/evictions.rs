@@ -1,6 +1,12 @@
 //! Evictions: whether each was allowed, and passing it on to the agent.
+//!
+//! Earmarks and the order of a round's turns cannot be seen from outside. So a right is checked against
+//! the least that the request's role can have used, and the most that the victim's can.
 
-use apportion::{Eviction, Role};
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use apportion::{Eviction, Quota, Request, Resources, Role};
 
 use crate::machine::Job;
 use crate::network::{Message, Order};
@@ -11,36 +17,135 @@ use crate::world::World;
 pub(crate) struct Victim {
     agent: usize,
     job: Job,
-    /// The roles that had a guarantee then.
-    guaranteed: Vec<Role>,
+    /// What it was charged for.
+    charge: Resources,
+    at: Instant,
+    /// Whether it had run for `min_run_time`.
+    is_old: bool,
+    /// Whether an earlier round has evicted others of its gang.
+    is_late: bool,
+    quotas: BTreeMap<Role, Quota>,
+    /// What the roles with a guarantee had of firm tasks, and of tasks, offers, reservations and waiting copies.
+    least_used: BTreeMap<Role, Resources>,
+    most_used: BTreeMap<Role, Resources>,
+}
+
+/// Whether a guarantee covers some work in any of its resources, or in all that it names.
+fn covered(guarantee: &Quota, work: &Resources, used: &Resources) -> (bool, bool) {
+    let work = work.filter(|entry| entry.is_plain());
+    let named = guarantee
+        .guarantees()
+        .iter()
+        .filter(|(name, _)| work.scalar(name).millis() > 0);
+    let each = Vec::from_iter(named.map(|(name, amount)| used.scalar(name) <= amount));
+    (
+        each.contains(&true),
+        !each.is_empty() && !each.contains(&false),
+    )
+}
+
+impl Victim {
+    /// The guarantees on the path to `role` that `other` does not share.
+    fn guarantees(&self, role: &Role, other: &Role) -> impl Iterator<Item = (&Role, &Quota)> {
+        self.quotas
+            .iter()
+            .filter(|(each, _)| role.is_within(each) && !other.is_within(each))
+    }
+
+    fn is_surely_guaranteed(&self, against: &Role) -> bool {
+        let mut guarantees = self.guarantees(&self.job.role, against);
+        guarantees.any(|(role, quota)| covered(quota, &self.charge, &self.most_used[role]).1)
+    }
+
+    fn may_have_standing(&self, request: &Request) -> bool {
+        let mut guarantees = self.guarantees(request.role(), &self.job.role);
+        guarantees.any(|(role, quota)| {
+            covered(
+                quota,
+                request.shape(),
+                &(&self.least_used[role] + request.shape()),
+            )
+            .0
+        })
+    }
 }
 
 impl World {
-    /// The receiver may lag, so the books learn of an eviction from the snapshot.
-    pub(crate) fn book_evictions(&mut self) {
-        let (books, mut gangs) = (&mut self.books, Vec::new());
-        let guaranteed = books
-            .quotas
-            .iter()
-            .filter(|(_, quota)| !quota.guarantees().is_empty());
-        let guaranteed = Vec::from_iter(guaranteed.map(|(role, _)| role.clone()));
-        for (&agent, book) in &books.agents {
-            for hold in self.allocator.agent(book.id).unwrap().holds() {
-                if hold.is_being_evicted() && books.evicted.insert(hold.id()) {
-                    let (job, guaranteed) = (book.holds[&hold.id()].0.clone(), guaranteed.clone());
-                    assert!(job.rank.preemptible, "G14: {job:?} is not preemptible");
-                    gangs.extend(job.rank.gang.clone());
-                    books.owed_evictions.insert(
-                        hold.id(),
-                        Victim {
-                            agent,
-                            job,
-                            guaranteed,
-                        },
-                    );
+    /// For each role with quota, the least and the most that a round can have counted it as using.
+    pub(crate) fn bounds_on_use(&self) -> [BTreeMap<Role, Resources>; 2] {
+        let books = &self.books;
+        let mut least = BTreeMap::new();
+        let mut most = BTreeMap::new();
+        for role in books.quotas.keys() {
+            let least: &mut Resources = least.entry(role.clone()).or_default();
+            let most: &mut Resources = most.entry(role.clone()).or_default();
+            for agent in books.agents.values() {
+                *most += &agent.total.filter(|entry| {
+                    entry
+                        .reservation_role()
+                        .is_some_and(|owner| owner.is_within(role))
+                });
+                for (job, charge) in agent
+                    .holds
+                    .values()
+                    .filter(|(job, _)| job.role.is_within(role))
+                {
+                    *most += charge;
+                    if !job.rank.preemptible {
+                        *least += &charge.filter(|entry| entry.is_plain());
+                    }
                 }
             }
+            for offer in books
+                .offers
+                .values()
+                .filter(|offer| offer.role.is_within(role))
+            {
+                *most += &offer.resources;
+            }
+            for (id, book) in books.due().filter(|(_, book)| book.role().is_within(role)) {
+                (0..books.waiting(id)).for_each(|_| *most += book.wish.request.shape());
+            }
         }
+        [least, most]
+    }
+
+    /// The receiver may lag, so the books learn of an eviction from the snapshot. `is_exact` says that
+    /// nothing but the round's own offers has changed since it began.
+    pub(crate) fn book_evictions(&mut self, is_exact: bool) {
+        let [least_used, most_used] = self.bounds_on_use();
+        let books = &mut self.books;
+        let mut gangs = Vec::new();
+        for (&agent, book) in &books.agents {
+            let snapshot = self.allocator.agent(book.id).unwrap();
+            for (hold, usage) in snapshot.holds().iter().zip(snapshot.to_spec().usage()) {
+                if !(hold.is_being_evicted() && books.evicted.insert(hold.id())) {
+                    continue;
+                }
+                let (job, charge) = book.holds[&hold.id()].clone();
+                assert!(job.rank.preemptible, "G14: {job:?} is not preemptible");
+                gangs.extend(job.rank.gang.clone());
+                let victim = Victim {
+                    agent,
+                    is_late: job
+                        .rank
+                        .gang
+                        .as_ref()
+                        .is_some_and(|gang| books.evicted_gangs.contains(gang)),
+                    job,
+                    charge,
+                    at: self.now,
+                    is_old: usage
+                        .started()
+                        .is_none_or(|started| started + self.limits.min_run_time <= self.now),
+                    quotas: books.quotas.clone(),
+                    least_used: least_used.clone(),
+                    most_used: most_used.clone(),
+                };
+                books.owed_evictions.insert(hold.id(), (victim, is_exact));
+            }
+        }
+        books.evicted_gangs.extend(gangs.iter().cloned());
         for (hold, (job, _)) in books.agents.values().flat_map(|book| &book.holds) {
             let must_go = job
                 .rank
@@ -49,38 +154,67 @@ impl World {
                 .is_some_and(|gang| gangs.contains(gang));
             assert!(
                 !must_go || books.evicted.contains(hold),
-                "G14: {job:?} outlives its gang"
+                "G13: {job:?} outlives its gang"
             );
         }
     }
 
     /// Returns whether the event was owed.
     pub(crate) fn take_eviction(&mut self, eviction: &Eviction) -> bool {
-        let Some(Victim {
-            agent,
-            job,
-            guaranteed,
-        }) = self.books.owed_evictions.remove(&eviction.hold)
-        else {
+        let Some((victim, is_exact)) = self.books.owed_evictions.remove(&eviction.hold) else {
             return false;
         };
-        let request = &self.books.requests[&eviction.request].wish.request;
-        let is_allowed = if *request.role() == job.role {
-            job.rank.priority < request.priority()
-        } else {
-            guaranteed
-                .iter()
-                .any(|role| request.role().is_within(role) && !job.role.is_within(role))
-        };
-        assert!(is_allowed, "G14: {job:?} is evicted for {request:?}");
+        if is_exact && !victim.is_late {
+            self.check_right(&victim, eviction);
+        }
+        let Victim {
+            agent,
+            job,
+            is_late,
+            ..
+        } = victim;
         let kill = Order::Kill(job.number);
         self.network
             .send(Message::ToAgent(agent, eviction.version.epoch(), kill));
         self.note("eviction", 1);
         self.note("victim that never ends", job.ignores_kills().into());
+        self.note("late task of an evicted gang", is_late.into());
         if self.is_calm {
-            self.books.evicted_in_calm.push((eviction.request, job));
+            // A late task makes room for nobody.
+            self.books
+                .evicted_in_calm
+                .push(((!is_late).then_some(eviction.request), job));
         }
         true
+    }
+
+    fn check_right(&mut self, victim: &Victim, eviction: &Eviction) {
+        let book = &self.books.requests[&eviction.request];
+        let request = &book.wish.request;
+        let job = &victim.job;
+        let is_own_role = *request.role() == job.role;
+        let is_protected = victim.is_surely_guaranteed(request.role());
+        let rights = [
+            (
+                "eviction by priority",
+                is_own_role && job.rank.priority < request.priority(),
+            ),
+            (
+                "eviction by guarantee",
+                !is_own_role && !is_protected && victim.may_have_standing(request),
+            ),
+            (
+                "eviction by fair share",
+                !is_own_role && !is_protected && victim.is_old,
+            ),
+            (
+                "eviction of a borrower",
+                job.rank.gang.is_none() && book.since + self.limits.save_up_after <= victim.at,
+            ),
+        ];
+        let right = rights.into_iter().find(|(_, may_hold)| *may_hold);
+        let (right, _) =
+            right.unwrap_or_else(|| panic!("G14: {victim:?} is evicted for {request:?}"));
+        self.note(right, 1);
     }
 }

@@ -42,6 +42,20 @@ impl World {
                     book.holds.into_values(),
                 )
             };
+            // These were asked to end in the last term, and get no second event.
+            for hold in self
+                .allocator
+                .agent(book.id)
+                .unwrap()
+                .holds()
+                .iter()
+                .filter(|hold| hold.is_being_evicted())
+            {
+                self.books.evicted.insert(hold.id());
+                self.books
+                    .evicted_gangs
+                    .extend(hold.gang().map(String::from));
+            }
             self.books.agents.insert(agent, book);
         }
         self.gather();

@@ -183,9 +183,27 @@ impl World {
         match self.random.random_range(0..6) {
             0 => self.set_weight(role),
             1 => self.set_quota(role, Quota::default()),
-            2 | 3 => self.set_quota(role, limited.with_guarantees(cpus(least))),
+            2 | 3 => {
+                let mem = Scalar::from_units(256 * self.random.random_range(0..3));
+                let gpus = Scalar::from_units(self.random.random_range(0..2));
+                let others = [("mem", mem), ("gpus", gpus)]
+                    .into_iter()
+                    .filter(|(_, amount)| *amount > Scalar::ZERO);
+                let guarantees =
+                    others.fold(cpus(least), |all, (name, amount)| all.with(name, amount));
+                self.set_guarantees(role, limited.with_guarantees(guarantees));
+            }
             _ => self.set_quota(role, limited),
         }
+    }
+
+    /// A subrole's guarantee needs one of its parent, so it often makes that first.
+    fn set_guarantees(&mut self, role: Role, quota: Quota) {
+        if let Some(parent) = role.parent().filter(|_| self.random.random()) {
+            let limits = Quantities::new().with("cpus", Scalar::from_units(9));
+            self.set_quota(parent, quota.clone().with_limits(limits));
+        }
+        self.set_quota(role, quota);
     }
 
     fn set_weight(&mut self, role: Role) {
@@ -202,17 +220,19 @@ impl World {
     }
 
     pub(crate) fn set_quota(&mut self, role: Role, quota: Quota) {
-        let guaranteed = |name: &str| {
+        let guaranteed = |name: &str, resource| {
             let quota = if name == role.as_str() {
                 Some(&quota)
             } else {
                 self.books.quotas.get(name)
             };
             quota
-                .and_then(|it| it.guarantees().get("cpus"))
+                .and_then(|it| it.guarantees().get(resource))
                 .map_or(0, Scalar::millis)
         };
-        let is_valid = guaranteed("a/x") + guaranteed("a/y") <= guaranteed("a");
+        let is_valid = ["cpus", "mem", "gpus"]
+            .into_iter()
+            .all(|it| guaranteed("a/x", it) + guaranteed("a/y", it) <= guaranteed("a", it));
         let verdict = self.allocator.force_quotas([(role.clone(), quota.clone())]);
         assert_eq!(verdict.is_ok(), is_valid, "G10: {quota:?} for {role}");
         if !is_valid {

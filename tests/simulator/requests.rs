@@ -35,12 +35,21 @@ pub(crate) struct RequestBook {
     pub(crate) wish: Wish,
     pub(crate) spent: u32,
     pub(crate) is_withdrawn: bool,
-    since: Instant,
+    pub(crate) since: Instant,
 }
 
 impl RequestBook {
     pub(crate) fn role(&self) -> &Role {
         self.wish.request.role()
+    }
+
+    pub(crate) fn at_once(&self) -> u32 {
+        let request = &self.wish.request;
+        if request.is_gang() {
+            request.count()
+        } else {
+            1
+        }
     }
 
     fn is_live(&self) -> bool {
@@ -68,6 +77,16 @@ impl Books {
         all.filter(|(id, book)| {
             book.is_live() && self.frameworks[&book.framework].active && self.waiting(*id) > 0
         })
+    }
+
+    /// By a higher priority in one role, or by a higher standing.
+    pub(crate) fn may_outrank(&self, one: &RequestBook, other: &RequestBook) -> bool {
+        if one.role() == other.role() {
+            return one.wish.request.priority() > other.wish.request.priority();
+        }
+        self.quotas
+            .iter()
+            .any(|(role, quota)| one.role().is_within(role) && !quota.guarantees().is_empty())
     }
 
     /// Whether it is a gang with only some of its copies out.
@@ -196,10 +215,12 @@ impl World {
         }
     }
 
-    /// Earmarks cannot be seen from outside, but only an eviction or a long wait makes one.
+    /// Earmarks cannot be seen from outside, but only an eviction, a taken offer or a long wait makes one.
     pub(crate) fn may_have_earmarks(&self) -> bool {
         let may_have = |(_, book): (_, &RequestBook)| {
-            !self.books.evicted.is_empty() || book.since + self.limits.save_up_after <= self.now
+            !self.books.evicted.is_empty()
+                || self.books.has_taken
+                || book.since + self.limits.save_up_after <= self.now
         };
         self.books.due().any(may_have)
     }
@@ -273,13 +294,8 @@ impl World {
             .due()
             .filter(|(_, book)| self.is_free_of_quota(book))
         {
-            let at_once = if book.wish.request.is_gang() {
-                book.wish.request.count()
-            } else {
-                1
-            };
             assert!(
-                self.fitting(book, |agent| self.books.free(agent)) < at_once,
+                self.fitting(book, |agent| self.books.free(agent)) < book.at_once(),
                 "G12: there is room for {}",
                 self.describe(id)
             );

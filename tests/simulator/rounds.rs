@@ -30,7 +30,10 @@ pub(crate) fn run(shared: &Mutex<World>) -> Round {
         (world.allocator.clone(), world.now)
     };
     let round = allocator.run_round(now);
-    shared.lock().unwrap().end_round(round.halted.is_some());
+    shared
+        .lock()
+        .unwrap()
+        .end_round(round.halted.is_some(), round.next_deadline == Some(now));
     round
 }
 
@@ -71,9 +74,10 @@ impl World {
         (0..3).for_each(|_| self.step());
     }
 
-    fn end_round(&mut self, halted: bool) {
+    fn end_round(&mut self, halted: bool, is_unfinished: bool) {
         self.book_new_offers();
-        self.book_evictions();
+        let running = self.round.as_ref().unwrap();
+        self.book_evictions(!running.interrupted && !running.has_taken);
         self.audit();
         self.note("back-pressure", halted.into());
         let running = self.round.take().unwrap();
@@ -81,8 +85,12 @@ impl World {
             return;
         }
         self.check_gangs_are_whole();
-        // What an earmark or a taken offer has let go of is offered in the next round.
-        if !(running.has_taken || running.may_have_earmarks || self.may_have_earmarks()) {
+        // What an earmark, a taken offer or an undone grant has let go of is offered in the next round.
+        if !(running.has_taken
+            || is_unfinished
+            || running.may_have_earmarks
+            || self.may_have_earmarks())
+        {
             self.check_no_request_fits();
             if !self.books.has_guarantees() {
                 self.check_nothing_wanted_is_left();
@@ -113,15 +121,25 @@ impl World {
         }
     }
 
-    /// Only a request may take an offer, and only an open one that has gone unanswered.
+    /// Only a request may take an offer, and only one that has gone unanswered for long enough.
     fn book_taken_offers(&mut self) {
         let (surviving, running) = (self.surviving_offers(), self.round.as_mut().unwrap());
+        let preemptible = self
+            .books
+            .requests
+            .iter()
+            .filter(|(_, book)| book.wish.request.is_preemptible());
+        let preemptible = Vec::from_iter(preemptible.map(|(id, _)| *id));
         let is_taken = |id: &OfferId, offer: &OfferBook| {
-            let is_unanswered = offer.made + Duration::from_secs(1) <= self.now && !offer.claimed;
-            !surviving.contains(id)
-                && is_unanswered
-                && offer.request.is_none()
-                && !running.due.is_empty()
+            let is_firm = offer.request.is_some_and(|id| !preemptible.contains(&id));
+            let wait = if is_firm {
+                self.limits.save_up_after
+            } else {
+                Duration::ZERO
+            };
+            let is_unanswered =
+                offer.made + wait.max(Duration::from_secs(1)) <= self.now && !offer.claimed;
+            !surviving.contains(id) && is_unanswered && !running.due.is_empty()
         };
         for (_, offer) in self
             .books
@@ -137,6 +155,7 @@ impl World {
         }
         let taken = self.books.end(is_taken).len();
         running.has_taken |= taken > 0;
+        self.books.has_taken |= taken > 0;
         self.note("offer taken", taken);
     }
 

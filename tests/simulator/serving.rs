@@ -1,22 +1,26 @@
 //! The part of the calm that is about requests.
 //!
 //! At first tasks run on, and those that are evicted are asked for again. Evictions must stop all
-//! the same. Then each task ends as soon as it starts, and every request that can fit must be served.
+//! the same (G14), and no guarantee may be left waiting beside work that borrows. Then each task ends
+//! as soon as it starts, and every request that can fit must be served (G15).
 //! Rounds run only after a change, or when the last one asked for another.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use apportion::{Quota, Request, RequestId, Resources};
+use apportion::{Quota, Request, RequestId, Resources, Role};
 use itertools::Itertools;
 
 use crate::bags::{bag, role};
+use crate::books::AgentBook;
 use crate::machine::Job;
-use crate::requests::Wish;
+use crate::requests::{RequestBook, Wish};
 use crate::rounds;
 use crate::world::{ROLES, World};
 
 const MOST_ROUNDS: usize = 400;
+const LONGEST_WAIT: Duration = Duration::from_secs(20 * 3600);
 
 pub(crate) fn serve_requests(shared: &Mutex<World>) {
     let world = || shared.lock().unwrap();
@@ -26,6 +30,7 @@ pub(crate) fn serve_requests(shared: &Mutex<World>) {
         run_until_quiet(shared, |_| {});
     }
     world().check_no_victim_blocks();
+    world().check_guarantees_have_come_back();
     world().end_the_tasks();
     run_until_quiet(shared, World::end_the_tasks);
     world().check_no_request_fits();
@@ -42,13 +47,14 @@ pub(crate) fn serve_requests(shared: &Mutex<World>) {
 
 fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {
     let mut promised = Vec::new();
+    let mut quiet_since = shared.lock().unwrap().now;
     for _ in 0..MOST_ROUNDS {
+        let waiting_before = shared.lock().unwrap().unrivalled();
         let round = rounds::run(shared);
         let mut world = shared.lock().unwrap();
-        for id in promised.drain(..) {
-            assert_eq!(
-                world.books.waiting(id),
-                0,
+        for (id, waiting) in promised.extract_if(.., |_| round.halted.is_none()) {
+            assert!(
+                world.books.waiting(id) < waiting,
                 "G14: the victims are gone of {}",
                 world.describe(id)
             );
@@ -59,13 +65,19 @@ fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {
         world.note("saving up", is_saving.into());
         world.read_events();
         world.deliver_all();
-        promised = world.ask_again_for_victims();
+        promised.extend(world.ask_again_for_victims(&waiting_before));
         after_round(&mut world);
         if round.offers + round.evictions == 0 && round.halted.is_none() {
-            match round.next_deadline {
+            // An earmark behind a task that never ends is given up and made again for ever.
+            match round
+                .next_deadline
+                .filter(|&deadline| deadline < quiet_since + LONGEST_WAIT)
+            {
                 Some(deadline) => world.now = world.now.max(deadline),
                 None => return,
             }
+        } else {
+            quiet_since = world.now;
         }
     }
     panic!("G14: rounds do not stop: {:?}", rounds::run(shared));
@@ -90,8 +102,21 @@ impl World {
         self.read_events();
     }
 
-    /// Returns the requests that have just evicted, if every victim has ended.
-    fn ask_again_for_victims(&mut self) -> Vec<RequestId> {
+    /// The requests whose room nobody could take over, each with its waiting copies.
+    fn unrivalled(&self) -> BTreeMap<RequestId, u32> {
+        let books = &self.books;
+        let is_safe =
+            |book: &RequestBook| !books.due().any(|(_, other)| books.may_outrank(other, book));
+        let safe = books.due().filter(|(_, book)| is_safe(book));
+        safe.map(|(id, _)| (id, books.waiting(id))).collect()
+    }
+
+    /// Returns the requests that have just evicted, each with the copies that waited before, if every victim has
+    /// ended and nobody could take the room over.
+    fn ask_again_for_victims(
+        &mut self,
+        waiting_before: &BTreeMap<RequestId, u32>,
+    ) -> Vec<(RequestId, u32)> {
         let victims = std::mem::take(&mut self.books.evicted_in_calm);
         for (_, job) in &victims {
             let shape: Resources = ["cpus", "mem", "gpus"]
@@ -123,11 +148,13 @@ impl World {
             .values()
             .flat_map(|book| book.holds.keys());
         let are_gone = holds.all(|hold| !self.books.evicted.contains(hold));
-        victims
-            .into_iter()
-            .map(|(id, _)| id)
-            .filter(|_| are_gone)
-            .dedup()
+        let has_evicted = |id: &RequestId| victims.iter().any(|(each, _)| *each == Some(*id));
+        let promised = self
+            .unrivalled()
+            .into_keys()
+            .filter(|id| are_gone && has_evicted(id));
+        promised
+            .filter_map(|id| Some((id, *waiting_before.get(&id)?)))
             .collect()
     }
 
@@ -147,7 +174,7 @@ impl World {
             .due()
             .exactly_one()
             .ok()
-            .filter(|_| books.quotas.is_empty())
+            .filter(|(_, book)| books.quotas.is_empty() && !book.wish.request.is_preemptible())
         else {
             return;
         };
@@ -158,18 +185,71 @@ impl World {
                 && job.rank.gang.is_none()
                 && job.rank.priority < request.priority()
         };
-        let room = |agent: usize| {
-            let (total, holds) = (&books.agents[&agent].total, &books.agents[&agent].holds);
-            let used: Resources = holds.values().map(|(_, charge)| charge).sum();
-            let victims = holds
-                .iter()
-                .filter(|(hold, (job, _))| may_evict(job) && !books.evicted.contains(hold));
-            let victims = victims.filter(|_| total.contains(&used.unshared()));
-            victims.fold(books.free(agent), |room, (_, (_, charge))| &room + charge)
-        };
+        let room = |agent| self.room_without(agent, may_evict);
         assert!(
-            self.fitting(book, room) < request.count(),
+            self.fitting(book, room) < book.at_once(),
             "G14: {book:?} could evict others"
         );
+    }
+
+    /// A firm request that is within its role's guarantee cannot still wait, if it would fit in place of
+    /// the preemptible tasks of roles that have none. Only another such request may be in its way.
+    fn check_guarantees_have_come_back(&self) {
+        let books = &self.books;
+        let has_guarantee = |role: &Role| {
+            books
+                .quotas
+                .iter()
+                .any(|(each, quota)| role.is_within(each) && !quota.guarantees().is_empty())
+        };
+        let guaranteed = books.due().filter(|(_, book)| has_guarantee(book.role()));
+        let Ok((id, book)) = guaranteed.exactly_one() else {
+            return;
+        };
+        let request = &book.wish.request;
+        let [_, most_used] = self.bounds_on_use();
+        let mut quotas = books
+            .quotas
+            .iter()
+            .filter(|(role, _)| book.role().is_within(role));
+        let is_within = quotas.all(|(role, quota)| {
+            let mut amounts = quota.guarantees().iter().chain(quota.limits().iter());
+            let is_alone = role == book.role()
+                && books
+                    .quotas
+                    .keys()
+                    .all(|other| other == role || !other.is_within(role));
+            let is_covered = request
+                .shape()
+                .iter()
+                .all(|it| quota.guarantees().get(it.name()).is_some());
+            is_alone
+                && is_covered
+                && amounts.all(|(name, amount)| most_used[role].scalar(name) <= amount)
+        });
+        if request.is_preemptible() || !is_within {
+            return;
+        }
+        let is_borrowing = |job: &Job| {
+            job.rank.preemptible && job.rank.gang.is_none() && !has_guarantee(&job.role)
+        };
+        let fitting = self.fitting(book, |agent| self.room_without(agent, is_borrowing));
+        assert!(
+            fitting < book.at_once(),
+            "G14: the guarantee has not come back for {}",
+            self.describe(id)
+        );
+    }
+
+    /// What would be free on an agent without some of its tasks, apart from those that ignore their eviction.
+    fn room_without(&self, agent: usize, is_victim: impl Fn(&Job) -> bool) -> Resources {
+        let books = &self.books;
+        let AgentBook { total, holds, .. } = &books.agents[&agent];
+        let used: Resources = holds.values().map(|(_, charge)| charge).sum();
+        let victims = holds
+            .iter()
+            .filter(|(hold, (job, _))| is_victim(job) && !books.evicted.contains(hold));
+        let victims = victims.filter(|_| total.contains(&used.unshared()));
+        victims.fold(books.free(agent), |room, (_, (_, charge))| &room + charge)
     }
 }

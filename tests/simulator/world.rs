@@ -70,6 +70,7 @@ pub(crate) struct Limits {
     pub(crate) unacknowledged: usize,
     pub(crate) backlog: usize,
     pub(crate) save_up_after: Duration,
+    pub(crate) min_run_time: Duration,
     /// Whether frameworks make requests, and the chance that one suppresses when it does.
     pub(crate) asking: Option<f64>,
 }
@@ -156,6 +157,7 @@ impl World {
             unacknowledged: *[2, 256].choose(&mut random).unwrap(),
             backlog: *[2, 1000, 1000].choose(&mut random).unwrap(),
             save_up_after: Duration::from_secs(*[0, 2, 60, 600].choose(&mut random).unwrap()),
+            min_run_time: Duration::from_secs(*[0, 3, 600].choose(&mut random).unwrap()),
             asking: *[None, Some(0.0), Some(0.5), Some(1.0)]
                 .choose(&mut random)
                 .unwrap(),
@@ -175,6 +177,7 @@ impl World {
                     .unwrap(),
             )
             .save_up_after(limits.save_up_after)
+            .min_run_time(limits.min_run_time)
             .min_allocatable([])
             .max_unacknowledged(Some(limits.unacknowledged))
             .max_backlog(limits.backlog)

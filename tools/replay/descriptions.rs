@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use std::time::Instant;
+
 use serde::Deserialize;
 
 use super::constraints::Groups;
@@ -26,6 +28,7 @@ pub(super) struct Settings {
     placement: Option<String>,
     back_off: Option<f64>,
     save_up_after: Option<f64>,
+    min_run_time: Option<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -63,6 +66,9 @@ impl Settings {
         if let Some(seconds) = self.back_off {
             config = config.back_off(values::duration("back_off", seconds)?);
         }
+        if let Some(seconds) = self.min_run_time {
+            config = config.min_run_time(values::duration("min_run_time", seconds)?);
+        }
         if let Some(seconds) = self.save_up_after {
             config = config.save_up_after(values::duration("save_up_after", seconds)?);
         }
@@ -99,15 +105,23 @@ pub(super) struct AgentTask {
     gang: Option<String>,
     /// The device that holds its part of a GPU.
     gpu: Option<u32>,
+    /// In seconds on the scenario's clock.
+    started: Option<f64>,
+    #[serde(default)]
+    evicting: bool,
 }
 
 impl AgentTask {
-    fn usage(&self) -> Result<Usage, Fault> {
-        let usage = Usage::task(&self.framework, self.role.parse()?, self.resources.get()?)
+    fn usage(&self, began: Instant) -> Result<Usage, Fault> {
+        let mut usage = Usage::task(&self.framework, self.role.parse()?, self.resources.get()?)
             .named(&self.task)
             .with_priority(self.priority)
             .with_preemptible(self.preemptible)
+            .with_being_evicted(self.evicting)
             .on_gpus(self.gpu);
+        if let Some(seconds) = self.started {
+            usage = usage.with_started(values::instant("started", seconds, began)?);
+        }
         Ok(match &self.gang {
             Some(gang) => usage.in_gang(gang),
             None => usage,
@@ -116,7 +130,8 @@ impl AgentTask {
 }
 
 impl NewAgent {
-    pub(super) fn spec(&self) -> Result<AgentSpec, Fault> {
+    /// `began` is when the scenario did.
+    pub(super) fn spec(&self, began: Instant) -> Result<AgentSpec, Fault> {
         let hostname = self.hostname.as_ref().unwrap_or(&self.id);
         let mut info = AgentInfo::new(hostname).with_capabilities([
             AgentCapability::MultiRole,
@@ -127,7 +142,7 @@ impl NewAgent {
             info = info.with_domain(Domain::new(region, zone));
         }
         let info = amend(info, &self.attributes, &self.capabilities)?;
-        let usage = self.used.iter().map(AgentTask::usage);
+        let usage = self.used.iter().map(|task| task.usage(began));
         Ok(AgentSpec::new(&self.id, self.resources.get()?)
             .with_info(info)
             .with_shared_gpus(self.share_gpus)

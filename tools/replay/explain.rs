@@ -9,7 +9,7 @@ use super::compare::{Expected, compare};
 use super::error::Fault;
 use super::values::any_case;
 use crate::table::{indented, printable};
-use apportion::Finding;
+use apportion::{Finding, Reason};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +70,11 @@ impl Expected for FindingFields {
 }
 
 impl Question {
-    pub(super) fn check(&self, findings: &[Finding]) -> Result<Answer, Fault> {
+    pub(super) fn check(
+        &self,
+        findings: &[Finding],
+        sentence: impl Fn(&Reason) -> String,
+    ) -> Result<Answer, Fault> {
         let fields = |finding: &Finding| FindingFields {
             reason: finding.reason.kind().to_owned(),
             agents: Some(finding.agents),
@@ -79,7 +83,7 @@ impl Question {
         };
         let actual: Vec<_> = findings.iter().map(fields).collect();
         let mut answer = Answer {
-            printed: self.listing(findings),
+            printed: self.listing(findings, sentence),
             ..Answer::default()
         };
         match &self.expect {
@@ -89,7 +93,7 @@ impl Question {
         Ok(answer)
     }
 
-    fn listing(&self, findings: &[Finding]) -> String {
+    fn listing(&self, findings: &[Finding], sentence: impl Fn(&Reason) -> String) -> String {
         let place = match &self.agent {
             Some(agent) => agent,
             None if findings.is_empty() => "a cluster without agents",
@@ -98,7 +102,7 @@ impl Question {
         let rows = findings.iter().map(|finding| {
             let role = finding.role.as_ref().map_or("-", |role| role.as_str());
             let (reason, agents) = (&finding.reason, finding.agents.to_string());
-            let sentence = reason.to_string();
+            let sentence = sentence(reason);
             let cells = [reason.kind(), &agents, &finding.example, role, &sentence];
             cells.map(str::to_owned).into()
         });

@@ -2,7 +2,7 @@
 //!
 //! They stay unchecked until their line runs, so that a line can expect the library to refuse them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
@@ -51,6 +51,20 @@ pub(super) fn duration(field: &str, seconds: f64) -> Result<Duration, Fault> {
     Duration::try_from_secs_f64(seconds).map_err(|_| {
         Fault::refused(format_args!(
             "`{field}` is {seconds:?}, which is negative or too long a time"
+        ))
+    })
+}
+
+/// A time on the clock of a scenario that `began` at 0. It may be before that.
+pub(super) fn instant(field: &str, seconds: f64, began: Instant) -> Result<Instant, Fault> {
+    let distance = Duration::try_from_secs_f64(seconds.abs()).ok();
+    let time = distance.and_then(|distance| match seconds < 0.0 {
+        true => began.checked_sub(distance),
+        false => began.checked_add(distance),
+    });
+    time.ok_or_else(|| {
+        Fault::refused(format_args!(
+            "`{field}` is {seconds:?}, which is too far from 0"
         ))
     })
 }

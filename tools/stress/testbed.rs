@@ -89,7 +89,7 @@ impl Testbed {
         }
     }
 
-    pub(crate) fn set_policy(&self, run: &Run) -> Result<()> {
+    pub(crate) fn set_policy(&mut self, run: &Run) -> Result<()> {
         let own = match run.options.workload {
             Workload::Quota => self.allocator.force_quotas(quotas(&run.fleet)),
             Workload::Hierarchy => self.allocator.set_weights(weights(&run.fleet)),
@@ -98,7 +98,9 @@ impl Testbed {
             _ => Ok(()),
         };
         own.and_then(|()| run.setting.policy.apply(&self.allocator))
-            .map_err(StressError::new)
+            .map_err(StressError::new)?;
+        self.auditor.note_quota(&self.allocator);
+        Ok(())
     }
 
     pub(crate) fn add_frameworks(&mut self, fleet: &Fleet) -> Result<()> {

@@ -1,4 +1,4 @@
-//! A gang on two agents, of which the second changes.
+//! A gang on two agents, while one of them changes or a request wants its room.
 
 use modelled::{AgentSpec, Offer, Operation, Refusal};
 
@@ -58,5 +58,30 @@ fn the_receiver_sees_all_of_a_gangs_offers_or_none() {
         assert_eq!(world.all_offered(), bag("cpus:8"));
         receiver.assert_agrees_with(&world);
         early
+    });
+}
+
+#[test]
+fn a_gang_that_is_launching_is_evicted_whole_or_not_yet() {
+    explore_within(Some(2), [0, 2], || {
+        let (world, mut receiver) = requesting(config(), "cpus:4");
+        world.add_agent(&AgentSpec::new("b", bag("cpus:4")));
+        world.request(copies(2, "cpus:4").with_gang(true).with_preemptible(true));
+        world.round();
+        let launches = |offer: &Offer| (offer.id(), offer.tasks().map(Operation::launch).collect());
+        let launches: Vec<_> = receiver.take().iter().map(launches).collect();
+        world.request(copies(1, "cpus:4").with_priority(1));
+        let (_, round) = world.race(
+            move |it| {
+                it.allocator
+                    .accept_all(it.framework, &launches, Refusal::NONE, it.now)
+                    .unwrap()
+            },
+            |it| it.allocator.run_round(it.now),
+        );
+        world.round();
+        receiver.take();
+        assert_eq!(receiver.evicted.len(), 2);
+        round.evictions
     });
 }

@@ -16,7 +16,8 @@ struct Recount {
     agents: BTreeMap<MemberIndex, BTreeSet<AgentIndex>>,
     plain: BTreeMap<MemberIndex, Amounts>,
     held: BTreeMap<NodeIndex, Amounts>,
-    used: BTreeMap<AccountIndex, Amounts>,
+    firm: BTreeMap<AccountIndex, Amounts>,
+    preemptible: BTreeMap<AccountIndex, Amounts>,
 }
 
 fn compare<T: PartialEq + std::fmt::Debug>(
@@ -62,15 +63,20 @@ impl Books {
         let mut needs: BTreeMap<Option<AccountIndex>, Amounts> = BTreeMap::new();
         for (index, account) in self.accounts.iter().collect::<Vec<_>>().into_iter().rev() {
             let (used, below) = (
-                counted.used.get(&index).unwrap_or(&none),
+                counted.firm.get(&index).unwrap_or(&none),
                 needs.remove(&Some(index)).unwrap_or_default(),
             );
             let (balance, unassigned) =
                 (&account.balance, account.guarantees.less(used).less(&below));
             compare(
                 &account.role,
-                &[&balance.used, &balance.for_subroles, &balance.unassigned],
+                &[&balance.firm, &balance.for_subroles, &balance.unassigned],
                 &[used, &below, &unassigned],
+            )?;
+            compare(
+                &account.role,
+                &balance.preemptible,
+                counted.preemptible.get(&index).unwrap_or(&none),
             )?;
             let above = needs.entry(account.parent).or_default();
             *above += &below;
@@ -90,7 +96,8 @@ impl Books {
             agents,
             plain,
             held,
-            used,
+            firm,
+            preemptible,
         } = &mut counted;
         for view in views.iter() {
             let total = &view.profile.total;
@@ -108,7 +115,7 @@ impl Books {
                         .reservation_role()
                         .and_then(|role| self.accounts.nearest(role)),
                 ) {
-                    used.entry(account)
+                    firm.entry(account)
                         .or_default()
                         .add_entry(entry, Sign::Plus);
                 }
@@ -117,16 +124,25 @@ impl Books {
             let offers = view
                 .offers
                 .iter()
-                .map(|offer| (offer.holder, &offer.resources));
-            for (holder, bag) in
-                offers.chain(view.holds().map(|(_, held)| (held.holder, &held.resources)))
-            {
+                .map(|offer| (offer.holder, &offer.resources, offer.is_preemptible()));
+            let holds = view
+                .holds()
+                .map(|(_, held)| (held.holder, &held.resources, held.preemptible().is_some()));
+            for (holder, bag, is_preemptible) in offers.chain(holds) {
                 let (index, member) = (holder.member.index, &self.members[holder.member.index]);
                 let (of_plain, mut unshared) = (Amounts::of_plain(bag), Amounts::of_plain(bag));
                 unshared.add_entries(bag, Sign::Plus, is_marked);
                 agents.entry(index).or_default().insert(view.index);
                 *plain.entry(index).or_default() += &of_plain;
                 totals.held += &unshared;
+                if is_preemptible {
+                    totals.held -= &of_plain;
+                }
+                let used = if is_preemptible {
+                    &mut *preemptible
+                } else {
+                    &mut *firm
+                };
                 totals
                     .held_reserved
                     .add_entries(&bag.unshared(), Sign::Plus, is_reserved);

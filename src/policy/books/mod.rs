@@ -4,61 +4,23 @@
 //! change any of the three. They always add up to the views, which [`Books::check`] tests.
 
 mod check;
+mod granted;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+pub(crate) use self::granted::{Granted, RoundGrants};
 use super::fair_order::{Denominators, NodeIndex, RoundOrder, Tree};
-use super::members::{Member, Members, within};
-use super::quota::{AccountIndex, Accounts, Allowances, Quota, Totals};
+use super::members::{BackOff, Member, Members, within};
+use super::quota::{Accounts, Allowances, Quota, Totals};
 use super::views::{Changes, Views};
 use crate::agent::{AgentIndex, FrameworkId, MemberId, MemberIndex};
 use crate::framework::{FrameworkState, MemberState, Minimum};
 use crate::index::SparseMap;
 use crate::prefetch::prefetch;
 use crate::resources::{Amounts, Resource, Resources, Role, Sign};
-
-/// What one round granted to one member.
-#[derive(Debug, Default)]
-pub(crate) struct Granted {
-    pub(crate) grants: u64,
-    pub(crate) has_open_offers: bool,
-    /// A request took back one of its unanswered offers.
-    pub(crate) lost_an_offer: bool,
-}
-
-/// What one round granted.
-#[derive(Debug, Default)]
-pub(crate) struct RoundGrants {
-    pub(crate) by_member: SparseMap<MemberIndex, Granted>,
-    /// The plain resources of the members whose nearest account this is.
-    pub(crate) by_account: SparseMap<AccountIndex, Amounts>,
-    /// Whether any had a resource that bags do not hold inline.
-    pub(crate) has_other_names: bool,
-}
-
-impl RoundGrants {
-    /// Counts a grant for a member, whose nearest account this is.
-    #[inline(always)]
-    pub(crate) fn count(
-        &mut self,
-        member: MemberIndex,
-        account: Option<AccountIndex>,
-        bag: &Resources,
-    ) -> &mut Granted {
-        if let Some(account) = account {
-            self.by_account
-                .get_or_insert_with(account, Amounts::default)
-                .add_bag(bag, Sign::Plus, Resource::is_plain);
-        }
-        self.has_other_names |= !bag.is_inline() && bag.others().any(Resource::is_plain);
-        let granted = self.by_member.get_or_insert_with(member, Granted::default);
-        granted.grants += 1;
-        granted
-    }
-}
 
 /// What has changed since the last round.
 #[derive(Debug, Clone, Copy, Default)]
@@ -67,6 +29,7 @@ pub(crate) struct Changed {
     pub(crate) sums: bool,
     /// Among those, some resource that bags do not hold inline.
     pub(crate) other_names: bool,
+    /// Quota may allow more, in a way that the refunds of firm work do not show.
     pub(crate) quota: bool,
 }
 
@@ -87,7 +50,11 @@ pub(crate) struct Books {
     sums: SparseMap<MemberIndex, Amounts>,
     changed: Changed,
     totals_changed: bool,
-    back_off_period: Duration,
+    /// [`Config::back_off`](crate::Config::back_off).
+    back_off: Option<Duration>,
+    /// The latest round, and the latest before a weight or a quota last changed.
+    round: u64,
+    policy_changed_after: u64,
 }
 
 fn is_reserved(entry: &Resource) -> bool {
@@ -103,7 +70,7 @@ impl Books {
     pub(crate) fn new(
         default_minimum: Minimum,
         excluded: BTreeSet<String>,
-        back_off_period: Duration,
+        back_off: Option<Duration>,
     ) -> Self {
         Self {
             members: Members::new(default_minimum),
@@ -116,7 +83,9 @@ impl Books {
             sums: SparseMap::default(),
             changed: Changed::default(),
             totals_changed: false,
-            back_off_period,
+            back_off,
+            round: 0,
+            policy_changed_after: 0,
         }
     }
 
@@ -141,6 +110,14 @@ impl Books {
 
     pub(crate) fn changed(&self) -> Changed {
         self.changed
+    }
+
+    pub(crate) fn policy_changed_after(&self) -> u64 {
+        self.policy_changed_after
+    }
+
+    fn back_off_period(&self) -> Duration {
+        self.back_off.unwrap_or(BackOff::DEFAULT_PERIOD)
     }
 
     /// What guarantees can be made out of.
@@ -253,7 +230,24 @@ impl Books {
         }
         drop(later);
         sums.clear();
+        for (member, plain, sign) in scanned.iter().flat_map(|changes| &changes.preemptible) {
+            sums.get_or_insert_with(*member, Amounts::default)
+                .add(plain, *sign);
+        }
+        for (member, plain) in sums.drain() {
+            self.move_to_preemptible(member, &plain);
+        }
         self.sums = sums;
+    }
+
+    /// All work is first booked as firm, so that a cluster without preemptible work pays nothing for it.
+    fn move_to_preemptible(&mut self, index: MemberIndex, plain: &Amounts) {
+        let account = self.members[index].account;
+        self.members.add_preemptible(index, plain);
+        self.accounts.move_to_preemptible(account, plain);
+        self.totals.held -= plain;
+        self.changed.other_names |= plain.has_others();
+        self.changed.quota |= account.is_some() && plain.iter().any(|(_, millis)| millis < 0);
     }
 
     /// Starts loading the nodes that a change to a member's share is entered in.
@@ -308,7 +302,10 @@ impl Books {
         changes
             .launchers
             .iter()
-            .for_each(|&member| self.members.note_launch(member));
+            .for_each(|&(member, _)| self.members.note_launch(member));
+        for &member in &changes.firm_launchers {
+            self.members.note_firm_launch(member, self.round);
+        }
         self.changed.sums |= !(changes.holds.is_empty() && changes.totals.is_empty());
     }
 
@@ -388,11 +385,14 @@ impl Books {
     /// Replaces one role's quota, at a cost that grows only with its subtree.
     pub(crate) fn set_quota(&mut self, role: &Role, quota: &Quota) {
         let members: Vec<MemberIndex> = self.members.within(role).collect();
-        let mut used = self.reserved_within(role);
-        members
-            .iter()
-            .for_each(|&member| used += &self.members[member].plain);
-        self.accounts.set(role, quota, || used);
+        let mut firm = self.reserved_within(role);
+        let mut preemptible = Amounts::default();
+        for member in members.iter().map(|&index| &self.members[index]) {
+            firm += &member.plain.less(&member.preemptible);
+            preemptible += &member.preemptible;
+        }
+        self.accounts.set(role, quota, || (firm, preemptible));
+        self.policy_changed_after = self.round;
         for member in members {
             self.members
                 .set_account(member, self.accounts.nearest(&self.members[member].role));
@@ -408,12 +408,17 @@ impl Books {
     /// Returns whether that is a change.
     pub(crate) fn set_weight(&mut self, role: &Role, weight: f64) -> bool {
         self.changed.sums = true;
-        self.tree.set_weight(role, weight)
+        let is_change = self.tree.set_weight(role, weight);
+        if is_change {
+            self.policy_changed_after = self.round;
+        }
+        is_change
     }
 
     /// Call after a round's scan. It backs off the members that have returned their open offers.
     pub(crate) fn begin_round(&mut self, now: Instant) {
-        self.members.back_off_the_idle(self.back_off_period, now);
+        self.members
+            .back_off_the_idle(self.back_off_period(), self.back_off.is_some(), now);
     }
 
     /// Brings fair order up to date. Call it before [`Self::order`] and [`Self::allowances`].
@@ -448,20 +453,23 @@ impl Books {
                 self.tree.count_grants(node, granted.grants);
             }
             if granted.lost_an_offer {
-                self.members.back_off(index, self.back_off_period, now);
+                self.members
+                    .back_off(index, self.back_off_period(), true, now);
             }
-            if granted.has_open_offers {
-                self.members.note_open_offers(index, round);
+            if !granted.open_offers.is_empty() {
+                self.members
+                    .note_open_offers(index, round, &granted.open_offers);
             }
         }
         self.accounts.end_round(granted.by_account.iter());
         self.members.end_round();
+        self.round = round;
         // Grants move the sums, whether or not the next scan still finds their offers.
         let other_names = granted.has_other_names;
         self.changed = Changed {
             sums: !granted.by_member.is_empty(),
             other_names,
-            quota: false,
+            quota: granted.has_preemptible_under_quota,
         };
     }
 

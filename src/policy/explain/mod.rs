@@ -1,11 +1,13 @@
 //! Why there is no offer.
 //!
-//! Nothing here decides anything afresh. It asks the rules of [`matching`](super::matching), quota and
-//! placement that a round asks, in an order that makes the answer useful. Only if they would all
-//! allow an offer does it rehearse the next round, to read from its plan who comes first.
+//! Nothing here decides or changes anything. It asks the rules of [`matching`](super::matching), quota and
+//! placement that a round asks, in an order that makes the answer useful. Only if they would all allow
+//! an offer does it look at who comes first: at the waiting requests, and at a rehearsal of the next
+//! round's open offers.
 
 mod open_offers;
 mod requests;
+mod rivals;
 
 use std::cell::OnceCell;
 
@@ -15,12 +17,13 @@ pub(crate) use self::open_offers::OpenOffers;
 pub(crate) use self::requests::OneRequest;
 use super::Reason;
 use super::draft::{Draft, Grant};
+use super::members::Member;
 use super::plan::{self, Inputs};
 use super::quota::Allowances;
 use super::requests::Requests;
 use crate::agent::{AgentIndex, FrameworkId, Offered};
 
-/// What the next round would do.
+/// The open offers that the next round would make.
 struct Rehearsal<'a> {
     grants: HashMap<AgentIndex, Vec<Grant>>,
     allowances: Allowances<'a>,
@@ -42,7 +45,8 @@ impl<'a> Diagnosis<'a> {
         requests: &'a Requests,
         name_of: &'a dyn Fn(FrameworkId) -> String,
     ) -> Self {
-        let before = Draft::new(inputs.books, inputs.views, inputs.now);
+        let mut before = Draft::new(inputs.books, inputs.views, inputs.now);
+        requests.count_in(&mut before);
         Self {
             inputs,
             requests,
@@ -58,15 +62,8 @@ impl<'a> Diagnosis<'a> {
 
     fn rehearsal(&self) -> &Rehearsal<'a> {
         self.rehearsal.get_or_init(|| {
-            let Inputs {
-                books, views, now, ..
-            } = self.inputs;
-            let mut requests = self.requests.for_rehearsal();
-            requests.begin_round(books, views, now);
-            let (plan, mut grants) = (
-                plan::plan(self.inputs, &mut requests, None),
-                HashMap::<_, Vec<_>>::default(),
-            );
+            let plan = plan::rehearse(self.inputs, self.requests);
+            let mut grants = HashMap::<_, Vec<_>>::default();
             plan.grants
                 .into_iter()
                 .for_each(|grant| grants.entry(grant.agent).or_default().push(grant));
@@ -84,8 +81,7 @@ impl<'a> Diagnosis<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    fn behind(&self, grant: &Grant) -> Reason {
-        let winner = &self.inputs.books.members()[grant.member];
+    fn behind(&self, winner: &Member) -> Reason {
         Reason::Behind {
             framework: (self.name_of)(winner.holder.framework),
             role: winner.role.clone(),

@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Diagnosis;
+use super::rivals::Rivals;
 use crate::policy::Reason;
 use crate::policy::matching::rules::{admit, hidden, visible};
 use crate::policy::members::{Member, Wants, within};
 use crate::policy::placement::Room;
 use crate::policy::plan::proposal::{self, Unwanted};
-use crate::policy::quota::Allowances;
+use crate::policy::quota::{Allowances, Firmness};
+use crate::policy::requests::{Earmark, Turn};
 use crate::policy::views::AgentView;
-use crate::resources::{Amounts, Resource, Resources, Role};
+use crate::resources::{Amounts, Resource, Resources, Role, Sign};
 
 /// The members of one framework that want open offers.
 pub(crate) struct OpenOffers<'d, 'a> {
@@ -20,12 +22,14 @@ pub(crate) struct OpenOffers<'d, 'a> {
     /// Those that take the same bags are side by side, so that many roles cost little more than one.
     alike: Vec<Vec<(&'a Member, Wants)>>,
     by_role: BTreeMap<Role, (&'a Member, Wants)>,
+    rivals: Rivals<'d>,
 }
 
 impl<'d, 'a> OpenOffers<'d, 'a> {
     pub(crate) fn new(
         diagnosis: &'d Diagnosis<'a>,
         members: impl Iterator<Item = &'a Member>,
+        agents: &[&AgentView],
     ) -> Self {
         let (mut alike, mut places, mut by_role) =
             (Vec::<Vec<_>>::new(), HashMap::default(), BTreeMap::new());
@@ -39,6 +43,7 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
             diagnosis,
             alike,
             by_role,
+            rivals: Rivals::new(diagnosis, agents, |_| true),
         }
     }
 
@@ -50,7 +55,10 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
                 let reason = self.reason_of(member, agent);
                 let is_its_own = matches!(
                     reason,
-                    Reason::Filtered { .. } | Reason::QuotaLimit(_) | Reason::HeldBack { .. }
+                    Reason::Filtered { .. }
+                        | Reason::BackedOff { .. }
+                        | Reason::QuotaLimit(_)
+                        | Reason::HeldBack { .. }
                 );
                 reasons.push((reason, &member.0.role));
                 if !is_its_own {
@@ -118,6 +126,9 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
         ) {
             return exclusion.into();
         }
+        if let Some(reason) = self.limit_that_would_remain(member, agent) {
+            return reason;
+        }
         let mut room = Room::free_on(agent);
         match self.judge(member, &proposal::before_quota(member, &room), agent) {
             Err(Unwanted::TooSmall) => return self.why_too_small(member, agent),
@@ -130,11 +141,20 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
             Ok(()) => {}
         }
         let earmarks = diagnosis.requests.earmarks();
-        earmarks.subtract(agent, &mut room, |_| true);
+        let whole = proposal::before_quota(member, &room);
+        let serves_guarantee = diagnosis
+            .before
+            .allowances
+            .unmet(member.0.account, u8::MAX)
+            .overlaps(&Amounts::of_plain(&whole));
+        let binds = |earmark: &Earmark| {
+            earmark.binds_offer(member.0, &whole, serves_guarantee, &diagnosis.before)
+        };
+        room.subtract(&earmarks.kept_now(agent.index, &diagnosis.before, binds));
         let bag = proposal::before_quota(member, &room);
         if let Some(earmark) = earmarks
             .on(agent.index)
-            .next()
+            .find(|earmark| binds(earmark))
             .filter(|_| self.judge(member, &bag, agent).is_err())
         {
             return diagnosis.earmarked(&earmark.terms);
@@ -152,6 +172,29 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
         }) {
             return reason;
         }
+        let back_off = &member.0.back_off;
+        let can_back_off = diagnosis.inputs.always_backs_off || diagnosis.requests.has_waiting();
+        let is_backed_off = can_back_off && back_off.applies_to(&bag, diagnosis.inputs.now);
+        let behind = |winner: &Member| match back_off.until() {
+            Some(until) if is_backed_off && diagnosis.before.is_ahead(member.0, winner) => {
+                Reason::BackedOff {
+                    remaining: until - diagnosis.inputs.now,
+                }
+            }
+            _ => diagnosis.behind(winner),
+        };
+        let is_ahead = |rival: &Turn<'_>| {
+            is_backed_off
+                || rival.serves_guarantee(u8::MAX)
+                || !diagnosis.before.is_ahead(member.0, rival.member)
+        };
+        if let Some(winner) = self.rivals.take_from(agent, &mut room, is_ahead)
+            && self
+                .judge(member, &proposal::before_quota(member, &room), agent)
+                .is_err()
+        {
+            return behind(winner);
+        }
         let planned = diagnosis.planned_on(agent.index);
         if planned
             .iter()
@@ -163,7 +206,7 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
             planned
                 .iter()
                 .find(|grant| grant.resources.overlaps(&bag))
-                .map(|grant| diagnosis.behind(grant))
+                .map(|grant| behind(&diagnosis.members()[grant.member]))
         };
         // If neither, then grants on other agents use up its quota or the surplus first.
         let after = || {
@@ -182,6 +225,42 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
             .or_else(behind)
             .or_else(after)
             .unwrap_or_else(held_back)
+    }
+
+    /// A limit that would stop an offer even if the agent's offers and the member's filters went.
+    fn limit_that_would_remain(
+        &self,
+        member: (&Member, Wants),
+        agent: &AgentView,
+    ) -> Option<Reason> {
+        let books = self.diagnosis.inputs.books;
+        let account = member.0.account?;
+        let minimum = books.members().minimum(member.1);
+        let mut unused = Room::free_on(agent);
+        agent
+            .offers
+            .iter()
+            .for_each(|offer| unused.give_back(&Room::of_offer(offer)));
+        let mut bag = proposal::before_quota(member, &unused);
+        if !minimum.is_met_by(&bag) || !self.diagnosis.requests.earmarks().is_empty() {
+            return None;
+        }
+        let mut allowances = self.diagnosis.before.allowances.overlay();
+        for offer in &agent.offers {
+            let owner = &books.members()[offer.holder.member.index];
+            let firmness = Firmness::of(offer.is_preemptible());
+            allowances.count(
+                owner.account,
+                &Amounts::of_plain(&offer.resources),
+                firmness,
+                Sign::Minus,
+            );
+        }
+        let (account, _) = allowances.limits(Some(account)).find(|(_, limit)| {
+            limit.chop(&mut bag);
+            !minimum.is_met_by(&bag)
+        })?;
+        Some(Reason::QuotaLimit(books.accounts()[account].role.clone()))
     }
 
     fn why_too_small(&self, (member, wants): (&Member, Wants), agent: &AgentView) -> Reason {

@@ -3,48 +3,52 @@
 use std::cell::OnceCell;
 
 use super::Diagnosis;
+use super::rivals::{Rivals, place_in_order};
 use crate::agent::{HoldId, Offered, RequestId};
 use crate::policy::Reason;
 use crate::policy::matching::rules::admit;
 use crate::policy::placement::Room;
-use crate::policy::quota::{Allowances, Stopped};
-use crate::policy::requests::Asker;
+use crate::policy::quota::Bound;
+use crate::policy::requests::{Earmark, Obstacle, Turn};
 use crate::policy::views::AgentView;
 use crate::resources::{Amounts, Role, Scalar};
 
-pub(crate) struct OneRequest<'d, 'a> {
-    diagnosis: &'d Diagnosis<'a>,
-    asker: Asker<'a>,
+pub(crate) struct OneRequest<'d> {
+    diagnosis: &'d Diagnosis<'d>,
+    turn: Turn<'d>,
+    agents: &'d [&'d AgentView],
     victims: Vec<HoldId>,
-    /// How many copies the next round would grant, and how many of a gang's fit together.
-    planned: OnceCell<u32>,
-    fitting: OnceCell<u32>,
+    /// How many of a gang's copies fit together now, and how many would on idle agents if that is too few.
+    fitting_now: OnceCell<u32>,
+    fitting_when_idle: OnceCell<Option<u32>>,
+    rivals: OnceCell<Rivals<'d>>,
 }
 
-impl<'d, 'a> OneRequest<'d, 'a> {
-    /// `None` if the request has ended.
-    pub(crate) fn new(diagnosis: &'d Diagnosis<'a>, id: RequestId) -> Option<Self> {
-        let asker = diagnosis.requests.asker(id, &diagnosis.before)?;
-        let victims = diagnosis
-            .requests
-            .earmarks()
-            .get(id)
-            .map(|own| own.live_victims(diagnosis.inputs.views).collect());
+impl<'d> OneRequest<'d> {
+    /// `None` if the request has ended. `agents` are those that it will be asked about.
+    pub(crate) fn new(
+        diagnosis: &'d Diagnosis<'d>,
+        id: RequestId,
+        agents: &'d [&'d AgentView],
+    ) -> Option<Self> {
+        let turn = diagnosis.requests.turn(id, &diagnosis.before)?;
         Some(Self {
             diagnosis,
-            asker,
-            victims: victims.unwrap_or_default(),
-            planned: OnceCell::new(),
-            fitting: OnceCell::new(),
+            victims: turn.awaited_victims(),
+            turn,
+            agents,
+            fitting_now: OnceCell::new(),
+            fitting_when_idle: OnceCell::new(),
+            rivals: OnceCell::new(),
         })
     }
 
     /// The resource that `room` lacks most of: its name, what a copy needs and what is there.
     fn scarcest(&self, room: &Room) -> Option<(String, Scalar, Scalar)> {
         let short = self
-            .asker
+            .turn
             .shape
-            .needs(room, &self.asker.member.role)
+            .needs(room, &self.turn.member.role)
             .filter(|need| need.there < need.wanted);
         let need = short.min_by(|a, b| {
             (i128::from(a.there) * i128::from(b.wanted))
@@ -59,9 +63,9 @@ impl<'d, 'a> OneRequest<'d, 'a> {
 
     /// Another role's reservation, if the agent would be large enough were nothing reserved.
     fn reservation_in_the_way(&self, agent: &AgentView) -> Option<Role> {
-        let (role, all, mut owner) = (&self.asker.member.role, Room::all_of(agent), None);
+        let (role, all, mut owner) = (&self.turn.member.role, Room::all_of(agent), None);
         for need in self
-            .asker
+            .turn
             .shape
             .needs(&all, role)
             .filter(|need| need.there < need.wanted)
@@ -81,169 +85,205 @@ impl<'d, 'a> OneRequest<'d, 'a> {
         owner
     }
 
-    fn stopped_by_quota(&self, plain: &Amounts, allowances: &Allowances<'_>) -> Option<Reason> {
-        let (asker, account) = (&self.asker, self.asker.member.account);
-        let may_borrow = asker.may_borrow(self.diagnosis.requests.earmarks());
-        Some(match allowances.check(account, plain, may_borrow).err()? {
-            Stopped::Limit(account) => {
-                Reason::QuotaLimit(self.diagnosis.inputs.books.accounts()[account].role.clone())
-            }
-            Stopped::Headroom => Reason::HeldBack {
-                roles: allowances.waiting_for(&plain.less(&allowances.unmet(account, u8::MAX))),
-            },
-        })
-    }
-
+    /// The causes that would last longest come first, so that a passing one does not hide them.
     pub(crate) fn reason(&self, agent: &AgentView) -> Reason {
-        let Self {
-            diagnosis, asker, ..
-        } = self;
-        let (shape, role, now) = (&asker.shape, &asker.member.role, diagnosis.inputs.now);
-        let is_ours = |offer: &&Offered| {
-            offer
-                .contents
-                .iter()
-                .flat_map(|contents| &contents.copies)
-                .any(|copy| copy.request.id == asker.id())
-        };
-        if let Some(offered) = diagnosis
-            .offered(agent.offers.iter().filter(is_ours))
-            .filter(|_| asker.waiting < asker.at_once())
-        {
+        let turn = &self.turn;
+        let is_all_out = turn.entry.waiting() < turn.at_once();
+        if is_all_out && let Some(offered) = self.diagnosis.offered(self.own_offers(agent)) {
             return offered;
         }
-        if let Err(exclusion) = admit(&agent.facts, &shape.class) {
-            return exclusion.into();
+        if let Some(reason) = self.why_never(agent) {
+            return reason;
         }
-        if let Some((resource, wanted, total)) = self.scarcest(&Room::all_of(agent)) {
-            if let Some(owner) = self.reservation_in_the_way(agent) {
-                return Reason::Reserved(owner);
-            }
-            return Reason::TooLarge {
-                resource,
-                wanted,
-                total,
-            };
-        }
-        if let Some(until) = asker.declined_until(agent, now) {
-            return Reason::Filtered {
-                remaining: until - now,
-            };
-        }
-        if self
-            .victims
-            .iter()
-            .any(|victim| victim.slot == agent.index.0)
-        {
-            return Reason::Evicting {
-                tasks: self.victims.clone(),
-            };
-        }
-        let (free, mut unused) = (Room::free_on(agent), Room::free_on(agent));
+        let mut unused = Room::free_on(agent);
         agent
             .offers
             .iter()
             .for_each(|offer| unused.give_back(&Room::of_offer(offer)));
-        let copy = shape.carve(&mut unused.clone(), role, None);
-        let plain = copy
-            .map_or_else(|| shape.plain(), |copy| Amounts::of_plain(&copy.bag))
-            .times(asker.at_once());
-        // On a full cluster there is no surplus either, but tasks are the better reason.
-        let stopped = self
-            .stopped_by_quota(&plain, &diagnosis.before.allowances)
-            .filter(|_| asker.waiting > 0);
-        if let Some(reason) = stopped
-            .filter(|reason| matches!(reason, Reason::QuotaLimit(_)) || shape.fits(&free, role))
+        let copy = turn
+            .shape
+            .carve(&mut unused.clone(), &turn.member.role, None);
+        let plain = copy.map_or_else(
+            || turn.plain(),
+            |copy| Amounts::of_plain(&copy.bag).times(turn.at_once()),
+        );
+        if let Err(bound) = turn.check_quota_when_idle(&plain)
+            && !turn
+                .shape
+                .would_spend_a_reservation(&Room::all_of(agent), &turn.member.role)
         {
-            return reason;
+            return self.stopped_by(bound, &plain);
         }
-        if let Some((resource, wanted, free)) = self.scarcest(&unused) {
-            return Reason::Short {
-                resource,
-                wanted,
-                free,
+        if let Some(until) = turn.declined_until(agent) {
+            return Reason::Filtered {
+                remaining: until - turn.draft.now,
             };
         }
-        let earmarks = diagnosis.requests.earmarks();
-        let binding = earmarks
+        let is_evicting_here = turn
+            .earmarks
             .on(agent.index)
-            .find(|earmark| asker.is_bound_by(earmark, earmarks, &diagnosis.before));
-        if let Some(earmark) = binding
-            .filter(|_| !shape.fits(&asker.room(agent.index, earmarks, &diagnosis.before), role))
-        {
-            return diagnosis.earmarked(&earmark.terms);
+            .any(|earmark| earmark.request() == turn.id() && earmark.is_for_eviction());
+        if is_evicting_here && !self.victims.is_empty() {
+            return Reason::Evicting {
+                tasks: self.victims.clone(),
+            };
         }
-        let planned = diagnosis.planned_on(agent.index);
-        if planned.iter().any(|grant| {
-            grant
-                .request()
-                .is_some_and(|(request, _)| request.id == asker.id())
-        }) {
-            return Reason::NextRound;
+        let free = Room::free_on(agent);
+        if !is_all_out && let Some(reason) = self.why_not_within_quota(&plain, turn.fits(&free)) {
+            return reason;
         }
-        if let Some(offered) = diagnosis
-            .offered(agent.offers.iter())
-            .filter(|_| !shape.fits(&free, role) || !agent.takes_offers)
-        {
-            return offered;
+        if let Some(reason) = self.why_no_room(agent, &free, &unused) {
+            return reason;
         }
-        self.why_not_where_it_fits(agent, &plain)
+        if is_all_out {
+            let agents = turn.member.agents().map(|agent| &turn.draft.views[agent]);
+            let offers = agents.flat_map(|agent| self.own_offers(agent));
+            return self.diagnosis.offered(offers).unwrap_or(Reason::NextRound);
+        }
+        self.why_not_where_it_fits(agent)
     }
 
-    fn why_not_where_it_fits(&self, agent: &AgentView, plain: &Amounts) -> Reason {
-        let Self {
-            diagnosis, asker, ..
-        } = self;
-        if asker.waiting < asker.at_once() {
-            let views = diagnosis.inputs.views;
-            let theirs = asker
-                .member
-                .agents()
-                .flat_map(|agent| &views[agent].offers)
-                .filter(|offer| offer.holder == asker.member.holder && offer.is_requested());
-            return diagnosis.offered(theirs).unwrap_or(Reason::NextRound);
+    fn own_offers<'v>(&self, agent: &'v AgentView) -> impl Iterator<Item = &'v Offered> + use<'v> {
+        let id = self.turn.id();
+        agent
+            .offers
+            .iter()
+            .filter(move |offer| offer.copies().iter().any(|copy| copy.request.id == id))
+    }
+
+    /// What would keep it off an agent even if the whole cluster were idle.
+    fn why_never(&self, agent: &AgentView) -> Option<Reason> {
+        let turn = &self.turn;
+        if let Err(exclusion) = admit(&agent.facts, &turn.shape.class) {
+            return Some(exclusion.into());
         }
-        let grants = diagnosis
-            .rehearsal()
-            .grants
-            .values()
-            .flatten()
-            .filter_map(|grant| grant.request());
-        if *self.planned.get_or_init(|| {
-            grants
-                .filter(|(request, _)| request.id == asker.id())
-                .map(|(_, copies)| copies)
-                .sum()
-        }) == asker.waiting
-        {
-            return Reason::NextRound;
+        if let Some((resource, wanted, total)) = self.scarcest(&Room::all_of(agent)) {
+            let too_large = Reason::TooLarge {
+                resource,
+                wanted,
+                total,
+            };
+            return Some(
+                self.reservation_in_the_way(agent)
+                    .map_or(too_large, Reason::Reserved),
+            );
         }
-        let (fits, wanted) = (
-            *self.fitting.get_or_init(|| {
-                diagnosis
-                    .requests
-                    .fitting_together(asker, &diagnosis.before)
-            }),
-            asker.at_once(),
-        );
-        if fits < wanted {
-            return Reason::GangIncomplete { fits, wanted };
+        let request = turn.request();
+        if !request.is_gang() {
+            return None;
         }
-        let all = diagnosis
-            .planned_on(agent.index)
-            .first()
-            .map(|grant| diagnosis.behind(grant));
-        let elsewhere = || {
-            diagnosis
-                .rehearsal()
-                .grants
-                .iter()
-                .min_by_key(|(agent, _)| **agent)
-                .map(|(_, grants)| diagnosis.behind(&grants[0]))
+        let fits = self
+            .fitting_when_idle
+            .get_or_init(|| self.diagnosis.requests.fitting_when_idle(turn));
+        Some(Reason::GangTooLarge {
+            fits: (*fits)?,
+            wanted: request.count(),
+            same: request.same.as_deref().map(String::from),
+            apart: request.apart.as_deref().map(String::from),
+        })
+    }
+
+    fn stopped_by(&self, bound: Bound, plain: &Amounts) -> Reason {
+        let books = self.turn.draft.books;
+        match bound {
+            Bound::Limit(account) => Reason::QuotaLimit(books.accounts()[account].role.clone()),
+            Bound::Headroom => {
+                let allowances = books.allowances();
+                let beyond_guarantee =
+                    plain.less(&allowances.unmet(self.turn.member.account, u8::MAX));
+                Reason::HeldBack {
+                    roles: allowances.waiting_for(&beyond_guarantee),
+                }
+            }
+        }
+    }
+
+    /// On a full cluster there is no headroom either, but tasks are then the better reason.
+    fn why_not_within_quota(&self, plain: &Amounts, has_room: bool) -> Option<Reason> {
+        let turn = &self.turn;
+        let bound = turn.check_quota_now(plain).err()?.bound;
+        if bound == Bound::Headroom && !has_room {
+            return None;
+        }
+        let keeps_the_quota = |earmark: &&Earmark| {
+            let mut accounts = turn
+                .draft
+                .books
+                .accounts()
+                .chain(earmark.owner(turn.draft).account);
+            let is_under_bound =
+                bound == Bound::Headroom || accounts.any(|account| Bound::Limit(account) == bound);
+            is_under_bound && earmark.plain.overlaps(plain) && turn.is_bound_by(earmark)
         };
-        let after = || self.stopped_by_quota(plain, &diagnosis.rehearsal().allowances);
-        all.or_else(after)
-            .or_else(elsewhere)
-            .unwrap_or(Reason::GangIncomplete { fits: 0, wanted })
+        if turn.check_quota_in_use(plain).is_ok()
+            && let Some(earmark) = turn.earmarks.iter().find(keeps_the_quota)
+        {
+            return Some(self.diagnosis.earmarked(&earmark.terms));
+        }
+        Some(self.stopped_by(bound, plain))
+    }
+
+    /// `unused` is what is free together with all offers.
+    fn why_no_room(&self, agent: &AgentView, free: &Room, unused: &Room) -> Option<Reason> {
+        let turn = &self.turn;
+        if let Some((resource, wanted, free)) = self.scarcest(unused) {
+            return Some(match turn.obstacle_on(agent) {
+                Some(Obstacle::NotEnded(task, waited)) => Reason::NotEnded { task, waited },
+                Some(Obstacle::Protected(task, protection)) => Reason::Protected {
+                    task,
+                    rule: protection.describe(),
+                },
+                None => Reason::Short {
+                    resource,
+                    wanted,
+                    free,
+                },
+            });
+        }
+        if turn.fits(&turn.room_now(agent.index, turn.may_borrow())) && agent.takes_offers {
+            return None;
+        }
+        match turn
+            .earmarks
+            .on(agent.index)
+            .find(|earmark| turn.is_bound_by(earmark))
+        {
+            Some(earmark) if turn.fits(free) || !turn.may_borrow() => {
+                Some(self.diagnosis.earmarked(&earmark.terms))
+            }
+            _ => self.diagnosis.offered(agent.offers.iter()),
+        }
+    }
+
+    fn why_not_where_it_fits(&self, agent: &AgentView) -> Reason {
+        let turn = &self.turn;
+        let wanted = turn.at_once();
+        if wanted > 1 {
+            let fits = *self.fitting_now.get_or_init(|| turn.fitting_now());
+            if fits < wanted {
+                return Reason::GangIncomplete { fits, wanted };
+            }
+        }
+        let is_ahead = |rival: &Turn<'_>| place_in_order(rival) < place_in_order(turn);
+        let rivals = self
+            .rivals
+            .get_or_init(|| Rivals::new(self.diagnosis, self.agents, is_ahead));
+        let mut room = turn.room_now(agent.index, turn.may_borrow());
+        let mut first = rivals.take_from(agent, &mut room, |_| true);
+        for grant in self.diagnosis.planned_on(agent.index) {
+            let member = &turn.draft.books.members()[grant.member];
+            let is_backed_off = member.back_off.applies_to(&grant.resources, turn.draft.now);
+            if !is_backed_off
+                && !turn.serves_guarantee(u8::MAX)
+                && turn.draft.is_ahead(member, turn.member)
+            {
+                room.bag -= &grant.resources;
+                first.get_or_insert(member);
+            }
+        }
+        match first {
+            Some(winner) if !turn.fits(&room) => self.diagnosis.behind(winner),
+            _ => Reason::NextRound,
+        }
     }
 }

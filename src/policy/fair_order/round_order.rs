@@ -74,6 +74,19 @@ impl<'a> RoundOrder<'a> {
         key_of(self.tree, &self.charged, node)
     }
 
+    /// What a node that has siblings holds.
+    pub(crate) fn held(&self, node: NodeIndex) -> &Amounts {
+        self.charged
+            .get(node)
+            .map_or_else(|| self.tree.held(node), |charged| &charged.held)
+    }
+
+    /// The weighted share that a node would have with this much.
+    pub(crate) fn share(&self, node: NodeIndex, held: &Amounts) -> f64 {
+        self.denominators
+            .share(&held.less(&Amounts::default()), self.tree.weight(node))
+    }
+
     /// Charges a member for a grant, or refunds it for an offer that is taken back. `for_role` is
     /// what its role and their ancestors get, which differs from `own` only for shared volumes.
     #[inline]

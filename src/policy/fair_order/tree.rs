@@ -152,7 +152,7 @@ impl Tree {
 
     /// The part of [`Self::path`] that has siblings to be ranked against.
     #[inline]
-    pub(super) fn ranked_path(
+    pub(crate) fn ranked_path(
         &self,
         node: NodeIndex,
     ) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
@@ -190,10 +190,13 @@ impl Tree {
         self.nodes[node].children.get(OWN_LEAF).copied()
     }
 
+    /// The node below which a role's own members hang, if it has any.
+    pub(crate) fn leaf_of(&self, role: &Role) -> Option<NodeIndex> {
+        self.own_leaf(self.find(role)?)
+    }
+
     pub(crate) fn has_members(&self, role: &Role) -> bool {
-        self.find(role)
-            .and_then(|node| self.own_leaf(node))
-            .is_some()
+        self.leaf_of(role).is_some()
     }
 
     /// Returns whether that is a change.

@@ -7,6 +7,7 @@
 
 mod back_off;
 mod presence;
+mod sizes;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -17,6 +18,7 @@ use foldhash::HashMap;
 
 pub(crate) use self::back_off::BackOff;
 use self::presence::Presence;
+pub(crate) use self::sizes::Sizes;
 use super::fair_order::NodeIndex;
 use super::interner::Interner;
 use super::matching::rules::Class;
@@ -63,6 +65,10 @@ pub(crate) struct Member {
     presence: Presence,
     /// What it holds that counts for quota.
     pub(crate) plain: Amounts,
+    /// The part of that which is preemptible.
+    pub(crate) preemptible: Amounts,
+    /// The latest round before it last launched firm work beside preemptible tasks.
+    pub(crate) firm_launch_after: u64,
     /// The agents where it has ever set a filter, in blocks of 64.
     filtered: HashMap<u32, u64>,
 }
@@ -182,6 +188,15 @@ impl Members {
         self.members.iter()
     }
 
+    /// The members of exactly this role.
+    pub(crate) fn of_role(&self, role: &Role) -> impl Iterator<Item = &Member> {
+        self.by_role
+            .get(role)
+            .into_iter()
+            .flatten()
+            .map(|&index| &self[index])
+    }
+
     /// The members of a role and of its subroles.
     pub(crate) fn within(&self, role: &Role) -> impl Iterator<Item = MemberIndex> + use<'_> {
         within(&self.by_role, role)
@@ -259,6 +274,8 @@ impl Members {
             departures: 0,
             back_off: BackOff::default(),
             plain: Amounts::default(),
+            preemptible: Amounts::default(),
+            firm_launch_after: 0,
             presence: Presence::default(),
             filtered: HashMap::default(),
         });
@@ -301,6 +318,14 @@ impl Members {
 
     pub(super) fn add_plain(&mut self, index: MemberIndex, amounts: &Amounts) {
         self.members[index].plain += amounts;
+    }
+
+    pub(super) fn add_preemptible(&mut self, index: MemberIndex, amounts: &Amounts) {
+        self.members[index].preemptible += amounts;
+    }
+
+    pub(super) fn note_firm_launch(&mut self, index: MemberIndex, round: u64) {
+        self.members[index].firm_launch_after = round;
     }
 
     /// Brings a member in line with its framework's snapshot. If that is registered, the member
@@ -390,26 +415,39 @@ impl Members {
         self.edit_back_off(id, BackOff::stop_watching);
     }
 
-    pub(super) fn back_off(&mut self, index: MemberIndex, period: Duration, now: Instant) {
-        let until = self.members[index].back_off.begin(period, now);
+    pub(super) fn back_off(
+        &mut self,
+        index: MemberIndex,
+        period: Duration,
+        is_for_any_size: bool,
+        now: Instant,
+    ) {
+        let until = self.members[index]
+            .back_off
+            .begin(period, is_for_any_size, now);
         self.backed_off_until = self.backed_off_until.max(until);
     }
 
     /// Backs off those that have returned all their watched offers. Call it after a scan.
-    pub(super) fn back_off_the_idle(&mut self, period: Duration, now: Instant) {
+    pub(super) fn back_off_the_idle(
+        &mut self,
+        period: Duration,
+        is_for_any_size: bool,
+        now: Instant,
+    ) {
         while let Some(index) = self.maybe_backed_off.pop() {
             if self
                 .members
                 .get(index)
                 .is_some_and(|member| member.back_off.has_returned_all())
             {
-                self.back_off(index, period, now);
+                self.back_off(index, period, is_for_any_size, now);
             }
         }
     }
 
-    pub(super) fn note_open_offers(&mut self, index: MemberIndex, round: u64) {
-        if self.members[index].back_off.watch(round) {
+    pub(super) fn note_open_offers(&mut self, index: MemberIndex, round: u64, sizes: &Sizes) {
+        if self.members[index].back_off.watch(round, sizes) {
             self.maybe_backed_off.push(index);
         }
     }

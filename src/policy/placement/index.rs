@@ -17,15 +17,15 @@ const WIDTH: usize = 16;
 
 /// An agent's place in the order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    pub(super) score: u64,
-    pub(super) tie: u32,
-    pub(super) agent: AgentIndex,
+pub(crate) struct Key {
+    pub(crate) score: u64,
+    pub(crate) tie: u32,
+    pub(crate) agent: AgentIndex,
 }
 
 /// In a leaf, each entry is an agent. In a branch, each stands for the child in the same place: no
 /// key below it is less than its own, and no extent greater.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 struct Node {
     entries: Vec<(Key, Extent)>,
     children: Vec<Node>,
@@ -105,24 +105,24 @@ impl Node {
     }
 }
 
-#[derive(Debug, Clone, Default)]
-pub(super) struct Index {
+#[derive(Debug, Default)]
+pub(crate) struct Index {
     root: Node,
     filed: HashMap<AgentIndex, (Key, Extent)>,
 }
 
 impl Index {
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.filed.is_empty()
     }
 
-    pub(super) fn get(&self, agent: AgentIndex) -> Option<(Key, Extent)> {
+    pub(crate) fn get(&self, agent: AgentIndex) -> Option<(Key, Extent)> {
         self.filed.get(&agent).copied()
     }
 
     /// Files an agent afresh, or with `None` takes it out.
-    pub(super) fn set(&mut self, agent: AgentIndex, entry: Option<(Key, Extent)>) {
+    pub(crate) fn set(&mut self, agent: AgentIndex, entry: Option<(Key, Extent)>) {
         let old = match (self.filed.entry(agent), entry) {
             (Slot::Occupied(filed), Some(entry)) if *filed.get() == entry => return,
             (Slot::Occupied(mut filed), Some(entry)) => Some(filed.insert(entry)),
@@ -149,7 +149,7 @@ impl Index {
 
     /// False if a search would surely visit nobody. It reads only the top of the tree.
     #[inline]
-    pub(super) fn may_have(&self, wanted: &Extent) -> bool {
+    pub(crate) fn may_have(&self, wanted: &Extent) -> bool {
         self.root
             .entries
             .iter()
@@ -158,7 +158,7 @@ impl Index {
 
     /// Visits in order the agents whose extent covers `wanted`, until `visit` breaks.
     #[inline]
-    pub(super) fn search<T>(
+    pub(crate) fn search<T>(
         &self,
         wanted: &Extent,
         mut visit: impl FnMut(AgentIndex) -> ControlFlow<T>,

@@ -11,6 +11,7 @@ mod shape;
 mod stranded;
 
 pub(crate) use extent::Extent;
+pub(crate) use index::{Index, Key};
 pub use placer::Placement;
 pub(crate) use placer::Placer;
 pub(crate) use room::Room;

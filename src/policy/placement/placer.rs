@@ -13,7 +13,7 @@ use super::index::{Index, Key};
 use super::stranded::{Demand, LeastStranded, Supply};
 use super::{Extent, Room, Shape};
 use crate::agent::gpus::{self, WHOLE};
-use crate::agent::{AgentIndex, Offered, ParseError};
+use crate::agent::{AgentIndex, ParseError};
 use crate::index::TableIndex;
 use crate::policy::agent_order::{AgentOrder, mix};
 use crate::policy::matching::rules::Class;
@@ -72,7 +72,7 @@ const MOST_NARROW_PER_AGENT: usize = 8;
 type Suits = (Class, Vec<(Box<str>, bool)>);
 
 /// Indexes of the agents that suit a choosy shape, such as one that wants a certain rack.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 struct Narrow {
     indexes: Vec<(Shape, Index)>,
     places: HashMap<Suits, usize>,
@@ -88,7 +88,7 @@ fn suits_of(shape: &Shape) -> Suits {
     (shape.class.clone(), names.collect())
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Placer {
     placement: Placement,
     order: AgentOrder,
@@ -102,10 +102,6 @@ pub(crate) struct Placer {
     /// The agents with a free reservation, by its role and then by the resource's name.
     reserved: HashMap<Role, BTreeMap<Box<str>, Index>>,
     reservations_of: HashMap<AgentIndex, Vec<(Role, Box<str>)>>,
-    /// The agents with open offers, by what they have with those. While all its offers are young, an
-    /// agent is in the first, oldest first. Then it is in the second, in the placement's order.
-    offered: Index,
-    unanswered: Index,
     stranded: LeastStranded,
 }
 
@@ -131,10 +127,6 @@ impl Placer {
             seed,
             ..Self::default()
         }
-    }
-
-    pub(crate) fn placement(&self) -> Placement {
-        self.placement
     }
 
     /// Of two equal agents, the one for which this is less goes first.
@@ -260,41 +252,6 @@ impl Placer {
         }
     }
 
-    /// Files an agent by its open offers, and returns the extent of those and all that is free.
-    /// `is_old` says whether an offer has gone unanswered for long enough to be taken.
-    pub(crate) fn file_offers(
-        &mut self,
-        view: &AgentView,
-        is_old: impl Fn(&Offered) -> bool,
-    ) -> Extent {
-        let (agent, room) = (view.index, Room::with_open_offers(view));
-        let (extent, oldest) = (
-            Extent::of_room(&room, |_| true),
-            view.open_offers().min_by_key(|offer| offer.round),
-        );
-        if oldest.is_some() || !(self.offered.is_empty() && self.unanswered.is_empty()) {
-            let young = oldest.filter(|offer| !is_old(offer)).map(|offer| Key {
-                score: offer.round,
-                tie: self.tie(agent),
-                agent,
-            });
-            let old = (oldest.is_some() && young.is_none()).then(|| self.key(agent, &room));
-            self.offered.set(agent, young.map(|key| (key, extent)));
-            self.unanswered.set(agent, old.map(|key| (key, extent)));
-        }
-        extent
-    }
-
-    /// Files afresh the agents whose open offers have grown old.
-    pub(crate) fn age_offers(&mut self, views: &Views, is_old: impl Fn(&Offered) -> bool) {
-        while let ControlFlow::Break(oldest) =
-            self.offered.search(&Extent::default(), ControlFlow::Break)
-            && views[oldest].open_offers().any(&is_old)
-        {
-            self.file_offers(&views[oldest], &is_old);
-        }
-    }
-
     /// The indexes of reservations that a copy in `role` could be made of, its own role's first.
     fn reservations(&self, shape: &Shape, role: &Role) -> impl Iterator<Item = &Index> {
         let roles = std::iter::successors(
@@ -327,23 +284,10 @@ impl Placer {
             .try_for_each(|index| index.search(&Extent::of_shape(shape), &mut visit))
     }
 
-    /// Visits the agents where `wanted` might fit if their open offers came back: first those with an
-    /// old offer, best first, and then the rest, oldest offer first.
-    pub(crate) fn search_offered<T>(
-        &self,
-        wanted: &Extent,
-        mut visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
-        self.unanswered.search(wanted, &mut visit)?;
-        self.offered.search(wanted, visit)
-    }
-
-    /// False if `wanted` surely fits neither in what is unreserved nor in open offers. It takes no search.
+    /// False if `wanted` surely does not fit in what is unreserved. It takes no search.
     #[inline]
     pub(crate) fn may_have(&self, wanted: &Extent) -> bool {
-        [&self.unreserved, &self.unanswered, &self.offered]
-            .iter()
-            .any(|index| index.may_have(wanted))
+        self.unreserved.may_have(wanted)
     }
 
     /// As [`Self::search`], in the order of `least_stranded`, which also picks the device.

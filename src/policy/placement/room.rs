@@ -100,9 +100,13 @@ impl Room {
         missing
     }
 
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        let mut devices = self.gpus.as_slice().iter().zip(other.gpus.as_slice());
-        self.bag.overlaps(&other.bag) || devices.any(|(ours, theirs)| *ours > 0 && *theirs > 0)
+    /// The part of it that `other` has too.
+    pub(crate) fn within(&self, other: &Self) -> Self {
+        self.missing_from(&self.missing_from(other))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.bag.is_empty() && self.gpus.as_slice().iter().all(|&amount| amount == 0)
     }
 
     /// Cuts the GPUs of an open offer's `bag` to whole devices that are untouched here.

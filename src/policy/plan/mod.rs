@@ -7,6 +7,7 @@
 //!
 //! The result is a [`Plan`]. Only the commit stage makes offers of it.
 
+mod look_ahead;
 mod open_offers;
 mod parking;
 mod passed_over;
@@ -17,6 +18,7 @@ use std::borrow::Cow;
 use std::ops::ControlFlow::Break;
 use std::time::{Duration, Instant};
 
+use self::look_ahead::look_further_ahead;
 use self::open_offers::{OpenOffers, Pass, Stop, Visit};
 use self::parking::Parked;
 pub(crate) use self::parking::{Parking, Visits};
@@ -27,42 +29,14 @@ use super::earlier;
 use super::fair_order::NodeIndex;
 use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
-use super::requests::{Dealer, Requests};
+use super::requests::{Dealer, Earmark, Earmarks, Requests};
 use super::views::{AgentView, Views};
 use crate::agent::{AgentIndex, HoldId, OfferKey, RequestId};
 use crate::index::BitSet;
-use crate::prefetch::{prefetch, prefetch_start};
 use crate::resources::Amounts;
 
 /// With more revived members than this, walking the tree is cheaper than sorting them at each agent.
 const MOST_RETRIED_ALONE: usize = 32;
-
-/// Starts loading what the visits after the first of `agents` will read: a view.
-#[inline]
-fn look_ahead(views: &Views, agents: &[AgentIndex]) {
-    if let Some(&agent) = agents.get(12) {
-        prefetch_start::<_, 128>(&views[agent]);
-    }
-}
-
-/// As [`look_ahead`], and for nearer agents their drafts and what their views point to, one pointer
-/// further each time.
-#[inline]
-fn look_further_ahead(draft: &Draft<'_>, agents: &[AgentIndex]) {
-    let views = draft.views;
-    look_ahead(views, agents);
-    agents
-        .get(3)
-        .and_then(|&agent| draft.agents.get(agent))
-        .into_iter()
-        .for_each(prefetch);
-    for (depth, distance) in [7, 5, 3, 1].into_iter().enumerate() {
-        if let Some(view) = agents.get(distance).map(|&agent| &views[agent]) {
-            view.free.prefetch(depth);
-            view.left_out.iter().for_each(|set| set.prefetch(depth));
-        }
-    }
-}
 
 /// All that a plan depends on, apart from the requests.
 #[derive(Debug, Clone, Copy)]
@@ -100,10 +74,35 @@ pub(crate) struct Sink<'a> {
     pub(crate) submit: &'a mut dyn FnMut(Vec<Grant>),
 }
 
+/// What a plan does about requests.
+enum Demand<'r> {
+    Served(Box<Dealer<'r>>),
+    /// A rehearsal changes nothing, so it only keeps to the earmarks that there are.
+    Ignored(&'r Requests),
+}
+
+impl Demand<'_> {
+    #[inline]
+    fn earmarks(&self) -> &Earmarks {
+        match self {
+            Self::Served(dealer) => dealer.earmarks(),
+            Self::Ignored(requests) => requests.earmarks(),
+        }
+    }
+
+    /// Gives one turn, and returns false if there was nobody to give it to.
+    fn deal_one(&mut self, draft: &mut Draft<'_>) -> bool {
+        match self {
+            Self::Served(dealer) => dealer.deal_one(draft),
+            Self::Ignored(_) => false,
+        }
+    }
+}
+
 struct Planner<'a, 'r> {
     inputs: Inputs<'a>,
     draft: Draft<'a>,
-    dealer: Dealer<'r>,
+    demand: Demand<'r>,
     /// The nodes of the revived members, unless there are too many.
     retried: Option<Vec<NodeIndex>>,
     /// What accounts have got back since the last round, and this one has not granted to them again.
@@ -116,17 +115,35 @@ struct Planner<'a, 'r> {
 }
 
 /// Decides a round. Of `requests` it changes what has been dealt and what is earmarked.
-pub(crate) fn plan<'a>(
+pub(crate) fn plan<'a>(inputs: Inputs<'a>, requests: &mut Requests, sink: Sink<'_>) -> Plan<'a> {
+    let mut draft = Draft::new(inputs.books, inputs.views, inputs.now);
+    let dealer = Dealer::new(requests, &mut draft, inputs.order.round);
+    let has_requests = dealer.has_requests();
+    run_passes(
+        inputs,
+        draft,
+        Demand::Served(Box::new(dealer)),
+        has_requests,
+        Some(sink),
+    )
+}
+
+/// Decides a round's open offers as if no request had a turn, and changes nothing.
+pub(crate) fn rehearse<'a>(inputs: Inputs<'a>, requests: &Requests) -> Plan<'a> {
+    let mut draft = Draft::new(inputs.books, inputs.views, inputs.now);
+    requests.count_in(&mut draft);
+    run_passes(inputs, draft, Demand::Ignored(requests), false, None)
+}
+
+fn run_passes<'a>(
     inputs: Inputs<'a>,
-    requests: &mut Requests,
+    draft: Draft<'a>,
+    demand: Demand<'_>,
+    has_requests: bool,
     mut sink: Option<Sink<'_>>,
 ) -> Plan<'a> {
-    let Inputs {
-        books, views, now, ..
-    } = inputs;
-    let mut draft = Draft::new(books, views, now);
-    let dealer = Dealer::new(requests, &mut draft, inputs.order.round);
-    let (members, has_requests) = (books.members(), dealer.has_requests());
+    let Inputs { books, now, .. } = inputs;
+    let members = books.members();
     let retried = members
         .revived()
         .iter()
@@ -137,7 +154,7 @@ pub(crate) fn plan<'a>(
     let mut planner = Planner {
         inputs,
         draft,
-        dealer,
+        demand,
         retried: (members.revived().len() <= MOST_RETRIED_ALONE).then(|| retried.collect()),
         refunds: if is_any_cut {
             books.accounts().refunds().collect()
@@ -180,14 +197,37 @@ pub(crate) fn plan<'a>(
     planner.finish()
 }
 
+/// Takes out of `room` what earmarks keep from every open offer of a pass. If one yields to some
+/// members, it returns that, and what it keeps from the others.
+fn leave_out_earmarks<'e>(
+    earmarks: &'e Earmarks,
+    pass: Pass,
+    agent: AgentIndex,
+    room: &mut Room,
+    draft: &Draft<'_>,
+) -> Option<(&'e Earmark, Room)> {
+    let binds_all = |earmark: &Earmark| earmark.binds_all_offers(pass.guarantees.is_some());
+    let kept_from_all = earmarks.kept_now(agent, draft, binds_all);
+    room.subtract(&kept_from_all);
+    let yielding = earmarks.on(agent).find(|earmark| !binds_all(earmark))?;
+    Some((
+        yielding,
+        earmarks
+            .kept_now(agent, draft, |_| true)
+            .missing_from(&kept_from_all),
+    ))
+}
+
 impl<'a> Planner<'a, '_> {
     fn run(&mut self, pass: Pass, sink: Option<Sink<'_>>) {
         self.draft.order.begin_pass();
-        self.dealer.begin_pass(&mut self.draft, pass.guarantees);
+        if let Demand::Served(dealer) = &mut self.demand {
+            dealer.begin_pass(&mut self.draft, pass.guarantees);
+        }
         if let Some(parking) = self.inputs.parking {
             self.visit_agents(pass, parking, sink);
         }
-        while self.dealer.deal_one(&mut self.draft) {}
+        while self.demand.deal_one(&mut self.draft) {}
     }
 
     fn visit_agents(&mut self, pass: Pass, parking: &Parking, mut sink: Option<Sink<'_>>) {
@@ -221,7 +261,7 @@ impl<'a> Planner<'a, '_> {
             views,
         );
         let (mut offers, mut rest) = (OpenOffers::new(pass), &agents[..]);
-        let is_plain = pass.backed_off.is_none() && self.dealer.earmarks().is_empty();
+        let is_plain = pass.backed_off.is_none() && self.demand.earmarks().is_empty();
         while let Some(&agent) = rest.first()
             && !offers.is_over(&mut self.draft)
         {
@@ -315,11 +355,16 @@ impl<'a> Planner<'a, '_> {
             if !view.takes_offers {
                 return self.put_back(agent, first_grant, is_final, None);
             }
-            self.dealer.earmarks().subtract(view, &mut room, |_| true);
+            let earmarks = self.demand.earmarks();
+            let mut yielding = None;
+            if !earmarks.is_empty() && earmarks.is_on(agent) {
+                yielding = leave_out_earmarks(earmarks, pass, agent, &mut room, &self.draft);
+            }
             let before = (!is_final).then(|| room.clone());
             let mut visit = Visit {
                 view,
                 room,
+                yielding,
                 grants: &mut self.grants,
                 first_grant,
                 cut: false,
@@ -351,7 +396,7 @@ impl<'a> Planner<'a, '_> {
                 return;
             };
             while self.draft.order.is_request_ahead_of(member)
-                && self.dealer.deal_one(&mut self.draft)
+                && self.demand.deal_one(&mut self.draft)
             {}
         }
     }
@@ -394,7 +439,10 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn finish(mut self) -> Plan<'a> {
-        let evictions = self.dealer.finish(&mut self.draft);
+        let evictions = match self.demand {
+            Demand::Served(dealer) => dealer.finish(&mut self.draft),
+            Demand::Ignored(_) => Vec::new(),
+        };
         let Draft {
             allowances,
             granted,

@@ -19,8 +19,9 @@ use crate::policy::earlier;
 use crate::policy::fair_order::{Key, NodeIndex, ROOT};
 use crate::policy::matching::LeftOut;
 use crate::policy::matching::rules::hidden;
-use crate::policy::members::{Member, Members};
+use crate::policy::members::{Member, Members, Sizes};
 use crate::policy::placement::Room;
+use crate::policy::requests::Earmark;
 use crate::policy::views::AgentView;
 use crate::resources::{Amounts, Resource, Resources, Role};
 
@@ -29,7 +30,7 @@ use crate::resources::{Amounts, Resource, Resources, Role};
 pub(super) struct Pass {
     /// If set, only guarantees as far up as this [height](crate::policy::quota::Accounts::tallest).
     pub(super) guarantees: Option<u8>,
-    /// If set, only the members that are backed off, or only those that are not.
+    /// If set, only the members that are backed off, or only those that are not for what they would get.
     pub(super) backed_off: Option<bool>,
 }
 
@@ -44,8 +45,10 @@ pub(super) enum Stop {
 /// One agent's turn in one pass.
 pub(super) struct Visit<'a> {
     pub(super) view: &'a AgentView,
-    /// What is free and not earmarked.
+    /// What is free, and not kept from everyone by an earmark.
     pub(super) room: Room,
+    /// An earmark that yields to some members, and what it keeps from the others.
+    pub(super) yielding: Option<(&'a Earmark, Room)>,
     /// The agent's grants are those from `first_grant` on.
     pub(super) grants: &'a mut Vec<Grant>,
     pub(super) first_grant: usize,
@@ -313,6 +316,7 @@ impl OpenOffers {
             Kind::of(
                 (member, wants),
                 unmet.as_ref(),
+                self.put_off_for(member, draft.now),
                 draft.books.members(),
                 &draft.allowances,
             )
@@ -324,9 +328,16 @@ impl OpenOffers {
 
     #[inline]
     fn includes(&self, member: &Member, now: Instant) -> bool {
-        self.pass
-            .backed_off
-            .is_none_or(|backed_off| backed_off == member.back_off.is_in_force(now))
+        self.pass.backed_off != Some(true) || member.back_off.is_in_force(now)
+    }
+
+    /// The sizes of offer that a member has to wait for until a later pass.
+    #[inline]
+    fn put_off_for<'m>(&self, member: &'m Member, now: Instant) -> Option<&'m Sizes> {
+        member
+            .back_off
+            .declined(now)
+            .filter(|_| self.pass.backed_off == Some(false))
     }
 
     #[inline]
@@ -345,6 +356,11 @@ impl OpenOffers {
             return Continue(());
         };
         let mut bag = proposal::before_quota((member, wants), &visit.room);
+        if let Some((earmark, kept)) = &visit.yielding
+            && earmark.binds_offer(member, &bag, self.pass.guarantees.is_some(), draft)
+        {
+            bag = proposal::before_quota((member, wants), &visit.room.missing_from(kept));
+        }
         let mut guaranteed = None;
         if let Some(height) = self.pass.guarantees {
             let unmet = draft.allowances.unmet(member.account, height);
@@ -368,6 +384,12 @@ impl OpenOffers {
         if guaranteed.as_ref().is_some_and(Amounts::is_empty) {
             return Continue(());
         }
+        if self
+            .put_off_for(member, draft.now)
+            .is_some_and(|declined| declined.covers(&bag))
+        {
+            return Continue(());
+        }
         match proposal::judge(members, (member, wants), &bag, visit.view, draft.now) {
             Err(Unwanted::TooSmall) => Continue(()),
             Err(Unwanted::Filtered(until)) => {
@@ -386,7 +408,8 @@ impl OpenOffers {
                 draft
                     .granted
                     .count(index, member.account, &bag)
-                    .has_open_offers = true;
+                    .open_offers
+                    .add(&bag);
                 visit.grant(index, &bag);
                 self.served.push((index, bag));
                 self.look_at_the_rest(draft, visit)

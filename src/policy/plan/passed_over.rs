@@ -19,7 +19,7 @@ use crate::index::{BitSet, SparseMap, TableIndex, table_index};
 use crate::policy::fair_order::{Key, NodeIndex};
 use crate::policy::matching::rules::visible;
 use crate::policy::matching::{ClassIndex, Verdicts};
-use crate::policy::members::{Member, Members, Wants};
+use crate::policy::members::{Member, Members, Sizes, Wants};
 use crate::policy::quota::{Allowances, Budget};
 use crate::resources::{Amounts, Resources, Role};
 
@@ -47,6 +47,8 @@ pub(super) struct Kind {
     /// shrink during a pass. They are rounded up to the steps of the minimum, so that there are few kinds.
     limit: Option<Budget>,
     unmet: Option<Budget>,
+    /// The sizes of offer that they are backed off for, in a pass where that puts them off.
+    declined: Option<Sizes>,
     /// Whether the limit is below the minimum, so that no plain resources will do.
     is_at_limit: bool,
 }
@@ -73,6 +75,7 @@ impl Kind {
     pub(super) fn of(
         (member, wants): (&Member, Wants),
         unmet: Option<&Amounts>,
+        declined: Option<&Sizes>,
         members: &Members,
         allowances: &Allowances<'_>,
     ) -> Self {
@@ -80,6 +83,7 @@ impl Kind {
         let limit = allowances.limit(member.account).map(round_up);
         Self {
             wants,
+            declined: declined.cloned(),
             is_at_limit: limit
                 .as_ref()
                 .is_some_and(|limit| limit.is_below(members.minimum(wants))),
@@ -113,6 +117,13 @@ impl Kind {
                 allowed.widen(unmet);
             }
             cut |= allowed.chop_divisible(&mut most);
+        }
+        if self
+            .declined
+            .as_ref()
+            .is_some_and(|declined| declined.covers(&most))
+        {
+            return Chance::None;
         }
         match members.minimum(self.wants).is_met_by(&most) {
             true => Chance::Some,

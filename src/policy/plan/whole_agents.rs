@@ -5,8 +5,9 @@
 //! to that as soon as the member would leave some of it, or someone who was passed over might come
 //! first.
 
+use super::look_ahead::look_ahead;
 use super::passed_over::Rivals;
-use super::{look_ahead, proposal};
+use super::proposal;
 use crate::agent::{AgentIndex, MemberIndex};
 use crate::index::BitSet;
 use crate::policy::draft::{Draft, Grant};
@@ -63,7 +64,10 @@ pub(super) fn grant(
                 (!proposal::cut_to_quota(&mut bag.clone(), member, allowances)).then_some(())?;
                 allowances.grant(member.account, &Amounts::of_plain(bag), &Amounts::default());
             }
-            granted.count(index, member.account, bag).has_open_offers = true;
+            granted
+                .count(index, member.account, bag)
+                .open_offers
+                .add(bag);
             prefetch_to_write(grants.as_ptr().wrapping_add(grants.len() + 6));
             grants.push(Grant {
                 agent,

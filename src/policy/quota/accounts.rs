@@ -22,16 +22,18 @@ table_index! {
 /// The figures of an account that grants change.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Balance {
-    /// Reserved for the subtree, held or not, plus the plain resources that it holds.
-    pub(crate) used: Amounts,
+    /// Reserved for the subtree, held or not, plus the plain resources of its firm work.
+    pub(crate) firm: Amounts,
     /// What the subroles' guarantees still need.
     pub(crate) for_subroles: Amounts,
     /// What its own guarantee needs beyond that, and anyone in the subtree may draw on.
     pub(crate) unassigned: Amounts,
+    /// The plain resources of its preemptible work. They count for limits, but meet no guarantee.
+    pub(crate) preemptible: Amounts,
 }
 
 impl Balance {
-    /// Takes in a change of use. `need_change` comes as the change in what the subroles need, and
+    /// Takes in a change of firm work. `need_change` comes as the change in what the subroles need, and
     /// leaves as the change in what the whole subtree does.
     #[inline]
     pub(super) fn charge(
@@ -41,13 +43,13 @@ impl Balance {
         sign: Sign,
         need_change: &mut Amounts,
     ) {
-        self.used.add(amounts, sign);
-        if self.unassigned.is_empty() && need_change.is_empty() && self.used.covers(guarantees) {
+        self.firm.add(amounts, sign);
+        if self.unassigned.is_empty() && need_change.is_empty() && self.firm.covers(guarantees) {
             return;
         }
         self.for_subroles += need_change;
         *need_change -= &self.unassigned;
-        self.unassigned = guarantees.less(&self.used).less(&self.for_subroles);
+        self.unassigned = guarantees.less(&self.firm).less(&self.for_subroles);
         *need_change += &self.unassigned;
     }
 }
@@ -122,7 +124,7 @@ impl Accounts {
         std::iter::successors(first, |&index| self[index].parent)
     }
 
-    /// Charges an account and its ancestors.
+    /// Charges an account and its ancestors for firm work.
     pub(crate) fn charge(&mut self, first: Option<AccountIndex>, amounts: &Amounts, sign: Sign) {
         if let Some(first) = first {
             self.since_round
@@ -130,6 +132,17 @@ impl Accounts {
                 .or_default()
                 .add(amounts, sign);
             self.pass_up(Some(first), amounts, sign, Amounts::default());
+        }
+    }
+
+    /// Of what has been charged as firm, books this much as preemptible instead. It can be negative.
+    pub(crate) fn move_to_preemptible(&mut self, first: Option<AccountIndex>, amounts: &Amounts) {
+        self.charge(first, amounts, Sign::Minus);
+        let mut next = first;
+        while let Some(index) = next {
+            let account = &mut self.accounts[index];
+            account.balance.preemptible += amounts;
+            next = account.parent;
         }
     }
 
@@ -182,9 +195,14 @@ impl Accounts {
         Ok(promised.remove(&None).unwrap_or_else(|| so_far(&None)))
     }
 
-    /// Replaces one role's quota. `used` gives what its subtree uses, if it had no account yet.
+    /// Replaces one role's quota. `used` gives its subtree's firm and preemptible use, if it had no account yet.
     /// The members within the role must then look up their nearest accounts again.
-    pub(crate) fn set(&mut self, role: &Role, quota: &Quota, used: impl FnOnce() -> Amounts) {
+    pub(crate) fn set(
+        &mut self,
+        role: &Role,
+        quota: &Quota,
+        used: impl FnOnce() -> (Amounts, Amounts),
+    ) {
         let index = self
             .by_role
             .get(role)
@@ -216,7 +234,7 @@ impl Accounts {
     }
 
     /// Adds an account without guarantees, which leaves what its ancestors need as it is.
-    fn open(&mut self, role: &Role, used: Amounts) -> AccountIndex {
+    fn open(&mut self, role: &Role, (firm, preemptible): (Amounts, Amounts)) -> AccountIndex {
         let (parent, index) = (self.nearest(role), self.accounts.next_index());
         let for_subroles = self.adopt_subroles(role, parent, Some(index));
         self.by_role.insert(role.clone(), index);
@@ -226,9 +244,10 @@ impl Accounts {
             limits: None,
             guarantees: Amounts::default(),
             balance: Balance {
-                used,
+                firm,
                 for_subroles,
                 unassigned: Amounts::default(),
+                preemptible,
             },
             role: role.clone(),
             quota: Quota::default(),
@@ -334,7 +353,7 @@ mod tests {
         let (all, mut accounts) = (all.collect::<Vec<(Role, Quota)>>(), Accounts::default());
         accounts.check(&all.iter().map(|(role, quota)| (role, quota)).collect())?;
         all.iter()
-            .for_each(|(role, quota)| accounts.set(role, quota, Amounts::default));
+            .for_each(|(role, quota)| accounts.set(role, quota, Default::default));
         accounts.refresh();
         Ok(accounts)
     }

@@ -1,7 +1,7 @@
 //! What quota allows each role, as one round's grants change it.
 
 use super::accounts::Balance;
-use super::{AccountIndex, Accounts, Budget};
+use super::{AccountIndex, Accounts, Budget, Firmness};
 use crate::index::SparseMap;
 use crate::resources::{Amounts, INLINE_NAMES, Resources, Role, Sign, saturate};
 
@@ -12,14 +12,14 @@ pub(crate) struct Totals {
     pub(crate) revocable: Amounts,
     pub(crate) free_revocable: Amounts,
     pub(crate) reserved: Amounts,
-    /// In offers, claims and holds.
+    /// In offers, claims and holds, apart from the plain resources of preemptible work.
     pub(crate) held: Amounts,
     pub(crate) held_reserved: Amounts,
 }
 
 impl Totals {
-    /// What is free of one name and could serve any role's guarantee.
-    fn room(&self, name: &str) -> i128 {
+    /// What firm work leaves of one name that could serve any role's guarantee.
+    pub(super) fn room(&self, name: &str) -> i128 {
         let idle_reservations = (self.reserved.get(name) - self.held_reserved.get(name)).max(0);
         (self.total.get(name)
             - self.held.get(name)
@@ -29,25 +29,21 @@ impl Totals {
     }
 }
 
-/// Why quota does not allow a copy of a request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stopped {
-    Limit(AccountIndex),
-    Headroom,
-}
-
 /// The accounts and the headroom, with a round's grants added. The accounts themselves stay as they are.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Allowances<'a> {
-    accounts: &'a Accounts,
-    totals: &'a Totals,
+    pub(super) accounts: &'a Accounts,
+    pub(super) totals: &'a Totals,
+    /// Those that this is an [overlay](Self::overlay) of.
+    below: Option<&'a Allowances<'a>>,
     balances: SparseMap<AccountIndex, Balance>,
     /// What is kept free for the guarantees that are not met.
     need: Amounts,
     /// The room in the inline scalars before the round.
     room: [i128; 4],
-    /// The plain resources that the round has granted or kept. They are counted only if there is headroom.
-    granted: Amounts,
+    /// The plain resources that the round has granted or earmarked for firm work. They are counted only
+    /// if there is headroom.
+    pub(super) granted: Amounts,
 }
 
 impl<'a> Allowances<'a> {
@@ -56,6 +52,7 @@ impl<'a> Allowances<'a> {
         Self {
             accounts,
             totals,
+            below: None,
             balances: SparseMap::default(),
             room: if need.is_empty() {
                 [0; 4]
@@ -67,11 +64,29 @@ impl<'a> Allowances<'a> {
         }
     }
 
+    /// The same figures, to try changes on. It copies only the accounts that those touch.
+    pub(crate) fn overlay(&self) -> Allowances<'_> {
+        Allowances {
+            below: Some(self),
+            balances: SparseMap::default(),
+            need: self.need.clone(),
+            granted: self.granted.clone(),
+            ..*self
+        }
+    }
+
     #[inline]
     pub(crate) fn balance(&self, account: AccountIndex) -> &Balance {
-        self.balances
-            .get(account)
-            .unwrap_or_else(|| &self.accounts[account].balance)
+        match self.balances.get(account) {
+            Some(balance) => balance,
+            None => balance_below(self.below, self.accounts, account),
+        }
+    }
+
+    #[inline]
+    fn balance_mut(&mut self, account: AccountIndex) -> &mut Balance {
+        let unchanged = || balance_below(self.below, self.accounts, account).clone();
+        self.balances.get_or_insert_with(account, unchanged)
     }
 
     #[inline]
@@ -81,7 +96,7 @@ impl<'a> Allowances<'a> {
 
     /// Whether any guarantee was unmet when the round began.
     #[inline]
-    pub(crate) fn has_headroom(&self) -> bool {
+    fn has_headroom(&self) -> bool {
         !self.accounts.need().is_empty()
     }
 
@@ -102,9 +117,21 @@ impl<'a> Allowances<'a> {
         }
     }
 
-    /// Takes in that a member gets or loses `plain`, which serves its guarantees as far as it can.
+    /// Takes in that a member gets or loses `plain`. Firm work serves its guarantees as far as it can.
     #[inline]
-    pub(crate) fn count(&mut self, account: Option<AccountIndex>, plain: &Amounts, sign: Sign) {
+    pub(crate) fn count(
+        &mut self,
+        account: Option<AccountIndex>,
+        plain: &Amounts,
+        firmness: Firmness,
+        sign: Sign,
+    ) {
+        if firmness == Firmness::Preemptible {
+            for index in self.accounts.chain(account) {
+                self.balance_mut(index).preemptible.add(plain, sign);
+            }
+            return;
+        }
         let need_change = self.charge(account, plain, sign);
         if self.has_headroom() {
             self.granted.add(plain, sign);
@@ -113,78 +140,12 @@ impl<'a> Allowances<'a> {
         }
     }
 
-    /// Takes in that `plain` is free but earmarked, or no longer is. It cannot serve as headroom.
-    pub(crate) fn keep(&mut self, plain: &Amounts, sign: Sign) {
-        self.granted.add(plain, sign);
-    }
-
-    /// What is free of one name beyond what guarantees need, which is negative if some is lent.
-    /// `None` means that they need none.
-    pub(crate) fn spare(&self, name: &str) -> Option<i128> {
-        let need = Some(self.need.get(name)).filter(|&need| need > 0)?;
-        Some(self.totals.room(name) - self.granted.get(name) - need)
-    }
-
-    /// The most that [`Self::spare`] could grow to, if every task ended and guarantees needed no more.
-    pub(crate) fn spare_when_idle(&self, name: &str) -> i128 {
-        let Totals {
-            total,
-            reserved,
-            revocable,
-            ..
-        } = self.totals;
-        total.get(name) - reserved.get(name) - revocable.get(name) - self.need.get(name)
-    }
-
-    /// Whether a role may get all of `plain`. With `may_borrow`, it may be what guarantees need.
-    #[inline]
-    pub(crate) fn check(
-        &self,
-        account: Option<AccountIndex>,
-        plain: &Amounts,
-        may_borrow: bool,
-    ) -> Result<(), Stopped> {
-        if let Some((account, _)) = self.limits(account).find(|(_, left)| !left.allows(plain)) {
-            return Err(Stopped::Limit(account));
-        }
-        let is_spare = |(name, millis)| self.spare(name).is_none_or(|spare| millis <= spare);
-        let allowed = may_borrow
-            || self.need.is_empty()
-            || plain
-                .less(&self.unmet(account, u8::MAX))
-                .iter()
-                .all(is_spare);
-        allowed.then_some(()).ok_or(Stopped::Headroom)
-    }
-
-    /// The nearest account with a guarantee, if `plain` draws on that guarantee and stays within it.
-    pub(crate) fn guarantee_covering(
-        &self,
-        account: Option<AccountIndex>,
-        plain: &Amounts,
-    ) -> Option<AccountIndex> {
-        let index = self
-            .accounts
-            .chain(account)
-            .find(|&index| !self.accounts[index].guarantees.is_empty())?;
-        let (guarantees, left) = (
-            &self.accounts[index].guarantees,
-            &self.balance(index).unassigned,
-        );
-        let is_within = guarantees
-            .iter()
-            .all(|(name, _)| plain.get(name) <= left.get(name));
-        (is_within && guarantees.overlaps(plain)).then_some(index)
-    }
-
     /// Returns the change in what all guarantees need.
     #[inline]
     fn charge(&mut self, first: Option<AccountIndex>, amounts: &Amounts, sign: Sign) -> Amounts {
         let (accounts, mut need_change) = (self.accounts, Amounts::default());
         for index in accounts.chain(first) {
-            let balance = self
-                .balances
-                .get_or_insert_with(index, || accounts[index].balance.clone());
+            let balance = self.balance_mut(index);
             balance.charge(&accounts[index].guarantees, amounts, sign, &mut need_change);
         }
         need_change
@@ -205,8 +166,8 @@ impl<'a> Allowances<'a> {
         unmet
     }
 
-    /// What is left under each limit that binds a role, nearest first. Room that other subroles'
-    /// guarantees need is not left, or a sibling could use up the limit that they share.
+    /// What is left for firm work under each limit that binds a role, nearest first. Room that other
+    /// subroles' guarantees need is not left, or a sibling could use up the limit that they share.
     #[inline]
     pub(crate) fn limits(
         &self,
@@ -216,9 +177,11 @@ impl<'a> Allowances<'a> {
         self.accounts.chain(account).filter_map(move |index| {
             let (account, balance) = (&self.accounts[index], self.balance(index));
             let budget = account.limits.clone().map(|mut budget| {
-                budget.spend(&balance.used);
-                if !balance.for_subroles.is_empty() {
-                    budget.spend(&balance.for_subroles.less(&ours));
+                budget.spend(&balance.firm);
+                if !(balance.for_subroles.is_empty() && balance.preemptible.is_empty()) {
+                    // Preemptible work may lie in what those guarantees need, so the larger counts.
+                    budget.spend(&balance.preemptible);
+                    budget.spend(&balance.for_subroles.less(&ours).less(&balance.preemptible));
                 }
                 (index, budget)
             });
@@ -233,9 +196,12 @@ impl<'a> Allowances<'a> {
     #[inline]
     pub(crate) fn limit(&self, account: Option<AccountIndex>) -> Option<Budget> {
         let (first, balance) = (&self.accounts[account?], self.balance(account?));
-        if first.parent.is_none() && balance.for_subroles.is_empty() {
+        if first.parent.is_none()
+            && balance.for_subroles.is_empty()
+            && balance.preemptible.is_empty()
+        {
             let mut left = first.limits.clone()?;
-            left.spend(&balance.used);
+            left.spend(&balance.firm);
             return Some(left);
         }
         self.limits(account)
@@ -289,5 +255,17 @@ impl<'a> Allowances<'a> {
             roles.extend(self.waiting().map(|(role, _)| role.clone()));
         }
         roles
+    }
+}
+
+#[inline]
+fn balance_below<'a>(
+    below: Option<&'a Allowances<'a>>,
+    accounts: &'a Accounts,
+    account: AccountIndex,
+) -> &'a Balance {
+    match below {
+        Some(below) => below.balance(account),
+        None => &accounts[account].balance,
     }
 }

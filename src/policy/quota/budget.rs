@@ -140,14 +140,6 @@ impl Budget {
         self.unlisted = with(self.unlisted, other.unlisted);
     }
 
-    #[inline]
-    pub(crate) fn allows(&self, wanted: &Amounts) -> bool {
-        (0..4).all(|slot| wanted.inline[slot] <= self.inline[slot].into())
-            && wanted
-                .others()
-                .all(|(name, millis)| millis <= self.get(name).into())
-    }
-
     /// Cuts the plain scalars of `bag` to the budget, and says whether that took anything away.
     /// Entries of one name are taken in the bag's order, which has the one without metadata first.
     #[inline]

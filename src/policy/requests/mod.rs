@@ -1,209 +1,220 @@
-//! Requests in the ledger: which wait, what is earmarked for them, and dealing their copies.
+//! The request planner: who starts, who is evicted, and who waits.
 //!
-//! [`Requests`] follows the requests' snapshots and the scans between rounds, and wakes the queues of
-//! its [`backlog`] that a change could help. In the order stage a [`Dealer`] gives those their turns.
-//! A turn tries [`fitting`], then [`eviction`], then [`saving_up`]; the last two make [`earmarks`].
+//! | Module | Its job |
+//! |---|---|
+//! | [`demand`] | The requests, in queues. A queue that cannot be served has one recorded reason |
+//! | [`supply`] | What is free, what soon will be, and what could be evicted |
+//! | [`earmarks`] | What is kept for whom, and whom that binds |
+//! | [`rights`] | Standing, and who may evict whom |
+//! | [`turn`] | The room, quota and standing that one request has |
+//! | [`trial`], [`place`] | Tentative copies and evictions, and the one function that places them |
+//! | [`victims`] | What a request could take, and at what cost |
+//! | [`actions`] | Starting, evicting and saving up. Each returns a trial |
+//! | [`dealer`] | Gives turns in fair order, and keeps the first trial that works |
+//!
+//! Between rounds, [`Requests`] follows the snapshots and wakes the queues that a change could help.
 
-mod asker;
-mod backlog;
-mod deal;
+mod actions;
+mod dealer;
+mod demand;
 mod earmarks;
-mod entries;
-mod eviction;
-mod fitting;
-mod full;
-mod gangs;
-mod preemptible;
-mod saving_up;
-mod unanswered;
+mod grants;
+mod obstacles;
+mod place;
+mod rights;
+mod settings;
+mod supply;
+mod trial;
+mod turn;
 mod victims;
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
-pub(crate) use self::asker::Asker;
-use self::backlog::{Awaited, Backlog};
-pub(crate) use self::deal::Dealer;
-use self::earmarks::Earmark;
-pub(crate) use self::earmarks::Earmarks;
-use self::entries::Entry;
-use self::preemptible::Preemptible;
+pub(crate) use self::dealer::Dealer;
+use self::demand::{Change, Demand, Entry, Shortage};
+pub(crate) use self::earmarks::{Earmark, Earmarks};
+pub(crate) use self::obstacles::Obstacle;
+pub(crate) use self::settings::Settings;
+use self::supply::{Indexes, Supply};
+pub(crate) use self::turn::Turn;
 use super::books::Books;
 use super::draft::Draft;
 use super::members::Members;
-use super::placement::{Extent, Placer, Room, Shape};
-use super::views::{Changes, Views};
-use crate::agent::{AgentIndex, MemberId, MemberIndex, Offered, RequestId, RescindCause};
+use super::placement::{Placer, Shape};
+use super::views::{AgentView, Changes, Views};
+use crate::agent::{AgentIndex, Eviction, HoldId, MemberId, MemberIndex, RequestId, RescindCause};
 use crate::framework::RequestState;
 use crate::index::{BitSet, indices};
+use crate::resources::Sign;
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Settings {
-    pub(crate) allocation_interval: Duration,
-    pub(crate) save_up_after: Duration,
-}
-
-impl Settings {
-    pub(crate) const DEFAULT_SAVE_UP_AFTER: Duration = Duration::from_secs(60);
-
-    /// How long a request waits for its victims before it looks for others.
-    fn patience_with_victims(&self) -> Duration {
-        self.save_up_after.max(Self::DEFAULT_SAVE_UP_AFTER)
-    }
-}
-
-/// What following the requests has left for the next round to do to the snapshots.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Chores {
-    /// Requests that have ended, whose slots are to be emptied.
+/// What the next round has to do to the snapshots, for requests that have ended or gangs that have broken.
+#[derive(Debug, Default)]
+pub(crate) struct Endings {
+    /// Their slots are to be emptied.
     pub(crate) ended: Vec<RequestId>,
-    /// Requests whose offers are to be rescinded.
+    /// Their offers are to be rescinded.
     pub(crate) to_rescind: Vec<(MemberId, RequestId, RescindCause)>,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Requests {
+/// All that a turn reads. A search changes only the indexes, which are therefore apart.
+#[derive(Debug)]
+struct Waiting {
     settings: Settings,
-    backlog: Backlog,
+    demand: Demand,
+    supply: Supply,
     earmarks: Earmarks,
-    preemptible: Preemptible,
-    placer: Placer,
-    /// The agents that have changed since the placer filed them. It catches up only while requests wait.
-    outdated: BitSet<AgentIndex>,
+}
+
+impl Waiting {
+    /// Puts a request in the queue that it belongs in. One that no longer waits loses its earmarks.
+    fn requeue(&mut self, id: RequestId, may_wait: bool) {
+        let entry = &self.demand.entries[id];
+        let is_waiting = may_wait && entry.waiting() > 0;
+        if !is_waiting {
+            self.earmarks.remove_all_of(id);
+            return self.demand.set_waiting(id, false);
+        }
+        let is_alone = entry.state.was_declined() || self.earmarks.count_of(id) > 0;
+        self.demand.refile(id, None, is_alone);
+        self.demand.set_waiting(id, true);
+    }
+
+    fn is_all_earmarked(&self, id: RequestId) -> bool {
+        let entry = &self.demand.entries[id];
+        self.earmarks.count_of(id) * entry.state.terms.request.at_once() >= entry.waiting()
+    }
+
+    /// Lays the earmarks, and the tasks that are being evicted, over a new draft.
+    fn count_in(&self, draft: &mut Draft<'_>) {
+        for earmark in self.earmarks.iter() {
+            earmark.count_in(draft, Sign::Plus);
+        }
+        if self.demand.has_waiting() {
+            for (view, held) in self.supply.ending(draft.views, draft.now, &self.settings) {
+                draft.count_leaving(view, held);
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Requests {
+    waiting: Waiting,
+    indexes: Indexes,
+    /// The agents that look different to the rules, or have another total.
     redescribed: BitSet<AgentIndex>,
-    /// The greatest total of any agent, once someone has asked.
-    largest: Option<Extent>,
-    /// The request that waits for earmarks to end, so that it can have its own.
-    next_to_save: Option<RequestId>,
-    /// The last request that was found to have agents to save up on, but no part of the tenth.
-    last_unaffordable: Option<RequestId>,
-    chores: Chores,
+    /// Whether a task or an offer has changed in a way that the books do not show.
+    has_changed: bool,
+    searches_paused_until: Option<Instant>,
+    endings: Endings,
 }
 
 impl Requests {
     pub(crate) fn new(settings: Settings, placer: Placer) -> Self {
         Self {
-            settings,
-            backlog: Backlog::default(),
-            earmarks: Earmarks::default(),
-            preemptible: Preemptible::default(),
-            placer,
-            outdated: BitSet::default(),
+            waiting: Waiting {
+                settings,
+                demand: Demand::default(),
+                supply: Supply::default(),
+                earmarks: Earmarks::default(),
+            },
+            indexes: Indexes::new(placer),
             redescribed: BitSet::default(),
-            largest: None,
-            next_to_save: None,
-            last_unaffordable: None,
-            chores: Chores::default(),
+            has_changed: false,
+            searches_paused_until: None,
+            endings: Endings::default(),
         }
     }
 
-    pub(crate) fn get(&self, id: RequestId) -> Option<&Entry> {
-        self.backlog.get(id)
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.waiting.settings
     }
 
-    pub(crate) fn asker<'a>(&self, id: RequestId, draft: &Draft<'a>) -> Option<Asker<'a>> {
-        Some(Asker::new(self.get(id)?, &self.backlog, draft))
+    pub(crate) fn get(&self, id: RequestId) -> Option<&Entry> {
+        self.waiting.demand.entries.get(id)
     }
 
     pub(crate) fn earmarks(&self) -> &Earmarks {
-        &self.earmarks
+        &self.waiting.earmarks
     }
 
     /// Whether any request has copies to deal.
     pub(crate) fn has_waiting(&self) -> bool {
-        self.backlog.has_queues()
+        self.waiting.demand.has_waiting()
     }
 
-    /// A copy for a rehearsal to change. Without waiting requests it needs nothing.
-    pub(crate) fn for_rehearsal(&self) -> Self {
-        if self.has_waiting() {
-            self.clone()
-        } else {
-            Self::new(self.settings, Placer::default())
-        }
+    /// Whether any task could be evicted.
+    pub(crate) fn has_preemptible_tasks(&self) -> bool {
+        !self.waiting.supply.preemptible.is_empty()
     }
 
-    pub(crate) fn take_chores(&mut self) -> Chores {
-        std::mem::take(&mut self.chores)
+    /// Lays what is earmarked over a draft that no dealer will work on.
+    pub(crate) fn count_in(&self, draft: &mut Draft<'_>) {
+        self.waiting.count_in(draft);
+    }
+
+    pub(crate) fn take_endings(&mut self) -> Endings {
+        std::mem::take(&mut self.endings)
     }
 
     /// Takes in a request's snapshot.
     pub(crate) fn follow(&mut self, state: &RequestState, members: &Members) {
-        let (id, member) = (state.id, state.terms.holder.member);
-        let subscribed = members
-            .get(member)
+        let id = state.id;
+        let member_id = state.terms.holder.member;
+        let demand = &mut self.waiting.demand;
+        let known = demand
+            .entries
+            .get_mut(id)
+            .map(|entry| entry.state.clone_from(state));
+        let member = members
+            .get(member_id)
             .filter(|member| member.departures == state.terms.departures);
-        let Some((member, wants)) = subscribed
-            .and_then(|member| Some((member, member.wants?)))
-            .filter(|_| !state.has_ended())
-        else {
-            self.backlog.update(state);
-            if self.backlog.remove(id).is_some_and(|entry| entry.out() > 0) {
-                self.chores
+        let subscribed = member.and_then(|member| Some((member, member.wants?)));
+        let Some((member, wants)) = subscribed.filter(|_| !state.has_ended()) else {
+            if demand.remove(id).is_some_and(|entry| entry.out() > 0) {
+                self.endings
                     .to_rescind
-                    .push((member, id, RescindCause::RequestEnded));
+                    .push((member_id, id, RescindCause::RequestEnded));
             }
-            self.earmarks.remove(id);
-            return self.chores.ended.push(id);
+            self.waiting.earmarks.remove_all_of(id);
+            return self.endings.ended.push(id);
         };
-        if !self.backlog.update(state) {
-            let shape = Shape::of(&state.terms.request, &members.classes()[wants.class]);
-            self.placer.observe(&shape);
-            self.backlog.insert(state.clone(), 0, &shape);
+        let request = &state.terms.request;
+        if known.is_none() {
+            let shape = Shape::of(request, &members.classes()[wants.class]);
+            self.indexes.free.observe(&shape);
+            demand.insert(state.clone(), &shape);
         }
-        self.requeue(id, member.is_active);
-    }
-
-    fn requeue(&mut self, id: RequestId, is_active: bool) {
-        let Some(entry) = self.backlog.get(id) else {
-            return;
-        };
-        let (request, waiting) = (&entry.state.terms.request, entry.waiting());
-        let is_broken = request.is_gang() && waiting > 0 && waiting < request.count();
+        let is_broken =
+            request.is_gang() && (1..request.count()).contains(&demand.entries[id].waiting());
         if is_broken {
-            self.chores.to_rescind.push((
-                entry.state.terms.holder.member,
-                id,
-                RescindCause::GangBroken,
-            ));
+            self.endings
+                .to_rescind
+                .push((member_id, id, RescindCause::GangBroken));
         }
-        if is_active && waiting > 0 && !is_broken {
-            self.backlog.enqueue(id, self.earmarks.get(id).is_some());
-            // It may have been revived, or have fewer copies to evict for.
-            if self
-                .backlog
-                .get(id)
-                .is_some_and(|entry| entry.state.was_declined())
-            {
-                self.backlog.wake_request(id);
-            }
-        } else {
-            self.backlog.dequeue(id);
-            self.earmarks.remove(id);
+        self.waiting.requeue(id, member.is_active && !is_broken);
+        // It may have been revived, or have more copies to evict for.
+        if state.was_declined() || self.waiting.earmarks.count_of(id) > 0 {
+            let demand = &mut self.waiting.demand;
+            demand.parked.wake(demand.entries[id].queue);
         }
     }
 
     /// Takes in that a member has changed, which can end its requests or change their class.
     pub(crate) fn follow_member(&mut self, index: MemberIndex, members: &Members) {
-        let entries: Vec<Entry> = self
-            .backlog
-            .entries()
-            .of_member(index)
+        let entries = self.waiting.demand.entries.of_member(index);
+        let states: Vec<RequestState> = entries
             .into_iter()
-            .cloned()
+            .map(|entry| entry.state.clone())
             .collect();
-        for Entry {
-            state,
-            dealt,
-            shape,
-            ..
-        } in entries
-        {
+        for state in states {
+            let demand = &mut self.waiting.demand;
             if let Some(wants) = members[index].wants {
-                let new = Shape::of(&state.terms.request, &members.classes()[wants.class]);
-                if new != **self.backlog.shape(shape) {
-                    self.backlog.remove(state.id);
-                    self.earmarks.remove(state.id);
-                    self.backlog.insert(state.clone(), dealt, &new);
+                let shape = Shape::of(&state.terms.request, &members.classes()[wants.class]);
+                if shape != **demand.shape(demand.entries[state.id].queue) {
+                    self.waiting.earmarks.remove_all_of(state.id);
+                    demand.refile(state.id, Some(&shape), false);
                 }
             }
             self.follow(&state, members);
@@ -217,71 +228,116 @@ impl Requests {
         scanned: &[Changes],
         members: &Members,
     ) {
-        for &(block, bits) in blocks {
-            self.outdated.insert_block(block, bits);
-            self.preemptible.note_scanned((block, bits));
-        }
+        blocks
+            .iter()
+            .for_each(|&block| self.indexes.note_scanned(block));
         for changes in scanned {
-            for change in &changes.ranks {
-                if self.preemptible.apply(change, members) {
-                    self.backlog.wake_awaiting(Awaited::Victim);
-                }
-            }
+            self.waiting
+                .supply
+                .follow(changes, members, &self.waiting.settings);
             changes
                 .redescribed
                 .iter()
                 .for_each(|&agent| self.note_redescribed(agent));
+            self.waiting.earmarks.note_launches(&changes.launchers);
         }
     }
 
     /// For an agent that looks different to the rules, or has another total.
     pub(crate) fn note_redescribed(&mut self, agent: AgentIndex) {
-        self.outdated.insert(agent);
+        self.indexes.outdated.insert(agent);
         self.redescribed.insert(agent);
     }
 
-    /// Call after the scan of each round. Returns the agents where earmarks have let go of room.
+    /// Notes that some tasks, whose start is not known, count from `now`.
+    pub(crate) fn note_adopted(&mut self, now: Instant) {
+        self.waiting
+            .supply
+            .note_adopted(now, &self.waiting.settings);
+    }
+
+    /// The bounds that earmarks save up under may be gone.
+    pub(crate) fn note_new_quota(&mut self) {
+        let earmarks = &mut self.waiting.earmarks;
+        for id in earmarks
+            .iter()
+            .filter(|earmark| earmark.sites.is_empty())
+            .map(|earmark| earmark.id)
+            .collect::<Vec<_>>()
+        {
+            earmarks.remove(id);
+        }
+        self.waiting.demand.parked.wake_for(Change::Use);
+        self.waiting.demand.parked.wake_for(Change::Evictable);
+    }
+
+    /// Takes in an eviction that a round has committed.
+    pub(crate) fn note_eviction(&mut self, eviction: &Eviction, views: &Views) {
+        let Some(held) = views[eviction.agent.index()].hold(eviction.hold.serial) else {
+            return;
+        };
+        self.waiting.demand.note_evicted(held.holder.member.index);
+        if let Some(gang) = held.preemptible().and_then(|task| task.rank.gang.as_ref()) {
+            self.waiting
+                .supply
+                .gangs
+                .note_evicted((held.holder.framework, Arc::clone(gang)), eviction.request);
+        }
+    }
+
+    /// The tasks that still run although their gang is being evicted, each with that eviction's request.
+    pub(crate) fn take_late_tasks(
+        &mut self,
+        views: &Views,
+        now: Instant,
+    ) -> Vec<(HoldId, RequestId)> {
+        self.waiting.supply.gangs.take_late_tasks(views, now)
+    }
+
+    /// Call after the scan of each round. Returns the agents where earmarks have ended, or `None` if
+    /// no earmark has.
     pub(crate) fn begin_round(
         &mut self,
         books: &Books,
         views: &Views,
         now: Instant,
-    ) -> Vec<AgentIndex> {
+    ) -> Option<Vec<AgentIndex>> {
+        self.waiting.demand.drop_unused_queues();
+        self.waiting.earmarks.budget.advance(now);
+        self.has_changed |= self.waiting.supply.pass_deadlines(now);
         if self.has_waiting() {
+            self.has_changed |= self.indexes.age_offers(now);
             self.follow_redescribed(books, views);
-            self.move_earmarks(books, views, now);
         }
-        let released = std::mem::take(&mut self.earmarks.released);
+        let released = self.waiting.earmarks.take_released();
         released
             .iter()
-            .for_each(|&agent| self.outdated.insert(agent));
-        let has_lost_its_place = self
-            .next_to_save
-            .is_some_and(|id| self.get(id).is_none_or(|entry| entry.queue.is_none()));
-        if !released.is_empty() || has_lost_its_place {
-            self.next_to_save = None;
-            self.backlog.note_earmark_ended();
-        }
+            .flatten()
+            .for_each(|&agent| self.indexes.outdated.insert(agent));
+        let has_changed = std::mem::take(&mut self.has_changed) || books.changed().sums;
         if self.has_waiting() {
-            if books.changed().sums || books.changed().quota || !released.is_empty() {
-                self.backlog.wake_awaiting(Awaited::Sums);
-            }
-            if books.changed().quota {
-                self.backlog.wake_awaiting(Awaited::Victim);
-            }
-            if books.changed().quota || !released.is_empty() {
-                self.backlog.wake_refunded(None);
-            } else if self.backlog.awaits_refunds() {
-                let accounts = books
-                    .accounts()
-                    .refunds()
-                    .flat_map(|(account, _)| books.accounts().chain(Some(account)));
-                accounts.for_each(|account| self.backlog.wake_refunded(Some(account)));
-            }
-            self.backlog.wake_due(now);
-            self.refile(views, now);
+            self.wake(has_changed, released.is_some(), now);
         }
         released
+    }
+
+    fn wake(&mut self, has_changed: bool, has_released: bool, now: Instant) {
+        let Waiting { demand, supply, .. } = &mut self.waiting;
+        demand.parked.wake_due(now);
+        if has_changed {
+            demand.parked.wake_for(Change::Use);
+        }
+        let has_victims =
+            !supply.preemptible.is_empty() || supply.has_victims() || !self.indexes.soon.is_empty();
+        if has_victims && (has_changed || has_released) {
+            demand.parked.wake_for(Change::Evictable);
+        }
+        if has_released {
+            demand.parked.wake_for(Change::EarmarkEnded);
+            if let Some(first) = demand.first_in_line(Shortage::Room) {
+                demand.parked.wake(first);
+            }
+        }
     }
 
     fn follow_redescribed(&mut self, books: &Books, views: &Views) {
@@ -295,169 +351,114 @@ impl Requests {
             .flat_map(indices)
             .collect();
         if self
-            .placer
+            .indexes
+            .free
             .redescribe(agents.iter().copied(), views, books.total())
         {
-            self.outdated.fill(views.len());
+            self.indexes.outdated.fill(views.len());
         }
+        let Waiting {
+            demand, earmarks, ..
+        } = &mut self.waiting;
         for view in agents.iter().map(|&agent| &views[agent]) {
-            let is_void = |earmark: &&Earmark| {
-                let (site, request) = (&earmark.sites[&view.index], &earmark.terms.request);
-                let suits = || {
-                    self.get(earmark.id())
-                        .is_some_and(|entry| self.backlog.shape(entry.shape).suits(view))
-                };
-                let has_topology = request.same.is_some() || request.apart.is_some();
-                let is_unusable = || {
-                    !suits()
-                        || !view.profile.total.contains(&site.wanted().bag)
-                        || has_topology && site.info != view.profile.info
-                };
-                site.epoch != view.profile.epoch || !site.copies.is_empty() && is_unusable()
-            };
-            for id in self
-                .earmarks
+            let is_void = |earmark: &&Earmark| !is_still_suited(earmark, view, demand);
+            for id in earmarks
                 .on(view.index)
                 .filter(is_void)
-                .map(Earmark::id)
+                .map(|earmark| earmark.id)
                 .collect::<Vec<_>>()
             {
-                self.earmarks.remove(id);
-                self.backlog.wake_request(id);
+                let owner = earmarks.remove(id).request();
+                demand.parked.wake(demand.entries[owner].queue);
             }
         }
-        (self.largest, self.next_to_save, self.last_unaffordable) = (None, None, None);
-        self.backlog.wake_awaiting(Awaited::Agent);
-        self.backlog.wake_awaiting(Awaited::Earmark);
+        demand.parked.wake_for(Change::Agents);
+        self.has_changed = true;
     }
 
-    fn move_earmarks(&mut self, books: &Books, views: &Views, now: Instant) {
-        if self.earmarks.saved().is_empty() || self.outdated.is_empty() {
-            return;
-        }
-        let changed: Vec<AgentIndex> = self
-            .outdated
-            .iter()
-            .filter(|&agent| !Room::with_open_offers(&views[agent]).bag.is_empty())
-            .collect();
-        let draft = Draft::new(books, views, now);
-        for id in self
-            .earmarks
-            .iter()
-            .filter(|each| each.is_saving_up())
-            .map(Earmark::id)
-            .collect::<Vec<_>>()
-        {
-            let own = self.asker(id, &draft).zip(self.earmarks.get(id));
-            if let Some(moved) = own.and_then(|(asker, own)| {
-                saving_up::moved(&asker, own, &changed, &self.earmarks, &draft)
-            }) {
-                self.earmarks.remove(id);
-                self.earmarks.insert(moved);
-            }
-        }
-    }
-
-    /// Files the agents that have changed, and wakes the queues that might fit on one of them.
-    fn refile(&mut self, views: &Views, now: Instant) {
-        let patience = self.settings.allocation_interval;
-        let is_old = |offer: &Offered| now.saturating_duration_since(offer.since) >= patience;
-        let mut most = None;
-        for agent in self.outdated.take_blocks().into_iter().flat_map(indices) {
-            let (view, mut room) = (&views[agent], Room::free_on(&views[agent]));
-            if !self.earmarks.is_empty() {
-                self.earmarks.subtract(view, &mut room, |_| true);
-                self.earmarks
-                    .on(agent)
-                    .for_each(|earmark| self.backlog.wake_request(earmark.id()));
-            }
-            self.placer.file(view, &room);
-            most = Some(
-                self.placer
-                    .file_offers(view, is_old)
-                    .max(most.unwrap_or_default()),
-            );
-        }
-        self.placer.age_offers(views, is_old);
-        if let Some(most) = most {
-            self.backlog.note_room(&most);
-        }
-    }
-
-    fn largest_agent(&mut self, views: &Views) -> Extent {
-        let totals = views
-            .iter()
-            .map(|view| Extent::of_room(&Room::all_of(view), |_| true));
-        *self
-            .largest
-            .get_or_insert_with(|| totals.fold(Extent::default(), Extent::max))
-    }
-
-    /// The most copies that fit together in what is free. This is a pass over the cluster.
-    pub(crate) fn fitting_together(&self, asker: &Asker<'_>, draft: &Draft<'_>) -> u32 {
-        let (request, mut groups) = (asker.request(), gangs::Groups::default());
-        for view in draft
-            .views
-            .iter()
-            .filter(|view| asker.may_use(view, draft.now))
-        {
-            let copies = asker.shape.copies_in(
-                &asker.room(view.index, &self.earmarks, draft),
-                &asker.member.role,
-            );
-            groups
-                .of(request, view)
-                .into_iter()
-                .for_each(|group| group.raise(request, view, copies));
-        }
-        groups.best(request.count()).map_or(0, |group| group.copies)
-    }
-
-    /// Whether a round would give any queue a turn. Call it after [`Self::begin_round`].
-    pub(crate) fn has_awake(&self) -> bool {
-        self.backlog.has_awake()
+    /// Whether a round has anything to do for requests. Call it after [`Self::begin_round`].
+    pub(crate) fn has_work(&self) -> bool {
+        self.has_waiting()
+            && (self.waiting.demand.parked.has_awake() || !self.indexes.outdated.is_empty())
     }
 
     /// When a round could next do something for a request, even if nothing else changes.
     pub(crate) fn next_round(&self, now: Instant) -> Option<Instant> {
-        if self.has_awake() || !self.earmarks.released.is_empty() {
-            Some(now)
-        } else {
-            self.backlog.next_timer()
+        let Waiting {
+            demand,
+            supply,
+            earmarks,
+            ..
+        } = &self.waiting;
+        if earmarks.has_released || self.has_waiting() && demand.parked.has_awake() {
+            return Some(now);
         }
+        let timers = [
+            demand.parked.next_timer(),
+            supply.next_deadline(),
+            self.indexes.next_offer_due(),
+        ];
+        timers
+            .into_iter()
+            .flatten()
+            .min()
+            .filter(|_| self.has_waiting())
     }
 
-    /// Returns the first request whose copies do not add up.
+    /// Returns the first thing that does not add up.
     pub(crate) fn check(&self, views: &Views) -> Result<(), String> {
+        let Waiting {
+            demand,
+            supply,
+            earmarks,
+            ..
+        } = &self.waiting;
+        demand.check()?;
+        supply.check(views)?;
         let mut offered = foldhash::HashMap::<RequestId, u64>::default();
-        let contents = views
+        for copy in views
             .iter()
             .flat_map(|view| &view.offers)
-            .filter_map(|offer| offer.contents.as_ref());
-        contents
-            .flat_map(|contents| &contents.copies)
-            .for_each(|copy| *offered.entry(copy.request.id).or_default() += 1);
-        for entry in self.backlog.entries().iter() {
-            let (id, count) = (entry.state.id, entry.state.terms.request.count());
-            let (out, gone) = (
-                offered.get(&id).copied().unwrap_or(0),
-                entry.dealt.checked_sub(entry.state.returned),
-            );
-            if out > entry.out() || gone.is_none_or(|gone| gone > count.into()) {
+            .flat_map(|offer| offer.copies())
+        {
+            *offered.entry(copy.request.id).or_default() += 1;
+        }
+        for entry in demand.entries.iter() {
+            let id = entry.state.id;
+            let request = &entry.state.terms.request;
+            let out = offered.get(&id).copied().unwrap_or(0);
+            let gone = entry.dealt.checked_sub(entry.state.returned);
+            if out > entry.out() || gone.is_none_or(|gone| gone > request.count().into()) {
                 return Err(format!(
-                    "request {id} for {count} has {out} copies in offers, and the books have {entry:?}"
+                    "request {id} has {out} copies in offers, and the books have {entry:?}"
                 ));
             }
+            if earmarks.count_of(id) * request.at_once() > entry.waiting() {
+                return Err(format!("request {id} has earmarked more than it waits for"));
+            }
         }
-        let unowned = self.earmarks.iter().find(|earmark| {
-            self.get(earmark.id())
-                .is_none_or(|entry| entry.waiting() < earmark.copies)
-        });
-        unowned.map_or(Ok(()), |earmark| {
-            Err(format!(
-                "request {} has earmarked more than it waits for",
-                earmark.id()
-            ))
-        })
+        match earmarks
+            .iter()
+            .find(|earmark| self.get(earmark.request()).is_none())
+        {
+            Some(earmark) => Err(format!(
+                "request {} has ended, but has an earmark",
+                earmark.request()
+            )),
+            None => Ok(()),
+        }
     }
+}
+
+/// Whether an agent that has changed can still hold what an earmark wants of it.
+fn is_still_suited(earmark: &Earmark, view: &AgentView, demand: &Demand) -> bool {
+    let site = &earmark.sites[&view.index];
+    let request = &earmark.terms.request;
+    let has_topology = request.same.is_some() || request.apart.is_some();
+    site.profile.epoch == view.profile.epoch
+        && demand
+            .shape(demand.entries[earmark.request()].queue)
+            .suits(view)
+        && view.profile.total.contains(&site.wanted.bag)
+        && (!has_topology || site.profile.info == view.profile.info)
 }

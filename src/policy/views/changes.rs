@@ -1,8 +1,11 @@
 //! What a scan found, for the books to take in on one thread.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use crate::agent::{AgentIndex, MemberId, MemberIndex, Ranked};
+use crate::agent::{
+    AgentIndex, FrameworkId, Held, HoldKind, MemberId, MemberIndex, OfferKey, Offered, Ranked,
+};
 use crate::resources::{Amounts, Resources, Sign};
 
 #[derive(Debug, Default)]
@@ -13,10 +16,17 @@ pub(crate) struct Changes {
     /// The change in the revocable resources that are free.
     pub(crate) free_revocable: Amounts,
     pub(crate) ranks: Vec<RankChange>,
+    pub(crate) gang_offers: Vec<GangOfferChange>,
+    /// The plain resources of the offers and tasks among `holds` that are preemptible.
+    pub(crate) preemptible: Vec<(MemberIndex, Amounts, Sign)>,
+    /// Agents that have brought tasks whose start is not known.
+    pub(crate) adopted: Vec<AgentIndex>,
     /// New filters.
     pub(crate) filters: Vec<(MemberIndex, AgentIndex)>,
-    /// Members that have launched something.
-    pub(crate) launchers: Vec<MemberId>,
+    /// Members that have launched something, and where.
+    pub(crate) launchers: Vec<(MemberId, AgentIndex)>,
+    /// Those of them that have launched firm work. It is filled only while there are preemptible tasks.
+    pub(crate) firm_launchers: Vec<MemberIndex>,
     /// Members with an offer that the allocator ended through no fault of theirs.
     pub(crate) excused: Vec<MemberId>,
     /// Agents that have planned maintenance or just had, and whether they have now.
@@ -47,5 +57,77 @@ pub(crate) struct RankChange {
     pub(crate) serial: u64,
     pub(crate) member: MemberIndex,
     pub(crate) sign: Sign,
+    pub(crate) started: Option<Instant>,
     pub(crate) ranked: Arc<Ranked>,
+}
+
+/// An offer or a claim of a gang that came or went.
+#[derive(Debug)]
+pub(crate) struct GangOfferChange {
+    pub(crate) gang: (FrameworkId, Arc<str>),
+    pub(crate) agent: AgentIndex,
+    pub(crate) offer: OfferKey,
+    pub(crate) sign: Sign,
+}
+
+impl Changes {
+    #[inline]
+    pub(super) fn count_hold(&mut self, agent: AgentIndex, serial: u64, held: &Held, sign: Sign) {
+        let member = held.holder.member.index;
+        let resources = held.resources.clone();
+        self.holds.push(HoldChange {
+            agent,
+            member,
+            sign,
+            open_round: None,
+            resources,
+        });
+        let Some(ranked) = held.ranked.as_ref().filter(|_| held.kind == HoldKind::Task) else {
+            return;
+        };
+        if ranked.rank.preemptible {
+            self.preemptible
+                .push((member, Amounts::of_plain(&held.resources), sign));
+        }
+        if ranked.rank.preemptible || ranked.rank.gang.is_some() {
+            let ranked = Arc::clone(ranked);
+            self.ranks.push(RankChange {
+                agent,
+                serial,
+                member,
+                sign,
+                started: held.started,
+                ranked,
+            });
+        }
+    }
+
+    #[inline]
+    pub(super) fn count_offer(&mut self, agent: AgentIndex, offer: &Offered, sign: Sign) {
+        let member = offer.holder.member.index;
+        let open_round = (!offer.is_requested()).then_some(offer.round);
+        let resources = offer.resources.clone();
+        self.holds.push(HoldChange {
+            agent,
+            member,
+            sign,
+            open_round,
+            resources,
+        });
+        if open_round.is_some() {
+            return;
+        }
+        if offer.is_preemptible() {
+            self.preemptible
+                .push((member, Amounts::of_plain(&offer.resources), sign));
+        }
+        for gang in offer.gangs() {
+            self.gang_offers.push(GangOfferChange {
+                gang,
+                agent,
+                offer: offer.key,
+                sign,
+            });
+        }
+    }
 }

@@ -1,12 +1,12 @@
 //! One agent as the ledger last saw it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::changes::{Changes, HoldChange, RankChange};
+use super::changes::Changes;
 use crate::agent::{
-    AgentIndex, AgentState, DeviceAmounts, Filter, Filters, Held, HoldKind, Holdings, MemberIndex,
-    Offered, Profile, RescindCause,
+    AgentIndex, AgentState, DeviceAmounts, Filter, Filters, Held, HoldId, Holdings, MemberIndex,
+    Offered, Profile, RescindCause, TaskStage,
 };
 use crate::limits::MAX_OFFERS_PER_AGENT;
 use crate::policy::matching::rules::{Admission, AgentFacts};
@@ -20,8 +20,8 @@ use crate::resources::{Resource, Resources, Sign};
 pub(crate) struct Scan<'a> {
     pub(crate) admission: &'a Admission,
     pub(crate) members: &'a Members,
-    /// The number and the time of the latest round.
-    pub(crate) round: u64,
+    pub(crate) has_preemptible_tasks: bool,
+    /// The time of the latest round.
     pub(crate) now: Option<Instant>,
 }
 
@@ -46,8 +46,8 @@ pub(crate) struct AgentView {
     /// What is free of each GPU, if it shares them.
     pub(crate) free_gpus: Option<Box<DeviceAmounts>>,
     pub(crate) facts: AgentFacts,
-    /// The latest round before the scan that found its newest hold.
-    pub(crate) launched_after: u64,
+    /// The first round after it brought tasks whose start is not known. They count from then.
+    pub(crate) adopted_at: Option<Instant>,
 }
 
 impl AgentView {
@@ -72,7 +72,7 @@ impl AgentView {
             offers: Vec::new(),
             free_gpus: None,
             facts: AgentFacts::of(&agent.profile, admission),
-            launched_after: 0,
+            adopted_at: None,
         }
     }
 
@@ -91,6 +91,29 @@ impl AgentView {
 
     pub(crate) fn hold(&self, serial: u64) -> Option<&Held> {
         self.holdings.as_ref()?.get(serial)
+    }
+
+    /// False if its total has shrunk below its tasks. Ending one then need not free anything.
+    pub(crate) fn holds_its_tasks(&self) -> bool {
+        self.holdings
+            .as_ref()
+            .is_none_or(|holdings| self.profile.total.contains(&holdings.used.unshared()))
+    }
+
+    pub(crate) fn has_hold(&self, id: HoldId) -> bool {
+        id.epoch == self.profile.epoch && self.hold(id.serial).is_some()
+    }
+
+    pub(crate) fn started(&self, held: &Held, now: Instant) -> Instant {
+        held.started.or(self.adopted_at).unwrap_or(now)
+    }
+
+    /// `None` unless the task is being evicted.
+    pub(crate) fn being_evicted_for(&self, held: &Held, now: Instant) -> Option<Duration> {
+        let TaskStage::BeingEvicted { since } = held.preemptible()?.stage else {
+            return None;
+        };
+        Some(now.saturating_duration_since(since.or(self.adopted_at).unwrap_or(now)))
     }
 
     /// Takes in the settings or a new profile, and says whether the rules could tell the difference.
@@ -174,6 +197,9 @@ impl AgentView {
                 .push([old.total.clone(), self.profile.total.clone()]);
         }
         let is_new_epoch = old.epoch != self.profile.epoch;
+        if is_new_epoch {
+            self.adopted_at = None;
+        }
         // New attributes and a new epoch can both clear the filters.
         if is_new_epoch || !Arc::ptr_eq(&old.info, &self.profile.info) {
             (self.filters, self.left_out) = (Filters::default(), None);
@@ -195,43 +221,35 @@ impl AgentView {
         let new = agent.holdings.as_deref().unwrap_or(&none);
         for (these, those, sign) in [(old, new, Sign::Minus), (new, old, Sign::Plus)] {
             these.each_not_in(those, |serial, held| {
-                let (agent, member, resources) =
-                    (self.index, held.holder.member.index, held.resources.clone());
-                changes.holds.push(HoldChange {
-                    agent,
-                    member,
-                    sign,
-                    open_round: None,
-                    resources,
-                });
-                let is_new =
-                    serial >= old.next_serial && Some(held.holder.member) != new.last_launcher;
-                changes
-                    .launchers
-                    .extend(is_new.then_some(held.holder.member));
-                let matters = |each: &&Arc<crate::agent::Ranked>| {
-                    each.rank.preemptible || each.rank.gang.is_some()
-                };
-                if let Some(ranked) = held
-                    .ranked
-                    .as_ref()
-                    .filter(matters)
-                    .filter(|_| held.kind == HoldKind::Task)
+                changes.count_hold(self.index, serial, held, sign);
+                if sign == Sign::Minus {
+                    return;
+                }
+                let member = held.holder.member;
+                let is_new = serial >= old.next_serial;
+                if is_new && Some(member) != new.last_launcher {
+                    changes.launchers.push((member, self.index));
+                }
+                if is_new && scan.has_preemptible_tasks && held.preemptible().is_none() {
+                    changes.firm_launchers.push(member.index);
+                }
+                let came_evicted = TaskStage::BeingEvicted { since: None };
+                let lacks_a_time = held.started.is_none()
+                    || held
+                        .preemptible()
+                        .is_some_and(|task| task.stage == came_evicted);
+                if lacks_a_time
+                    && self.adopted_at.is_none()
+                    && changes.adopted.last() != Some(&self.index)
                 {
-                    let ranked = Arc::clone(ranked);
-                    changes.ranks.push(RankChange {
-                        agent,
-                        serial,
-                        member,
-                        sign,
-                        ranked,
-                    });
+                    changes.adopted.push(self.index);
                 }
             });
         }
         if new.next_serial != old.next_serial {
-            changes.launchers.extend(new.last_launcher);
-            self.launched_after = scan.round;
+            changes
+                .launchers
+                .extend(new.last_launcher.map(|member| (member, self.index)));
         }
         self.holdings.clone_from(&agent.holdings);
     }
@@ -246,23 +264,12 @@ impl AgentView {
         let kept = pairs
             .take_while(|(old, new)| identity(old) == identity(new))
             .count();
-        let change = |offer: &Offered, sign| HoldChange {
-            agent: self.index,
-            member: offer.holder.member.index,
-            sign,
-            open_round: (!offer.is_requested()).then_some(offer.round),
-            resources: offer.resources.clone(),
-        };
-        changes.holds.extend(
-            self.offers
-                .drain(kept..)
-                .map(|offer| change(&offer, Sign::Minus)),
-        );
-        changes.holds.extend(
-            agent.offers[kept..]
-                .iter()
-                .map(|offer| change(offer, Sign::Plus)),
-        );
+        for offer in self.offers.drain(kept..) {
+            changes.count_offer(self.index, &offer, Sign::Minus);
+        }
+        for offer in &agent.offers[kept..] {
+            changes.count_offer(self.index, offer, Sign::Plus);
+        }
         self.offers.reserve_exact(agent.offers.len() - kept);
         self.offers.extend_from_slice(&agent.offers[kept..]);
     }

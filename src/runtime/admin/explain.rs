@@ -55,6 +55,7 @@ impl Finding {
                 ours <= remaining
             }
             (Reason::InUse, Reason::Short { .. }) => false,
+            (Reason::TooLarge { .. }, Reason::GangTooLarge { .. }) => false,
             (
                 Reason::Short {
                     wanted: our_need,
@@ -92,7 +93,7 @@ impl Allocator {
     /// Says why a framework is not getting an open offer of one agent, or with `None` of each agent.
     ///
     /// It may wait for a round, and rounds wait for it. Where the framework would take what is free,
-    /// it rehearses the next round to see who comes first, which costs about as much as that round.
+    /// it rehearses the next round's open offers to see who comes first, which costs about as much as those.
     /// It does not foresee that the round will time out an offer, or back off a member.
     ///
     /// ```
@@ -148,7 +149,7 @@ impl Allocator {
                     .iter()
                     .map(|&id| &diagnosis.members()[id])
                     .filter(|member| member.wants_offers);
-                let offers = OpenOffers::new(diagnosis, members);
+                let offers = OpenOffers::new(diagnosis, members, agents);
                 Some(summarize(agents.iter().filter_map(|&view| {
                     offers
                         .reason(view)
@@ -196,7 +197,7 @@ impl Allocator {
             everywhere,
             now,
             |diagnosis, agents| {
-                let request = OneRequest::new(diagnosis, request)?;
+                let request = OneRequest::new(diagnosis, request, agents)?;
                 Some(summarize(
                     agents
                         .iter()
@@ -217,7 +218,7 @@ fn diagnose(
     agent: Option<AgentId>,
     everywhere: Option<Reason>,
     now: Instant,
-    find: impl FnOnce(&Diagnosis<'_>, &[&AgentView]) -> Option<Vec<Finding>>,
+    find: impl for<'d> FnOnce(&'d Diagnosis<'d>, &'d [&'d AgentView]) -> Option<Vec<Finding>>,
 ) -> Result<Option<Vec<Finding>>, ExplainError> {
     if let Some(agent) = agent {
         agent_name(shared, agent).map_err(|_| ExplainError::UnknownAgent(agent))?;

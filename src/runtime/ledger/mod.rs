@@ -14,17 +14,19 @@ use std::time::{Duration, Instant};
 use self::draining::Draining;
 use super::config::Config;
 use super::shared::Shared;
-use crate::agent::{AgentIndex, AgentState, FrameworkId, MemberId, MemberIndex};
+use crate::agent::{
+    AgentIndex, AgentState, Eviction, FrameworkId, HoldId, MemberId, MemberIndex, RequestId,
+};
 use crate::framework::{FrameworkState, Minimum};
-use crate::index::{BitSet, ones};
+use crate::index::{BitSet, indices, ones};
 use crate::policy::Quota;
 use crate::policy::agent_order::VisitOrder;
 use crate::policy::books::{Books, RoundGrants};
 use crate::policy::matching::rules::Admission;
-use crate::policy::members::{BackOff, Member};
+use crate::policy::members::Member;
 use crate::policy::placement::Placer;
 use crate::policy::plan::{Inputs, Parking, Visits};
-use crate::policy::requests::{Chores, Requests, Settings};
+use crate::policy::requests::{Endings, Requests, Settings};
 use crate::policy::views::{AgentView, Changes, Scan, Views};
 use crate::prefetch::{prefetch, prefetch_counted};
 use crate::resources::Role;
@@ -45,6 +47,8 @@ pub(super) struct Ledger {
     /// The agents whose verdicts are out of date, as of the class with this number.
     unjudged: (BitSet<AgentIndex>, u64),
     with_offers: BitSet<AgentIndex>,
+    /// The agents that have brought tasks whose start is not known, since the last round.
+    adopted: BitSet<AgentIndex>,
     /// The number of the latest round that was not halted.
     round: u64,
     /// The latest time that a round was given. Parking relies on time never going back.
@@ -82,17 +86,16 @@ pub(super) struct Outcome {
 
 impl Ledger {
     pub(super) fn new(config: &Config) -> Self {
-        let (minimum, back_off) = (
-            Minimum::new(config.min_allocatable.clone()),
-            config.back_off.unwrap_or(BackOff::DEFAULT_PERIOD),
-        );
+        let minimum = Minimum::new(config.min_allocatable.clone());
         let settings = Settings {
+            placement: config.placement,
+            min_run_time: config.min_run_time,
             allocation_interval: config.allocation_interval,
             save_up_after: config.save_up_after,
         };
         Self {
             views: Views::default(),
-            books: Books::new(minimum, config.excluded_names.clone(), back_off),
+            books: Books::new(minimum, config.excluded_names.clone(), config.back_off),
             parking: Parking::default(),
             requests: Requests::new(
                 settings,
@@ -108,6 +111,7 @@ impl Ledger {
             unscanned: BitSet::default(),
             unjudged: Default::default(),
             with_offers: BitSet::default(),
+            adopted: BitSet::default(),
             round: 0,
             clock: None,
         }
@@ -158,7 +162,7 @@ impl Ledger {
         let scan = Scan {
             admission: &self.admission,
             members: self.books.members(),
-            round: self.round,
+            has_preemptible_tasks: self.requests.has_preemptible_tasks(),
             now: self.clock,
         };
         let changes = scan::refresh(shared, &mut self.views, &blocks, scan);
@@ -200,7 +204,7 @@ impl Ledger {
         let scan = Scan {
             admission: &self.admission,
             members: self.books.members(),
-            round: self.round,
+            has_preemptible_tasks: self.requests.has_preemptible_tasks(),
             now: self.clock,
         };
         self.views[index].refresh(agent, scan, &mut changes);
@@ -221,6 +225,10 @@ impl Ledger {
                 .unjudged
                 .iter()
                 .for_each(|&agent| self.unjudged.0.insert(agent));
+            changes
+                .adopted
+                .iter()
+                .for_each(|&agent| self.adopted.insert(agent));
             for &(agent, has_offers) in &changes.offered {
                 if has_offers {
                     self.with_offers.insert(agent)
@@ -273,6 +281,7 @@ impl Ledger {
 
     pub(super) fn set_quota(&mut self, role: &Role, quota: &Quota) {
         self.books.set_quota(role, quota);
+        self.requests.note_new_quota();
     }
 
     /// Returns whether that is a change.
@@ -300,8 +309,17 @@ impl Ledger {
         *self.clock.insert(self.time(now))
     }
 
-    pub(super) fn take_chores(&mut self) -> Chores {
-        self.requests.take_chores()
+    pub(super) fn take_endings(&mut self) -> Endings {
+        self.requests.take_endings()
+    }
+
+    /// The tasks that still run although their gang is being evicted, each with that eviction's request.
+    pub(super) fn take_late_tasks(&mut self, now: Instant) -> Vec<(HoldId, RequestId)> {
+        self.requests.take_late_tasks(&self.views, now)
+    }
+
+    pub(super) fn note_eviction(&mut self, eviction: &Eviction) {
+        self.requests.note_eviction(eviction, &self.views);
     }
 
     /// Wakes what time and the scan have made worth a look, and runs the match stage.
@@ -317,8 +335,16 @@ impl Ledger {
         if self.requests.has_waiting() {
             self.books.refresh();
         }
-        for agent in self.requests.begin_round(&self.books, &self.views, now) {
-            self.parking.wake(agent);
+        if !self.adopted.is_empty() {
+            for agent in self.adopted.take_blocks().into_iter().flat_map(indices) {
+                self.views[agent].adopted_at = Some(now);
+            }
+            self.requests.note_adopted(now);
+        }
+        if let Some(released) = self.requests.begin_round(&self.books, &self.views, now) {
+            released
+                .into_iter()
+                .for_each(|agent| self.parking.wake(agent));
             self.books.note_looser_quota();
         }
         self.prepare(shared, now)
@@ -347,7 +373,7 @@ impl Ledger {
         }
         Work {
             has_agents,
-            has_requests: self.requests.has_awake(),
+            has_requests: self.requests.has_work(),
             parallel,
         }
     }

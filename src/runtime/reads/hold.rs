@@ -109,6 +109,8 @@ impl Hold {
             name: self.held.name.clone(),
             rank: self.rank().cloned().unwrap_or_default(),
             gpus: self.gpus().into(),
+            started: self.held.started,
+            is_being_evicted: self.is_being_evicted(),
         }
     }
 }

@@ -4,30 +4,29 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 
-use crate::agent::{AgentIndex, HoldId, OfferKey, Offered, RequestId, RescindCause};
-use crate::policy::requests::Chores;
-use crate::runtime::events::Event;
+use crate::agent::{AgentIndex, Eviction, HoldId, OfferKey, Offered, RequestId, RescindCause};
+use crate::policy::requests::Endings;
 use crate::runtime::ledger::Ledger;
 use crate::runtime::shared::Shared;
 use crate::sync::pin;
 
 /// Forgets the requests that have ended, and rescinds their offers and those of broken gangs.
 /// Returns whether it rescinded any.
-pub(super) fn do_chores(shared: &Shared, chores: Chores, ledger: &Ledger) -> bool {
-    chores
+pub(super) fn end_requests(shared: &Shared, endings: Endings, ledger: &Ledger) -> bool {
+    endings
         .ended
         .into_iter()
         .for_each(|id| shared.forget_request(id));
-    if chores.to_rescind.is_empty() {
+    if endings.to_rescind.is_empty() {
         return false;
     }
     let (members, mut has_rescinded) = (ledger.books().members(), false);
-    let causes: HashMap<RequestId, RescindCause> = chores
+    let causes: HashMap<RequestId, RescindCause> = endings
         .to_rescind
         .iter()
         .map(|&(_, id, cause)| (id, cause))
         .collect();
-    let mut owners: Vec<_> = chores
+    let mut owners: Vec<_> = endings
         .to_rescind
         .iter()
         .filter(|(member, ..)| members.get(*member).is_some())
@@ -69,37 +68,38 @@ pub(super) fn take_back(shared: &Shared, offers: &[(AgentIndex, OfferKey)]) {
     }
 }
 
-/// Marks tasks as being evicted, and returns an event for each that is still running and was not marked.
-pub(super) fn evict(
+/// Leaves out the evictions for requests that have been withdrawn since the scan. It asks once for
+/// all the victims of a turn, so that a gang goes whole or not at all.
+pub(super) fn still_wanted(
     shared: &Shared,
     evictions: &[(HoldId, RequestId)],
-    now: Instant,
-) -> Vec<Event> {
-    let mut events = Vec::new();
-    for of_request in evictions.chunk_by(|left, right| left.1 == right.1) {
-        // This is asked once for all its victims, so that a gang goes whole or not at all.
-        let id = of_request[0].1;
-        if !shared
+) -> Vec<(HoldId, RequestId)> {
+    let is_wanted = |of_request: &&[(HoldId, RequestId)]| {
+        let (_, id) = of_request[0];
+        shared
             .requests
             .load(id.slot, &pin())
             .is_some_and(|request| request.id == id && !request.has_ended())
-        {
-            continue;
-        }
-        for on_agent in of_request.chunk_by(|left, right| left.0.slot == right.0.slot) {
-            let first = events.len();
-            shared.try_force_agent(on_agent[0].0.slot, |agent, _| {
-                events.truncate(first);
-                events.extend(
-                    on_agent
-                        .iter()
-                        .filter_map(|&(hold, id)| agent.evict(hold, id, now))
-                        .map(Event::Eviction),
-                );
-                events.len() > first
-            });
-        }
+    };
+    let by_request = evictions.chunk_by(|left, right| left.1 == right.1);
+    by_request.filter(is_wanted).flatten().copied().collect()
+}
+
+/// Marks tasks as being evicted, and returns those that were still running and not marked.
+pub(super) fn evict(shared: &Shared, tasks: &[(HoldId, RequestId)], now: Instant) -> Vec<Eviction> {
+    let mut evictions = Vec::new();
+    for on_agent in tasks.chunk_by(|left, right| left.0.slot == right.0.slot) {
+        let first = evictions.len();
+        shared.try_force_agent(on_agent[0].0.slot, |agent, _| {
+            evictions.truncate(first);
+            evictions.extend(
+                on_agent
+                    .iter()
+                    .filter_map(|&(hold, id)| agent.evict(hold, id, now)),
+            );
+            evictions.len() > first
+        });
     }
-    shared.counters.count_evictions(events.len());
-    events
+    shared.counters.count_evictions(evictions.len());
+    evictions
 }

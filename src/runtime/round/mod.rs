@@ -15,9 +15,11 @@ use super::events::Event;
 use super::ledger::{Ledger, Outcome, Work};
 use super::registry::Registry;
 use super::shared::Shared;
+use crate::agent::{HoldId, RequestId};
 use crate::policy::draft::Grant;
 use crate::policy::plan::{self, Sink};
 use crate::policy::{Halt, earlier};
+use crate::resources::Amounts;
 
 type Panic = Box<dyn Any + Send>;
 
@@ -65,7 +67,8 @@ pub(super) struct Rounds {
     pub(super) paused: bool,
     pub(super) recovery: Option<Recovery>,
     timeouts: Timeouts,
-    had_earmarks: bool,
+    /// What earmarks kept idle when that was last published.
+    earmarked: Amounts,
 }
 
 /// A round under way.
@@ -127,6 +130,8 @@ impl Rounds {
         if let Some(work) = work {
             running.parallel += work.parallel;
             let outcome = running.plan_and_commit(ledger, work);
+            let late_tasks = ledger.take_late_tasks(now);
+            running.evict(&late_tasks, ledger);
             if timeout.is_some() {
                 outcome
                     .offered
@@ -142,7 +147,7 @@ impl Rounds {
                     .stream
                     .push_round(ledger.round(), running.chunks, running.has_gangs);
             }
-            self.publish_earmarks(shared, ledger, work, running.round.scanned > 0);
+            self.publish_earmarks(shared, ledger);
         }
         let (mut round, took) = (running.round, began.elapsed());
         round.number = ledger.round();
@@ -156,21 +161,11 @@ impl Rounds {
         (round, running.panic)
     }
 
-    fn publish_earmarks(
-        &mut self,
-        shared: &Shared,
-        ledger: &Ledger,
-        work: Work,
-        has_scanned: bool,
-    ) {
-        let earmarks = ledger.requests().earmarks();
-        let had_earmarks = std::mem::replace(&mut self.had_earmarks, !earmarks.is_empty());
-        if had_earmarks != self.had_earmarks
-            || self.had_earmarks && (work.has_requests || has_scanned)
-        {
-            shared
-                .earmarked
-                .store(Arc::new(earmarks.idle(ledger.views()).to_quantities()));
+    fn publish_earmarks(&mut self, shared: &Shared, ledger: &Ledger) {
+        let idle = ledger.requests().earmarks().idle();
+        if *idle != self.earmarked {
+            self.earmarked.clone_from(idle);
+            shared.earmarked.store(Arc::new(idle.to_quantities()));
         }
     }
 }
@@ -182,7 +177,7 @@ impl Running<'_> {
             let caught_up = ledger.catch_up(self.shared);
             self.round.scanned += caught_up.changed;
             self.parallel += caught_up.parallel;
-            if !endings::do_chores(self.shared, ledger.take_chores(), ledger) {
+            if !endings::end_requests(self.shared, ledger.take_endings(), ledger) {
                 break;
             }
         }
@@ -213,14 +208,11 @@ impl Running<'_> {
                 submit(job);
                 submitting += began.elapsed();
             };
-            let plan = plan::plan(
-                inputs,
-                requests,
-                Some(Sink {
-                    grants_per_job,
-                    submit: timed,
-                }),
-            );
+            let sink = Sink {
+                grants_per_job,
+                submit: timed,
+            };
+            let plan = plan::plan(inputs, requests, sink);
             self.round.plan = began.elapsed().saturating_sub(submitting);
             endings::take_back(shared, &plan.take_backs);
             commit::split_into_jobs(plan.grants, grants_per_job, submit);
@@ -250,26 +242,28 @@ impl Running<'_> {
             self.has_gangs |= has_gangs;
             self.panic = self.panic.take().or(panic);
         }
-        if !evictions.is_empty() {
-            self.round.evictions = self
-                .chunks
-                .push_mut(endings::evict(shared, &evictions, now))
-                .len();
+        // The next scan finds these offers. A waiting request may be able to take one that goes unanswered.
+        if requests.has_waiting() && self.round.offers > 0 {
+            let wait = requests
+                .settings()
+                .soonest_taken_after(outcome.granted.is_all_firm_and_requested());
+            self.round.next_deadline = earlier(self.round.next_deadline, now.checked_add(wait));
         }
-        // A waiting request may be able to take these offers once they have gone unanswered.
-        if requests.has_waiting()
-            && outcome
-                .granted
-                .by_member
-                .iter()
-                .any(|(_, granted)| granted.has_open_offers)
-        {
-            self.round.next_deadline = earlier(
-                self.round.next_deadline,
-                now.checked_add(shared.config.allocation_interval),
-            );
-        }
+        self.evict(&endings::still_wanted(shared, &evictions), ledger);
         outcome
+    }
+
+    fn evict(&mut self, tasks: &[(HoldId, RequestId)], ledger: &mut Ledger) {
+        if tasks.is_empty() {
+            return;
+        }
+        let evictions = endings::evict(self.shared, tasks, self.now);
+        evictions
+            .iter()
+            .for_each(|eviction| ledger.note_eviction(eviction));
+        self.round.evictions += evictions.len();
+        self.chunks
+            .push(evictions.into_iter().map(Event::Eviction).collect());
     }
 
     fn make_inverse_offers(&mut self, ledger: &mut Ledger, timeouts: &mut Timeouts) {

@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 
 use apportion::{Placement, Resource, Resources};
 
-use super::{Agent, Amounts, Books, Model, Offer};
-use crate::calls::{Label, Outcome, Piece};
+use super::{Agent, Amounts, Books, Model, Offer, lineage};
+use crate::calls::{Ask, Label, Outcome, Piece};
 
 /// A copy's request, its agent, and what it is made of.
 type Dealt<'a> = (Label, &'a str, &'a Piece);
@@ -25,6 +25,8 @@ struct Dealing<'a> {
     passed: BTreeSet<Label>,
     /// The guarantees that are being served. Past the tallest, everyone is.
     height: usize,
+    /// A pass for guarantees begins only if one is unmet, and then runs to its end.
+    is_in_pass: bool,
 }
 
 impl Dealing<'_> {
@@ -72,17 +74,21 @@ impl Dealing<'_> {
         {
             let is_guaranteed = |label: &&Label| {
                 let ask = &model.requests[label].ask;
-                model
-                    .unmet(books, &ask.role, self.height)
-                    .overlaps(&Amounts::of_plain(&ask.shape))
+                let plain = Amounts::of_plain(&ask.shape);
+                model.has_standing(books, ask, self.height)
+                    || !ask.rank.preemptible
+                        && model.unmet(books, &ask.role, self.height).overlaps(&plain)
             };
-            if let Some(&label) = due.iter().find(is_guaranteed) {
+            let is_any_unmet = self.is_in_pass || !model.need_below(books, None).is_empty();
+            if let Some(&label) = due.iter().find(is_guaranteed).filter(|_| is_any_unmet) {
+                self.is_in_pass = true;
                 self.model
                     .checked
                     .extend((label != due[0]).then_some("guarantee first"));
                 return Some(label);
             }
             self.height += 1;
+            self.is_in_pass = false;
         }
         due.first().copied()
     }
@@ -141,18 +147,24 @@ impl Model {
         dealt.check_limits(&before);
         dealt.follow_evictions(&before, real);
         // A free revocable reservation counts twice against headroom, so offering it adds some.
-        if !has_taken && !real.offers.values().any(Resources::has_revocable) {
+        if !has_taken
+            && !before.may_take_grants_back()
+            && !real.offers.values().any(Resources::has_revocable)
+        {
             dealt.check_nothing_fits(&before, real);
         }
         if !dealt.has_followed_open_offers
             && real.evicted.is_empty()
+            && !has_taken
             && before.may_have_earmarks().is_empty()
+            && !before.may_take_grants_back()
         {
             let dealing = Dealing {
                 model: self.clone(),
                 left: copies,
                 passed: BTreeSet::new(),
                 height: 0,
+                is_in_pass: false,
             };
             let mut found = dealing
                 .finish(&mut BTreeSet::new())
@@ -162,25 +174,49 @@ impl Model {
                 .checked
                 .extend((real.dealt.len() > 2).then_some("order"));
         }
+        let may_have_earmarks = has_taken || !real.evicted.is_empty() || before.has_victims();
+        let due = dealt.due();
+        for (label, request) in &mut dealt.requests {
+            request.may_have_earmark =
+                due.contains(label) && (request.may_have_earmark || may_have_earmarks);
+        }
         *self = dealt;
         self.outcome.dealt.clone_from(&real.dealt);
     }
 
-    /// Returns whether a request has taken any open offer.
-    fn follow_taken_offers(&mut self, real: &Outcome) -> bool {
-        let (count, now, interval) = (
-            self.outcome.rescinded.len(),
-            self.now,
-            self.settings.interval,
+    /// By a higher priority in one role, or by a higher standing.
+    pub(super) fn may_outrank(&self, one: &Ask, other: &Ask) -> bool {
+        match one.role == other.role {
+            true => one.rank.priority > other.rank.priority,
+            false => lineage(&one.role).any(|role| !self.guarantees(&role).is_empty()),
+        }
+    }
+
+    /// Whether a request could undo a preemptible grant of the same round, which leaves no trace.
+    fn may_take_grants_back(&self) -> bool {
+        let asks = Vec::from_iter(
+            self.due()
+                .into_iter()
+                .map(|label| &self.requests[&label].ask),
         );
-        let is_quota_wanted = !self.quotas.is_empty() && !self.due().is_empty();
-        for (name, agent) in &mut self.agents {
-            let is_wanted = is_quota_wanted || real.dealt.keys().any(|(_, agent)| agent == name);
+        let mut preemptible = asks.iter().filter(|ask| ask.rank.preemptible);
+        preemptible.any(|other| asks.iter().any(|one| self.may_outrank(one, other)))
+    }
+
+    /// Returns whether a request has taken any unanswered offer.
+    fn follow_taken_offers(&mut self, real: &Outcome) -> bool {
+        let count = self.outcome.rescinded.len();
+        let interval = self.settings.interval;
+        let abandoned_after = self.settings.save_up_after.map(|after| after.max(interval));
+        let is_any_due = !self.due().is_empty();
+        for agent in self.agents.values_mut() {
             agent.rescind(&mut self.outcome, |offer| {
-                real.rescinded.contains(&offer.label)
-                    && is_wanted
-                    && offer.request.is_none()
-                    && offer.since + interval <= now
+                let is_abandoned =
+                    abandoned_after.is_some_and(|after| offer.since + after <= self.now);
+                let is_open_or_preemptible = offer.request.is_none() || offer.rank.preemptible;
+                let may_be_taken =
+                    is_abandoned || is_open_or_preemptible && offer.since + interval <= self.now;
+                real.rescinded.contains(&offer.label) && is_any_due && may_be_taken
             });
         }
         let has_taken = self.outcome.rescinded.len() > count;
@@ -296,7 +332,9 @@ impl Model {
         let mut labels = self.due();
         labels.retain(|label| {
             let request = &self.requests[label];
-            request.has_evicted
+            // It can count on the victims of others, or on the quota of an offer that it has taken.
+            self.has_victims()
+                || request.may_have_earmark
                 || self
                     .settings
                     .save_up_after
@@ -309,12 +347,11 @@ impl Model {
     /// be seen, but each copy that may have one keeps at most one agent.
     fn check_nothing_fits(&self, before: &Self, real: &Outcome) {
         let (books, earlier) = (Books::of(self), Books::of(before));
-        let owners = BTreeSet::from_iter(
-            before
-                .may_have_earmarks()
-                .into_iter()
-                .chain(real.evicted.values().copied()),
-        );
+        let owners = if real.evicted.is_empty() {
+            before.may_have_earmarks()
+        } else {
+            before.due()
+        };
         for label in self.due() {
             let kept: usize = owners
                 .iter()
@@ -327,8 +364,12 @@ impl Model {
                     && ask.rank.gang.is_none()
                     && self.places(&books, label).len() > kept;
             let fits = self.fits(&books, label) && before.fits(&earlier, label);
+            // A copy ahead can use up the surplus, and a later open offer then meet the last guarantee.
+            let was_held_back = !real.dealt.is_empty()
+                && !real.offers.is_empty()
+                && !before.need_below(&earlier, None).is_empty();
             assert!(
-                !(fits && is_unhindered),
+                !(fits && is_unhindered) || was_held_back,
                 "G12: request {label} fits: {ask:?}"
             );
             if kept == 0 && real.offers.is_empty() && real.dealt.is_empty() {

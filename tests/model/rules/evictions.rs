@@ -1,11 +1,12 @@
-//! Checking a round's evictions (G14).
+//! Checking a round's evictions (G14), among all the other calls. `brute_force` checks the rights
+//! between roles, and the choice of victims.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use apportion::Resources;
 
-use super::{Agent, Amounts, Books, Model, lineage};
+use super::{Agent, Model};
 use crate::calls::{Call, FrameworkCall, Label, Outcome, Step, Task};
 
 /// A request waits at least this long for its victims.
@@ -38,6 +39,10 @@ impl Model {
         model
     }
 
+    pub(super) fn has_victims(&self) -> bool {
+        self.tasks().any(|task| self.evicted.contains(&task.name))
+    }
+
     /// Call it on the state that the round's offers leave.
     pub(super) fn follow_evictions(&mut self, before: &Self, real: &Outcome) {
         self.check_promises(before);
@@ -58,29 +63,39 @@ impl Model {
             );
             victims
                 .iter()
-                .for_each(|victim| self.check_victim(before, label, victim, &victims));
+                .for_each(|victim| self.check_victim(label, victim));
             let freed = self.without(|task| self.evicted.contains(&task.name));
+            let at_once = self.requests[&label].ask.at_once();
+            // A later turn can take over the room, or undo what the victims were counted on with.
+            let is_alone = before.due().len() == 1;
             assert!(
-                freed.fitting_together(label) >= self.waiting(label),
+                !is_alone || freed.fitting_together(label) >= at_once,
                 "G14: request {label} will not fit"
             );
-            if before.may_have_earmarks().is_empty() && real.evicted.len() == victims.len() {
+            if is_alone && before.may_have_earmarks().is_empty() && self.quotas.is_empty() {
                 self.check_need(label, &victims);
             }
             // It may also count on tasks that were being evicted already.
             let awaited = self.evicted.clone();
             let request = self.requests.get_mut(&label).unwrap();
-            (request.has_evicted, request.promise) = (true, Some((awaited, self.now)));
+            request.promise = Some((awaited, self.now)).filter(|_| !before.may_be_outranked(label));
         }
-        let due = self.due();
-        self.requests
-            .iter_mut()
-            .for_each(|(label, it)| it.has_evicted &= due.contains(label));
         self.outcome.evicted.clone_from(&real.evicted);
+    }
+
+    /// Whether another request could take over the room that this one evicts for.
+    fn may_be_outranked(&self, label: Label) -> bool {
+        let ask = &self.requests[&label].ask;
+        self.due()
+            .iter()
+            .any(|other| self.may_outrank(&self.requests[other].ask, ask))
     }
 
     fn check_promises(&mut self, before: &Self) {
         for label in before.due() {
+            if before.may_be_outranked(label) {
+                self.requests.get_mut(&label).unwrap().promise = None;
+            }
             let has_room = |(victims, _): &mut (BTreeSet<String>, _)| {
                 before.tasks().all(|task| !victims.contains(&task.name))
             };
@@ -92,9 +107,8 @@ impl Model {
                 .take_if(has_room)
                 .is_some()
             {
-                assert_eq!(
-                    self.waiting(label),
-                    0,
+                assert!(
+                    self.waiting(label) < before.waiting(label),
                     "G14: the victims of request {label} are gone"
                 );
                 self.checked.insert("room kept");
@@ -102,7 +116,7 @@ impl Model {
         }
     }
 
-    fn check_victim(&mut self, before: &Self, label: Label, victim: &Task, all: &[Task]) {
+    fn check_victim(&mut self, label: Label, victim: &Task) {
         let ask = &self.requests[&label].ask;
         assert!(victim.rank.preemptible, "G14: {victim:?}");
         let is_of_its_gang = |task: &&Task| {
@@ -115,38 +129,16 @@ impl Model {
                 .all(|task| self.evicted.contains(&task.name)),
             "G14: part of a gang"
         );
-        if victim.role == ask.role {
+        let may_have_borrowed = victim.rank.gang.is_none() && self.settings.save_up_after.is_some();
+        if victim.role != ask.role {
+            self.checked.insert("lent");
+        } else if !may_have_borrowed {
             assert!(
                 victim.rank.priority < ask.rank.priority,
                 "G14: {victim:?} for {ask:?}"
             );
             self.checked.insert("lower priority");
-            return;
         }
-        // Offers that the round has taken back count for nobody.
-        let mut least = before.clone();
-        least.rescind(|offer| self.outcome.rescinded.contains(&offer.label));
-        let (books, wanted) = (
-            Books::of(&least),
-            Amounts::of_plain(&ask.shape).times(self.waiting(label)),
-        );
-        let is_within = lineage(&ask.role).any(|role| {
-            let left = self.guarantees(&role).less(&books.used(&role));
-            left.overlaps(&wanted) && left.0.iter().all(|(name, &left)| wanted.get(name) <= left)
-        });
-        assert!(is_within, "G14: {ask:?} exceeds its guarantee");
-        let is_gone = |task: &Task| {
-            before.evicted.contains(&task.name) || all.iter().any(|it| it.name == task.name)
-        };
-        let books = Books::of(&self.without(is_gone));
-        for role in lineage(&victim.role).filter(|role| !ask.role.is_within(role)) {
-            let short = self.guarantees(&role).less(&books.used(&role));
-            assert!(
-                !short.overlaps(&Amounts::of_plain(&victim.resources)),
-                "G14: {role} falls below its guarantee"
-            );
-        }
-        self.checked.insert("lent");
     }
 
     /// Where no earmark is in its way, a request evicts only if it must, and from the lowest priority up.
@@ -157,8 +149,13 @@ impl Model {
             has_taken || self.fitting_together(label) < ask.at_once(),
             "G14: request {label} had room"
         );
+        let is_own_role = victims.iter().all(|it| it.role == ask.role);
         let highest = victims.iter().map(|it| it.rank.priority).max().unwrap();
-        if self.waiting(label) == 1 && self.is_plain_for_evictions(victims) && !has_taken {
+        if is_own_role
+            && self.waiting(label) == 1
+            && self.is_plain_for_evictions(victims)
+            && !has_taken
+        {
             let freed = self
                 .without(|task| self.is_easy_victim(label, task) && task.rank.priority < highest);
             assert_eq!(
@@ -207,7 +204,7 @@ impl Model {
         for label in self.due() {
             let freed = self.without(|task| self.is_easy_victim(label, task));
             assert!(
-                freed.fitting_together(label) < self.requests[&label].ask.count,
+                freed.fitting_together(label) < self.requests[&label].ask.at_once(),
                 "request {label} could evict"
             );
         }

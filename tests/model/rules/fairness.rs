@@ -18,8 +18,11 @@ pub(crate) struct Books {
     pub(super) held_reserved: Amounts,
     /// By reservation role, held or not.
     pub(super) reserved: BTreeMap<Role, Amounts>,
-    /// These two are by the exact role that holds.
+    /// What preemptible work has of the agents that cannot be offered, and what is free there.
+    pub(super) closed: Amounts,
+    /// These three are by the exact role that holds.
     pub(super) held_plain: BTreeMap<Role, Amounts>,
+    pub(super) preemptible: BTreeMap<Role, Amounts>,
     in_shares: BTreeMap<Role, Amounts>,
     by_member: BTreeMap<Member, Amounts>,
 }
@@ -48,6 +51,27 @@ impl Books {
                 let reserved = self.reserved.entry(role).or_default();
                 reserved.add(&Amounts::of(&entry.into()), sign);
             }
+        }
+        let is_closed = !(agent.active && model.is_whitelisted(agent));
+        let tasks = agent
+            .tasks
+            .iter()
+            .map(|it| (&it.rank, &it.role, &it.resources));
+        let offers = agent
+            .offers
+            .iter()
+            .map(|it| (&it.rank, &it.role, &it.resources));
+        for (_, role, bag) in tasks.chain(offers).filter(|(rank, ..)| rank.preemptible) {
+            self.preemptible
+                .entry(role.clone())
+                .or_default()
+                .add(&Amounts::of_plain(bag), sign);
+            if is_closed {
+                self.closed.add(&Amounts::of_plain(bag), sign);
+            }
+        }
+        if is_closed {
+            self.closed.add(&Amounts::of_plain(&agent.free()), sign);
         }
         let mut by_member: BTreeMap<Member, Resources> = BTreeMap::new();
         let mut by_role: BTreeMap<Role, Resources> = BTreeMap::new();

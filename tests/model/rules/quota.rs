@@ -2,8 +2,11 @@
 
 use apportion::{Quota, Role};
 
+use itertools::Itertools;
+
 use super::fairness::within;
 use super::{Amounts, Books, Model, is_child, lineage};
+use crate::calls::Ask;
 
 impl Books {
     pub(super) fn used(&self, role: &Role) -> Amounts {
@@ -11,10 +14,15 @@ impl Books {
         parts.iter().sum()
     }
 
+    fn firm(&self, role: &Role) -> Amounts {
+        self.used(role).less(&within(&self.preemptible, role))
+    }
+
+    /// What firm work leaves for guarantees.
     pub(super) fn room(&self) -> Amounts {
         let reserved: Amounts = self.reserved.values().sum();
         (self.total.clone())
-            .less(&self.held)
+            .less(&self.held.clone().less(&self.preemptible.values().sum()))
             .less(&reserved.less(&self.held_reserved))
             .less(&self.free_revocable)
     }
@@ -44,7 +52,7 @@ impl Model {
         if guarantees.is_empty() {
             return guarantees;
         }
-        (guarantees.less(&books.used(role))).less(&self.need_below(books, Some(role)))
+        (guarantees.less(&books.firm(role))).less(&self.need_below(books, Some(role)))
     }
 
     /// How many levels of guarantees lie below a role.
@@ -63,13 +71,44 @@ impl Model {
         parts.collect::<Vec<_>>().iter().sum()
     }
 
-    /// For each limited name, the least that the role and its ancestors leave to it.
+    /// Whether a guarantee as far up as `height` covers a request, at least in its dominant resource.
+    pub(super) fn has_standing(&self, books: &Books, ask: &Ask, height: usize) -> bool {
+        let wanted = Amounts::of_plain(&ask.shape).times(ask.at_once());
+        let part = |name: &str| wanted.get(name) as f64 / books.total.get(name).max(1) as f64;
+        let covers = |role: Role| {
+            let guarantees = self.guarantees(&role);
+            let used = if ask.rank.preemptible {
+                books.used(&role)
+            } else {
+                books.firm(&role)
+            };
+            let named = wanted.0.keys().filter(|name| guarantees.get(name) > 0);
+            let dominant = named.max_set_by(|one, other| part(one).total_cmp(&part(other)));
+            !dominant.is_empty()
+                && dominant
+                    .iter()
+                    .all(|name| used.get(name) + wanted.get(name) <= guarantees.get(name))
+        };
+        lineage(&ask.role)
+            .filter(|role| self.height(role) <= height)
+            .any(covers)
+    }
+
+    /// For each limited name, the least that the role and its ancestors leave to its firm work.
     pub(crate) fn limits(&self, books: &Books, role: &Role) -> Amounts {
+        self.limits_for(books, role, false)
+    }
+
+    fn limits_for(&self, books: &Books, role: &Role, is_preemptible: bool) -> Amounts {
         let (mut tightest, mut ours) = (Amounts::default(), Amounts::default());
         for each in lineage(role).filter(|each| self.quotas.contains_key(each)) {
             let for_others = self.need_below(books, Some(&each)).less(&ours);
             let limits = Amounts::from(self.quotas[&each].limits());
-            for (name, left) in limits.less(&books.used(&each)).less(&for_others).0 {
+            let for_firm_work = limits.clone().less(&books.firm(&each)).less(&for_others);
+            for (name, mut left) in limits.less(&books.used(&each)).0 {
+                if !is_preemptible {
+                    left = left.min(for_firm_work.get(&name));
+                }
                 let least = tightest.0.entry(name).or_insert(left);
                 *least = left.min(*least);
             }
@@ -78,23 +117,26 @@ impl Model {
         tightest
     }
 
-    /// Whether a request may have these unreserved amounts. With `may_borrow`, headroom is no bar.
+    /// Whether a request may have these unreserved amounts. Preemptible work may borrow guarantees.
     pub(super) fn allows(
         &self,
         books: &Books,
         role: &Role,
         plain: &Amounts,
-        may_borrow: bool,
+        is_preemptible: bool,
     ) -> bool {
-        let (limits, need) = (self.limits(books, role), self.need_below(books, None));
+        let (limits, need) = (
+            self.limits_for(books, role, is_preemptible),
+            self.need_below(books, None),
+        );
         let (spare, beyond) = (
-            books.room().less(&need),
+            books.room().less(&books.closed).less(&need),
             plain.clone().less(&self.unmet(books, role, usize::MAX)),
         );
         let is_spare =
             |(name, &amount): (&String, _)| need.get(name) == 0 || amount <= spare.get(name);
         limits.0.iter().all(|(name, &left)| plain.get(name) <= left)
-            && (may_borrow || beyond.0.iter().all(is_spare))
+            && (is_preemptible || beyond.0.iter().all(is_spare))
     }
 
     /// Returns false, and changes nothing, if the quotas would not go together.

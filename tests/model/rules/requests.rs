@@ -13,8 +13,8 @@ pub(crate) struct Request {
     pub(crate) ask: Ask,
     pub(super) since: Duration,
     spent: usize,
-    /// It has evicted, and has had copies waiting ever since.
-    pub(super) has_evicted: bool,
+    /// A round has evicted or taken an offer, and it has had copies waiting ever since.
+    pub(super) may_have_earmark: bool,
     /// The tasks that it waits for and since when, unless something has since come in its way.
     pub(super) promise: Option<(BTreeSet<String>, Duration)>,
 }
@@ -66,7 +66,7 @@ impl Model {
             ask: ask.clone(),
             since: self.now,
             spent: 0,
-            has_evicted: false,
+            may_have_earmark: false,
             promise: None,
         };
         self.requests.insert(self.requests_made, request);

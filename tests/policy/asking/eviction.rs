@@ -26,7 +26,6 @@ fn nobody_else_is_offered_the_room_even_from_ahead() {
     rig.ask(wants("z", "cpus:5").with_priority(1));
     rig.assert_evicts(&[first, second]);
     rig.framework("open", &["open"]);
-    rig.quota("asker", "cpus:1", "");
     rig.ask(wants("asker", "cpus:1"));
     rig.release(first);
     rig.assert_evicts(&[]);
@@ -180,12 +179,12 @@ fn a_request_that_follows_a_withdrawn_one_counts_on_its_victim() {
 }
 
 #[test]
-fn a_guarantee_is_taken_back_only_from_roles_that_keep_theirs() {
+fn a_guarantee_is_taken_back_only_from_work_that_borrows() {
     let mut rig = Rig::new();
     rig.running("a1", "cpus:2", [preemptible("b", "cpus:2", 0)]);
     let [borrowed] = rig.running("a2", "cpus:2", [preemptible("c", "cpus:2", 5)]);
     rig.quota("a", "cpus:2", "");
-    rig.quota("b", "cpus:1", "");
+    rig.quota("b", "cpus:2", "");
     rig.ask(wants("a", "cpus:2"));
     rig.assert_evicts(&[borrowed]);
     rig.ask(wants("a", "cpus:2"));
@@ -265,4 +264,79 @@ fn a_request_at_its_limit_gets_the_reservation_that_it_evicted_for() {
     rig.assert_evicts(&[victim]);
     rig.release(victim);
     rig.assert_round(&["a1 a cpus(a):2"]);
+}
+
+#[test]
+fn a_request_that_can_evict_is_not_held_up_by_many_that_search_in_vain() {
+    let mut rig = Rig::new();
+    for at in 0..300 {
+        rig.running(
+            &format!("a{at}"),
+            "cpus:4",
+            [preemptible("a", "cpus:2", 0), task("a", "cpus:2")],
+        );
+    }
+    // Each has a right to every preemptible task, and needs one agent more than there is.
+    for number in 1..=100 {
+        rig.ask(gang("a", 301, &format!("cpus:1.{number:03}")).with_priority(2));
+    }
+    rig.assert_evicts(&[]);
+    rig.ask(wants("a", "cpus:2").with_priority(1));
+    rig.round();
+    assert_eq!(rig.evicted.len(), 1);
+}
+
+#[test]
+fn min_run_time_counts_from_the_start_that_a_failover_carries_over() {
+    for (has_run, is_evicted) in [(Some(600), true), (Some(599), false), (None, false)] {
+        let mut rig = Rig::new();
+        rig.now += seconds(600);
+        let mut usage = preemptible("b", "cpus:1", 0);
+        if let Some(has_run) = has_run {
+            usage = usage.with_started(rig.now - seconds(has_run));
+        }
+        rig.running("a1", "cpus:2", [usage.clone(), usage]);
+        rig.ask(wants("a", "cpus:1"));
+        rig.round();
+        assert_eq!(rig.evicted.len(), usize::from(is_evicted), "{has_run:?}");
+        rig.now += seconds(600 - has_run.unwrap_or(0));
+        rig.round();
+        assert_eq!(rig.evicted.len(), 1, "{has_run:?}");
+    }
+}
+
+#[test]
+fn a_new_leader_counts_on_the_victims_of_the_old_one() {
+    let mut old = Rig::new();
+    let [victim] = old.running("a1", "cpus:2", [preemptible("a", "cpus:2", 0)]);
+    old.running("a2", "cpus:2", [preemptible("a", "cpus:2", 1)]);
+    old.ask(wants("a", "cpus:2").with_priority(2));
+    old.assert_evicts(&[victim]);
+
+    let mut new = Rig::new();
+    let [victim, _] = ["a1", "a2"].map(|name| {
+        let spec = old.allocator.agent(old.named(name)).unwrap().to_spec();
+        new.allocator.add_agent(&spec).unwrap().holds()[0]
+    });
+    new.ask(wants("a", "cpus:2").with_priority(2));
+    new.assert_evicts(&[]);
+    new.release(victim);
+    new.assert_offers(&["a1 a cpus:2"]);
+}
+
+#[test]
+fn a_later_eviction_leaves_an_earlier_one_the_room_that_is_free_for_it() {
+    let mut rig = Rig::new();
+    let [first, second] = rig.running(
+        "a1",
+        "cpus:5",
+        [preemptible("z", "cpus:2", 0), preemptible("a", "cpus:3", 0)],
+    );
+    rig.ask(wants("z", "cpus:2").with_priority(1));
+    rig.assert_evicts(&[first]);
+    rig.ask(wants("a", "cpus:2").with_priority(1));
+    rig.assert_evicts(&[second]);
+    rig.ask(wants("b", "cpus:1"));
+    rig.release(first);
+    rig.assert_offers(&["a1 z cpus:2"]);
 }

@@ -132,7 +132,8 @@ fn a_reservation_names_its_role() {
 
 #[test]
 fn a_gang_says_how_much_of_it_fits() {
-    let rig = one_agent();
+    let rig = Rig::new();
+    rig.running("a1", "cpus:6", [task("x", "cpus:1")]);
     assert_explains(
         &rig,
         rig.ask(gang("a", 3, "cpus:2")),
@@ -164,6 +165,97 @@ fn an_eviction_names_its_tasks_and_an_earmark_its_request() {
         .explain(rig.framework("c", &["c"]), None, rig.now)
         .unwrap();
     assert_eq!(open.findings[0].reason.to_string(), kept);
+}
+
+#[test]
+fn a_gang_that_no_rack_could_hold_is_told_so() {
+    let rig = Rig::new();
+    for (name, rack) in [("a1", "rack:r1"), ("a2", "rack:r1"), ("a3", "rack:r2")] {
+        rig.agent_with(name, "cpus:2", rack);
+    }
+    let request = rig.ask(gang("a", 3, "cpus:2").with_same("rack"));
+    let findings = rig
+        .allocator
+        .explain_request(request, None, rig.now)
+        .unwrap()
+        .findings;
+    assert_eq!(
+        (findings.len(), findings[0].reason.kind()),
+        (1, "too_large")
+    );
+    let sentence = findings[0].reason.to_string();
+    assert!(
+        sentence.contains("2 of the gang's 3 copies") && sentence.contains("rack"),
+        "{sentence}"
+    );
+}
+
+#[test]
+fn a_task_that_may_not_be_evicted_is_named_with_its_rule() {
+    for (owner, guarantee, rule) in [
+        ("a", "", "its priority is no lower"),
+        ("b", "cpus:4", "its role's guarantee covers it"),
+        ("b", "", "its side would be left with the lower share"),
+    ] {
+        let rig = Rig::new();
+        let [task] = rig.running("a1", "cpus:4", [preemptible(owner, "cpus:4", 0)]);
+        rig.quota(owner, guarantee, "");
+        let request = rig.ask(wants("a", "cpus:1").with_preemptible(true));
+        assert_explains(
+            &rig,
+            request,
+            &[&format!(
+                "protected 1 a1: may not evict task {task}: {rule}"
+            )],
+        );
+    }
+}
+
+#[test]
+fn a_victim_that_has_not_ended_is_named() {
+    let mut rig = Rig::new();
+    let [victim] = rig.running("a1", "cpus:4", [preemptible("a", "cpus:4", 0)]);
+    let request = rig.ask(wants("a", "cpus:4").with_priority(1));
+    rig.assert_evicts(&[victim]);
+    rig.now += seconds(86_400);
+    rig.assert_evicts(&[]);
+    let expected =
+        format!("not_ended 1 a1: task {victim} was evicted 86400.000 s ago, and has not ended");
+    assert_explains(&rig, request, &[&expected]);
+}
+
+#[test]
+fn back_off_is_named() {
+    let mut rig = one_agent();
+    let idle = rig.framework("a", &["a"]);
+    rig.round();
+    rig.decline(0, 0);
+    // This round finds that it has launched nothing.
+    rig.round();
+    rig.decline(1, 0);
+    rig.ask(wants("b", "cpus:4"));
+    let findings = rig.allocator.explain(idle, None, rig.now).unwrap().findings;
+    assert_eq!(findings[0].reason.kind(), "backed_off");
+}
+
+#[test]
+fn a_limit_is_named_before_an_offer_that_will_pass() {
+    let mut rig = one_agent();
+    rig.framework("other", &["other"]);
+    rig.round();
+    rig.quota("a", "", "cpus:0");
+    let request = rig.ask(wants("a", "cpus:1"));
+    assert_explains(
+        &rig,
+        request,
+        &["quota_limit 1 a1: at the quota limit of a"],
+    );
+    let findings = rig
+        .allocator
+        .explain(rig.framework("open", &["a"]), None, rig.now)
+        .unwrap()
+        .findings;
+    assert_eq!(findings[0].reason.kind(), "quota_limit");
 }
 
 #[test]

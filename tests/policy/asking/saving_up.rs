@@ -110,16 +110,22 @@ fn an_earmark_moves_when_another_agent_comes_nearer() {
 }
 
 #[test]
-fn a_member_that_was_ahead_may_still_have_what_is_earmarked() {
+fn a_request_that_was_waiting_ahead_may_have_what_is_earmarked_but_not_a_later_one() {
     let mut rig = Rig::new();
-    rig.running("a1", "cpus:4", [task("large", "cpus:3")]);
-    rig.team("ahead");
-    rig.ask(wants("large", "cpus:4"));
-    rig.now += seconds(60);
-    rig.assert_offers(&[]);
-    assert_eq!(rig.earmarked(), amounts("cpus:1"));
+    let [_, small] = rig.running(
+        "a1",
+        "cpus:6",
+        ["cpus:4", "cpus:2"].map(|it| task("large", it)),
+    );
+    rig.ask(wants("large", "cpus:6"));
+    rig.now += seconds(30);
     rig.ask(wants("ahead", "cpus:1"));
+    rig.now += seconds(30);
+    rig.assert_offers(&[]);
+    rig.ask(wants("ahead", "cpus:1"));
+    rig.release(small);
     rig.assert_offers(&["a1 ahead cpus:1"]);
+    assert_eq!(rig.earmarked(), amounts("cpus:1"));
 }
 
 /// The only agent with memory is `a1`, and two tasks fill it. The smaller is returned. Idle cpus
@@ -135,7 +141,7 @@ fn full_beside_headroom() -> (Rig, HoldId) {
 #[test]
 fn a_waiting_request_that_an_earmark_does_not_bind_gets_what_is_freed_there() {
     for (team, priority, is_bound) in [
-        ("ahead", 0, false),
+        ("ahead", 0, true),
         ("large", 1, false),
         ("within-guarantee", 0, false),
         ("large", 0, true),
@@ -242,4 +248,28 @@ fn nothing_is_saved_for_a_request_that_headroom_would_stop_on_an_idle_cluster() 
     rig.now += seconds(60);
     rig.assert_offers(&[]);
     assert_eq!(rig.earmarked(), amounts(""));
+}
+
+#[test]
+fn saving_up_pauses_once_it_has_kept_too_much_idle_but_not_for_a_guarantee() {
+    for (guarantee, kept) in [("", ""), ("cpus:4", "cpus:3")] {
+        let mut rig = Rig::new();
+        rig.running("a1", "cpus:4", [task("x", "cpus:1")]);
+        rig.quota("b", guarantee, "");
+        let first = rig.ask(wants("b", "cpus:4"));
+        rig.now += seconds(60);
+        rig.assert_offers(&[]);
+        rig.now += seconds(100);
+        rig.assert_offers(&[]);
+        rig.allocator.withdraw(first);
+        rig.ask(wants("b", "cpus:4"));
+        rig.assert_offers(&[]);
+        // Three quarters for 100 s are 4% of 1,875 s.
+        rig.now += seconds(1700);
+        rig.assert_offers(&[]);
+        assert_eq!(rig.earmarked(), amounts(kept));
+        rig.now += seconds(100);
+        rig.assert_offers(&[]);
+        assert_eq!(rig.earmarked(), amounts("cpus:3"));
+    }
 }

@@ -22,6 +22,7 @@ pub(super) struct Settings {
     filter_gpu_resources: Setting<bool>,
     max_backlog: Setting<usize>,
     min_allocatable: Setting<Vec<Amounts>>,
+    min_run_time: Setting<Time>,
     offer_timeout: Setting<Time>,
     placement: Setting<Parsed<Placement>>,
     recovery_factor: Setting<Number>,
@@ -85,6 +86,9 @@ impl Settings {
             change(&self.max_backlog, Config::max_backlog),
             change(&self.min_allocatable, |config, all| {
                 config.min_allocatable(all.into_iter().map(|each| each.0))
+            }),
+            change(&self.min_run_time, |config, Time(time)| {
+                config.min_run_time(time)
             }),
             change(&self.offer_timeout, |config, Time(time)| {
                 config.offer_timeout(time)

@@ -2,6 +2,7 @@
 
 mod answers;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::answer::Answer;
@@ -16,8 +17,8 @@ use super::tasks::Tasks;
 use super::values;
 use crate::framework_text::roles;
 use apportion::{
-    AgentId, Allocator, Batch, Config, Events, FrameworkId, Hold, Quantities, Quota, Report,
-    Unavailability,
+    AgentId, Allocator, Batch, Config, Events, FrameworkId, Hold, HoldId, Quantities, Quota,
+    Reason, Report, Unavailability,
 };
 
 const MAX_CLOCK: Duration = Duration::from_secs(10_000 * 365 * 24 * 3600);
@@ -181,7 +182,36 @@ impl Session {
                 ));
             }
         };
-        question.check(&explanation?.findings)
+        question.check(&explanation?.findings, |reason| self.sentence(reason))
+    }
+
+    /// A reason in words, with the scenario's own names for its tasks and its request.
+    fn sentence(&self, reason: &Reason) -> String {
+        let task_name = |task: &HoldId| Some((task.to_string(), self.tasks.name(*task)?));
+        let names: HashMap<String, &String> = match reason {
+            Reason::Evicting { tasks, .. } => tasks.iter().filter_map(task_name).collect(),
+            Reason::Protected { task, .. } | Reason::NotEnded { task, .. } => {
+                task_name(task).into_iter().collect()
+            }
+            Reason::Earmarked { request, .. } => self
+                .requests
+                .name(*request)
+                .map(|name| (request.to_string(), name))
+                .into_iter()
+                .collect(),
+            _ => HashMap::new(),
+        };
+        let rename = |word: &str| {
+            let id = word.trim_end_matches([' ', ',', ':']);
+            names
+                .get(id)
+                .map_or(word.to_owned(), |name| word.replacen(id, name, 1))
+        };
+        reason
+            .to_string()
+            .split_inclusive(' ')
+            .map(rename)
+            .collect()
     }
 
     fn advance(&mut self, seconds: f64) -> Result<(), Fault> {
@@ -196,7 +226,7 @@ impl Session {
     fn add_agent(&mut self, agent: &NewAgent) -> Result<(), Fault> {
         let names = agent.used.iter().map(|used| &used.task);
         self.tasks.check_unused(names.clone())?;
-        let registration = self.allocator.add_agent(&agent.spec()?)?;
+        let registration = self.allocator.add_agent(&agent.spec(self.began)?)?;
         for (name, &hold) in names.zip(registration.holds()) {
             self.tasks.begin(name, hold);
         }

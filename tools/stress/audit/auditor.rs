@@ -31,7 +31,7 @@ impl Auditor {
     pub(crate) fn record(&mut self, agent: AgentId, fact: Fact) {
         match fact {
             Fact::Registered(_) => _ = self.accounts.entry(agent).or_default(),
-            Fact::Released(hold) => self.requests.released(hold),
+            Fact::Released(hold) => self.requests.evictions.note_released(hold),
             _ => {}
         }
         let is_removal = matches!(fact, Fact::Removed);
@@ -51,6 +51,13 @@ impl Auditor {
     /// A request's facts must come in the order in which they took effect.
     pub(crate) fn record_request(&mut self, fact: RequestFact) {
         self.violations.judge(self.requests.record(fact));
+    }
+
+    /// Call it once the quota is set.
+    pub(crate) fn note_quota(&mut self, allocator: &Allocator) {
+        let mut quotas = allocator.quotas().into_iter();
+        self.requests.evictions.has_guarantees =
+            quotas.any(|(_, quota)| !quota.guarantees().is_empty());
     }
 
     /// Looks for room for some of the waiting requests. Nothing may have been freed or requested
@@ -121,7 +128,7 @@ impl Auditor {
         if !orphaned.is_empty() {
             orphaned
                 .iter()
-                .for_each(|&hold| self.requests.released(hold));
+                .for_each(|&hold| self.requests.evictions.note_released(hold));
             for account in self.accounts.values_mut() {
                 account.end_holds(|hold| unseen.remove(hold));
             }
@@ -148,7 +155,7 @@ impl Auditor {
         if log.requests.is_empty() {
             return;
         }
-        self.requests.is_disturbed = true;
+        self.requests.evictions.is_disturbed = true;
         // A failed `accept_all` may have had tasks for a moment, and nobody learns their ids.
         let undone = log
             .dated

@@ -10,6 +10,7 @@
 mod account;
 mod auditor;
 mod devices;
+mod evictions;
 mod fact;
 mod log;
 #[cfg(test)]

@@ -223,6 +223,12 @@ fn only_a_preemptible_task_of_lower_priority_is_evicted_and_only_once() {
 }
 
 #[test]
+fn a_gang_cannot_be_evicted_in_part() {
+    let gang = wants(WHOLE_AGENT).with_preemptible(true).with_gang(true);
+    Scene::evicting(gang).0.assert_finds("was evicted");
+}
+
+#[test]
 fn an_eviction_must_lead_to_an_offer() {
     let (mut scene, eviction) = Scene::evicting(wants(WHOLE_AGENT).with_preemptible(true));
     scene

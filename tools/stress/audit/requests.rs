@@ -1,15 +1,15 @@
 //! The auditor's books for requests, whose copies go to many agents.
 //!
-//! They count each request's copies that are out and spent, and know which tasks may be evicted.
-//! With those they check that no copy is offered twice or lost, that a gang is offered and launched
-//! whole, and that an eviction is allowed and leads to an offer.
+//! They count each request's copies that are out and spent. With those they check that no copy is
+//! offered twice or lost, and that a gang is offered and launched whole.
 
 use foldhash::{HashMap, HashSet};
 
+use super::evictions::Evictions;
 use super::violations::{Verdict, require};
 use apportion::{
     AgentId, Allocator, Eviction, FrameworkId, HoldId, Offer, OfferId, Request, RequestId,
-    Resources, Role,
+    Resources,
 };
 
 /// Something that an event or the result of a call says about a request.
@@ -53,8 +53,6 @@ struct Entry {
     request: Request,
     out: u32,
     spent: u32,
-    /// Tasks that were evicted for it and still run.
-    victims: usize,
 }
 
 impl Entry {
@@ -63,24 +61,13 @@ impl Entry {
     }
 }
 
-/// A running task that may be evicted.
-struct Preemptible {
-    role: Role,
-    priority: i32,
-    evicted_for: Option<RequestId>,
-}
-
 #[derive(Default)]
 pub(super) struct Requests {
     entries: HashMap<RequestId, Entry>,
-    /// Each live offer's request and copies, with its role and priority if it is preemptible.
-    offers: HashMap<OfferId, (RequestId, u32, Option<Preemptible>)>,
-    preemptible: HashMap<HoldId, Preemptible>,
+    /// Each live offer's request and copies.
+    offers: HashMap<OfferId, (RequestId, u32)>,
     gangs_of_this_round: HashSet<RequestId>,
-    /// The requests whose last victim has ended since the last round.
-    owed_an_offer: HashSet<RequestId>,
-    /// Whether agents may have changed beside the rounds, which can take away what victims freed.
-    pub(super) is_disturbed: bool,
+    pub(super) evictions: Evictions,
 }
 
 impl Requests {
@@ -92,8 +79,8 @@ impl Requests {
                     request,
                     out: 0,
                     spent: 0,
-                    victims: 0,
                 };
+                self.evictions.note_made(id);
                 let is_new = self.entries.insert(id, entry).is_none();
                 return require(is_new, || format!("two requests have the id {id}"));
             }
@@ -105,7 +92,8 @@ impl Requests {
             RequestFact::Spent(offer, holds) => return self.spent(offer, &holds),
             // An offer that ends twice shows in its agent's account.
             RequestFact::Returned(offer) => {
-                if let Some((id, copies, _)) = self.offers.remove(&offer) {
+                self.evictions.note_answered(offer, &[]);
+                if let Some((id, copies)) = self.offers.remove(&offer) {
                     self.entries
                         .entry(id)
                         .and_modify(|entry| entry.out -= copies);
@@ -132,15 +120,10 @@ impl Requests {
         })?;
         let (request, waiting) = (&entry.request, entry.waiting());
         entry.out += copies;
-        let marks = request.is_preemptible().then(|| Preemptible {
-            role: request.role().clone(),
-            priority: request.priority(),
-            evicted_for: None,
-        });
-        self.offers.insert(offer, (id, copies, marks));
+        self.evictions.note_offered(offer, id, request);
+        self.offers.insert(offer, (id, copies));
         self.gangs_of_this_round
             .extend(request.is_gang().then_some(id));
-        self.owed_an_offer.remove(&id);
         require(copies <= waiting, || {
             format!("offer {offer} has {copies} copies of request {id}, of which {waiting} wait")
         })?;
@@ -157,22 +140,11 @@ impl Requests {
     }
 
     fn spent(&mut self, offer: OfferId, holds: &[HoldId]) -> Verdict {
-        let (id, copies, marks) = self
+        let (id, copies) = self
             .offers
             .remove(&offer)
             .ok_or_else(|| format!("offer {offer} was spent after its end"))?;
-        if let Some(marks) = marks {
-            let task = |&hold| {
-                (
-                    hold,
-                    Preemptible {
-                        role: marks.role.clone(),
-                        ..marks
-                    },
-                )
-            };
-            self.preemptible.extend(holds.iter().map(task));
-        }
+        self.evictions.note_answered(offer, holds);
         if let Some(entry) = self.entries.get_mut(&id) {
             (entry.out, entry.spent) = (entry.out - copies, entry.spent + copies);
             if entry.spent == entry.request.count() {
@@ -186,41 +158,10 @@ impl Requests {
     }
 
     fn evicted(&mut self, hold: HoldId, id: RequestId) -> Verdict {
-        let victim = self
-            .preemptible
-            .get_mut(&hold)
-            .ok_or_else(|| format!("task {hold} was evicted, and is not preemptible"))?;
-        require(victim.evicted_for.replace(id).is_none(), || {
-            format!("task {hold} was evicted twice")
-        })?;
-        let entry = self
-            .entries
-            .get_mut(&id)
+        let entry = self.entries.get(&id);
+        let entry = entry
             .ok_or_else(|| format!("task {hold} was evicted for request {id}, which has ended"))?;
-        entry.victims += 1;
-        let is_outranked =
-            victim.role != *entry.request.role() || victim.priority < entry.request.priority();
-        require(is_outranked, || {
-            format!(
-                "task {hold} was evicted for request {id} of its own role, whose priority is no higher"
-            )
-        })
-    }
-
-    /// A task has ended.
-    #[inline]
-    pub(super) fn released(&mut self, hold: HoldId) {
-        if !self.preemptible.is_empty()
-            && let Some(id) = self
-                .preemptible
-                .remove(&hold)
-                .and_then(|task| task.evicted_for)
-            && let Some(entry) = self.entries.get_mut(&id)
-        {
-            entry.victims -= 1;
-            self.owed_an_offer
-                .extend((entry.victims == 0).then_some(id));
-        }
+        self.evictions.note_evicted(hold, id, &entry.request)
     }
 
     fn round_ended(&mut self) -> Verdict {
@@ -229,19 +170,12 @@ impl Requests {
                 .get(id)
                 .is_some_and(|entry| entry.waiting() > 0)
         };
-        let partial = self.gangs_of_this_round.drain().find(waits);
-        let unserved = self
-            .owed_an_offer
-            .drain()
-            .find(waits)
-            .filter(|_| !self.is_disturbed);
-        match (partial, unserved) {
-            (Some(id), _) => Err(format!("only part of the gang {id} was offered")),
-            (_, Some(id)) => Err(format!(
-                "request {id} got no offer once its victims had ended"
-            )),
-            _ => Ok(()),
+        if let Some(id) = self.gangs_of_this_round.drain().find(waits) {
+            return Err(format!("only part of the gang {id} was offered"));
         }
+        let waiting = self.entries.values().filter(|entry| entry.waiting() > 0);
+        self.evictions
+            .end_round(waits, waiting.map(|entry| &entry.request))
     }
 
     /// The requests that have copies waiting, in no order.

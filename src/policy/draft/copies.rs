@@ -1,0 +1,104 @@
+//! Granting the copies of requests in a draft, and undoing that.
+
+use std::sync::Arc;
+
+use super::{AgentDraft, Draft, Grant};
+use crate::agent::{AgentIndex, Origin, RequestId, TaskCopy};
+use crate::framework::RequestTerms;
+use crate::policy::placement::Room;
+use crate::policy::quota::Firmness;
+use crate::resources::{Amounts, Resources, Sign};
+
+/// All the copies of one request on one agent go into one grant.
+fn place_of(grants: &[Grant], request: RequestId) -> Option<usize> {
+    grants
+        .iter()
+        .rposition(|grant| grant.request().is_some_and(|(each, _)| each.id == request))
+}
+
+impl Draft<'_> {
+    pub(crate) fn grant_copy(
+        &mut self,
+        terms: &RequestTerms,
+        agent: AgentIndex,
+        copy: &Room,
+        origin: Origin,
+    ) {
+        let member = terms.holder.member.index;
+        let account = self.books.members()[member].account;
+        let firmness = Firmness::of(terms.request.is_preemptible());
+        if firmness == Firmness::Firm {
+            self.granted.count(member, account, &copy.bag);
+        } else {
+            self.granted.count(member, None, &copy.bag);
+            self.granted.has_preemptible = true;
+            self.granted.has_preemptible_under_quota |= account.is_some();
+        }
+        self.charge(member, agent, &copy.bag);
+        self.allowances
+            .count(account, &Amounts::of_plain(&copy.bag), firmness, Sign::Plus);
+
+        let AgentDraft { room, grants, .. } = self.touch(agent);
+        room.subtract(copy);
+        let at = place_of(grants, terms.requested.id).unwrap_or_else(|| {
+            grants.push(Grant {
+                agent,
+                member,
+                resources: Resources::new(),
+                contents: None,
+            });
+            grants.len() - 1
+        });
+        grants[at].resources += &copy.bag;
+        Arc::make_mut(grants[at].contents.get_or_insert_default()).push(TaskCopy {
+            request: Arc::clone(&terms.requested),
+            resources: copy.bag.clone(),
+            devices: copy.gpus.devices(),
+            origin,
+        });
+    }
+
+    /// Undoes [`Self::grant_copy`] of a preemptible request.
+    pub(crate) fn revoke_copy(&mut self, terms: &RequestTerms, agent: AgentIndex, copy: &Room) {
+        let member = &self.books.members()[terms.holder.member.index];
+        if let Some(granted) = self.granted.by_member.get_mut(terms.holder.member.index) {
+            granted.grants -= 1;
+        }
+        self.count_share(member, &Amounts::of(&copy.bag), Sign::Minus);
+        self.allowances.count(
+            member.account,
+            &Amounts::of_plain(&copy.bag),
+            Firmness::Preemptible,
+            Sign::Minus,
+        );
+        self.has_refunded = true;
+        self.freed.push(agent);
+
+        let AgentDraft { room, grants, .. } = self.touch(agent);
+        room.give_back(copy);
+        let at = place_of(grants, terms.requested.id).expect("the copy was granted");
+        grants[at].resources -= &copy.bag;
+        Arc::make_mut(grants[at].contents.get_or_insert_default())
+            .remove(&copy.bag, copy.gpus.devices());
+        if grants[at].request().is_none() {
+            grants.remove(at);
+        }
+    }
+
+    /// What each of the round's grants has of an agent.
+    pub(crate) fn granted_on(&self, agent: AgentIndex) -> impl Iterator<Item = Room> {
+        let grants = self
+            .agents
+            .get(agent)
+            .into_iter()
+            .flat_map(|draft| &draft.grants);
+        grants.map(|grant| Room {
+            bag: grant.resources.unshared(),
+            gpus: grant
+                .contents
+                .as_ref()
+                .map(|contents| contents.gpus.clone())
+                .unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! Evicting: placing a request in the room that victims would leave.
+//!
+//! The choice is greedy, copy by copy. Where the victims are few, it is then checked against other
+//! sets of them, so that no victim is taken in vain and no way to make room is missed.
+
+use std::rc::Rc;
+
+use foldhash::HashSet;
+
+use super::start::agents_with_room;
+use crate::agent::AgentIndex;
+use crate::policy::placement::Extent;
+use crate::policy::quota::{Allowances, Stopped};
+use crate::policy::requests::grants::Grants;
+use crate::policy::requests::place::{Quote, place, widening};
+use crate::policy::requests::supply::Indexes;
+use crate::policy::requests::trial::Trial;
+use crate::policy::requests::turn::Turn;
+use crate::policy::requests::victims::{Cost, HighestShares, Victim, Victims};
+use crate::policy::tally::Tally;
+use crate::resources::Sign;
+
+/// A search first looks at this many agents of each kind, and two more for each copy.
+const FIRST_AGENTS: usize = 64;
+
+/// With at most this many victims, the whole request is placed again without each.
+const MOST_RECONSIDERED: usize = 32;
+
+/// With at most this many to choose from, every set is tried before giving up.
+const MOST_COMBINED: usize = 10;
+
+struct Search<'s> {
+    victims: &'s Victims<'s>,
+    agents: &'s [AgentIndex],
+    quota: &'s Allowances<'s>,
+}
+
+/// A trial in which the request fits, within quota, once its victims and all earlier ones have ended.
+pub(crate) fn evict(
+    victims: &Victims<'_>,
+    indexes: &mut Indexes,
+    highest: &HighestShares,
+    is_over_quota: bool,
+) -> Option<Trial> {
+    let turn = victims.turn;
+    // A victim can free quota on an agent that could never hold a copy.
+    let wanted = if is_over_quota {
+        Extent::default()
+    } else {
+        Extent::of_shape(turn.shape)
+    };
+    let may_have_a_right = victims.may_have_a_right(highest);
+    widening(FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+        let mut sources = vec![
+            Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied())),
+            Victims::agents_soon_free(&indexes.soon, &wanted, limit),
+            distinct(victims.agents_with_promises(), limit),
+        ];
+        if may_have_a_right {
+            let index = indexes.evictable(turn.draft.views);
+            sources.push(distinct(victims.agents_with_tasks(index, &wanted), limit));
+        }
+        let could_quota_come_back = is_over_quota && turn.draft.leaving.has_quota();
+        if sources.iter().all(Vec::is_empty) && !could_quota_come_back {
+            return Some(None);
+        }
+        if is_over_quota || turn.at_once() > 1 {
+            sources.insert(
+                0,
+                agents_with_room(turn, &mut indexes.free, limit, false)
+                    .agents
+                    .to_vec(),
+            );
+        }
+        let has_seen_all = sources.iter().all(|agents| agents.len() < limit);
+        let search = Search {
+            victims,
+            agents: &distinct(sources.into_iter().flatten(), usize::MAX),
+            quota: &turn.allowances_later(),
+        };
+        match search.greedily() {
+            Some(trial) => Some(Some(search.without_spare_victims(trial))),
+            None => has_seen_all.then(|| search.by_every_set()),
+        }
+    })
+}
+
+fn distinct(agents: impl Iterator<Item = AgentIndex>, limit: usize) -> Vec<AgentIndex> {
+    let mut seen = HashSet::default();
+    agents
+        .filter(|&agent| seen.insert(agent))
+        .take(limit)
+        .collect()
+}
+
+impl Search<'_> {
+    fn check_quota(&self, trial: &Trial) -> Result<(), Stopped> {
+        self.victims
+            .turn
+            .check_quota_later(self.quota, &trial.freed, &trial.plain)
+    }
+
+    /// The victims on all the agents that the request may take on top of a trial's, cheapest first.
+    fn allowed(&self, trial: &Trial) -> Vec<(Cost, Rc<Victim>)> {
+        let mut seen = HashSet::default();
+        let all = self
+            .agents
+            .iter()
+            .flat_map(|&agent| self.victims.allowed_on(agent, trial));
+        let mut allowed: Vec<_> = all.filter(|(_, victim)| seen.insert(victim.id)).collect();
+        allowed.sort_by_key(|(cost, _)| *cost);
+        allowed
+    }
+
+    /// Makes room, and then takes further victims until quota allows the request too.
+    fn greedily(&self) -> Option<Trial> {
+        let turn = self.victims.turn;
+        let quote = |trial: &mut Trial, agent| self.victims.quote(trial, agent);
+        let mut trial = place(turn, self.agents, &Trial::default(), quote)
+            .ok()?
+            .trial;
+        let Err(mut stopped) = self.check_quota(&trial) else {
+            return Some(trial);
+        };
+        for (_, victim) in self.allowed(&trial) {
+            if self.victims.cost(&victim, &trial.freed).is_err() {
+                continue;
+            }
+            victim.count(&mut trial.freed, turn.draft.books, Sign::Plus);
+            let after = self.check_quota(&trial);
+            victim.count(&mut trial.freed, turn.draft.books, Sign::Minus);
+            if after.as_ref().err() == Some(&stopped) {
+                continue;
+            }
+            trial.evict(turn, victim);
+            match after {
+                Ok(()) => return Some(trial),
+                Err(still) => stopped = still,
+            }
+        }
+        None
+    }
+
+    /// Places the request on these agents with exactly these victims.
+    fn with_victims(&self, agents: &[AgentIndex], victims: &[Rc<Victim>]) -> Option<Trial> {
+        let turn = self.victims.turn;
+        let quote = |trial: &mut Trial, agent: AgentIndex| {
+            let may_use = turn.may_use(&turn.draft.views[agent]);
+            may_use.then(|| Quote::of_room(turn, trial.space_later(turn, agent).room(), ()))?
+        };
+        let base = Trial::evicting(turn, victims.iter().cloned());
+        let trial = place(turn, agents, &base, quote).ok()?.trial;
+        self.check_quota(&trial).is_ok().then_some(trial)
+    }
+
+    /// A victim that was taken for one copy can be made needless by those of a later copy, or of quota.
+    fn without_spare_victims(&self, mut trial: Trial) -> Trial {
+        if !(2..=MOST_RECONSIDERED).contains(&trial.victims.len()) {
+            return trial;
+        }
+        let vacated = trial.victims.iter().flat_map(|victim| victim.agents());
+        let agents = trial
+            .copies
+            .keys()
+            .copied()
+            .chain(vacated)
+            .chain(self.agents.iter().copied().take(FIRST_AGENTS));
+        let agents = distinct(agents, usize::MAX);
+        for at in (0..trial.victims.len()).rev() {
+            let mut fewer = trial.victims.clone();
+            fewer.remove(at);
+            if let Some(better) = self.with_victims(&agents, &fewer) {
+                trial = better;
+            }
+        }
+        trial
+    }
+
+    /// A cheap victim can use up what its role has beyond its guarantee or its share, and so protect
+    /// the one that is needed. Then only another set works.
+    fn by_every_set(&self) -> Option<Trial> {
+        if self.agents.len() > FIRST_AGENTS {
+            return None;
+        }
+        let allowed: Vec<Rc<Victim>> = self
+            .allowed(&Trial::default())
+            .into_iter()
+            .map(|(_, victim)| victim)
+            .collect();
+        if !(2..=MOST_COMBINED).contains(&allowed.len()) {
+            return None;
+        }
+        self.with_victims(self.agents, &allowed)?;
+        // In this order a set comes before all that contain it, and before any with a dearer victim.
+        (1..1_u64 << allowed.len()).find_map(|bits| {
+            let set: Vec<Rc<Victim>> = crate::index::ones(bits)
+                .map(|at| Rc::clone(&allowed[at]))
+                .collect();
+            self.with_victims(self.agents, &self.in_an_allowed_order(set)?)
+        })
+    }
+
+    /// Orders victims so that the request has a right to each once those before it are gone. It finds
+    /// one that can go last, and repeats that with the rest.
+    fn in_an_allowed_order(&self, mut set: Vec<Rc<Victim>>) -> Option<Vec<Rc<Victim>>> {
+        let books = self.victims.turn.draft.books;
+        let mut gone = Tally::default();
+        set.iter()
+            .for_each(|victim| victim.count(&mut gone, books, Sign::Plus));
+        for len in (1..=set.len()).rev() {
+            let last = set[..len].iter().rposition(|victim| {
+                victim.count(&mut gone, books, Sign::Minus);
+                let can_go_last = self.victims.cost(victim, &gone).is_ok();
+                if !can_go_last {
+                    victim.count(&mut gone, books, Sign::Plus);
+                }
+                can_go_last
+            })?;
+            set.swap(last, len - 1);
+        }
+        Some(set)
+    }
+}
+
+/// Whether the request could make room on the agents of the turn's own earmark alone.
+pub(crate) fn is_ripe(turn: &Turn<'_>, grants: &Grants) -> bool {
+    let victims = Victims::new(turn, grants);
+    let agents = Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied()));
+    place(turn, &agents, &Trial::default(), |trial, agent| {
+        victims.quote(trial, agent)
+    })
+    .is_ok()
+}

@@ -1,0 +1,185 @@
+//! Saving up: placing a request in the room that there will be once some tasks have ended.
+
+use std::time::{Duration, Instant};
+
+use crate::agent::{AgentIndex, Origin};
+use crate::policy::placement::{Placer, Room};
+use crate::policy::requests::earmarks::Earmark;
+use crate::policy::requests::place::{Quote, place, widening};
+use crate::policy::requests::trial::Trial;
+use crate::policy::requests::turn::Turn;
+use crate::policy::views::AgentView;
+
+/// A task that has run this long may be one that never ends, and is the likelier to the longer it runs.
+pub(crate) const LONG_RUNNING: Duration = Duration::from_secs(4 * 3600);
+
+/// A search first looks at this many of the nearest agents, and two more for each copy.
+const FIRST_AGENTS: usize = 32;
+
+/// How long a copy is likely to wait on an agent. Less is better, and the fields count in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Wait {
+    /// 0 if no task in the way is long-running, and otherwise one more each time the oldest's age doubles.
+    age: u32,
+    /// How much of the copy is missing now.
+    distance: u64,
+}
+
+/// The best agents of the whole cluster. `waiting_since` decides against other earmarks.
+pub(crate) fn save_up(turn: &Turn<'_>, placer: &Placer, waiting_since: Instant) -> Option<Trial> {
+    let draft = turn.draft;
+    let is_available = |view: &&AgentView| {
+        let may_replace = |earmark: &Earmark| match earmark.saving_up() {
+            None => true,
+            Some(_) if turn.own.is_some_and(|own| own.id == earmark.id) => true,
+            Some(theirs) => {
+                let rank = earmark.rank_of(&turn.as_rival(), draft);
+                // Priorities and standings can rank three requests in a circle, so rank alone does
+                // not count for one that has lost an earmark.
+                let outranks = rank.is_gt() && turn.entry.is_new_work;
+                outranks || rank.is_ge() && waiting_since < theirs.waiting_since
+            }
+        };
+        turn.may_use(view) && turn.earmarks.on(view.index).all(may_replace)
+    };
+    let by_distance = |view: &AgentView| {
+        let distance = turn
+            .shape
+            .distance(&Room::with_open_offers(view), &turn.member.role, 1);
+        (
+            is_taken(turn, view.index),
+            distance,
+            placer.tie(view.index),
+            view.index,
+        )
+    };
+    let mut nearest: Vec<_> = draft
+        .views
+        .iter()
+        .filter(is_available)
+        .map(by_distance)
+        .collect();
+    widening(FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+        let count = limit.min(nearest.len());
+        if count < nearest.len() {
+            nearest.select_nth_unstable(count);
+        }
+        nearest[..count].sort_unstable();
+        let agents: Vec<AgentIndex> = nearest[..count].iter().map(|&(.., agent)| agent).collect();
+        let quote = |trial: &mut Trial, agent| {
+            let Quote {
+                cost,
+                room,
+                device,
+                victims,
+            } = quote(turn, trial, agent, None)?;
+            Some(Quote {
+                cost: (is_taken(turn, agent), cost),
+                room,
+                device,
+                victims,
+            })
+        };
+        let placement = place(turn, &agents, &Trial::default(), quote).ok();
+        let is_good = placement
+            .as_ref()
+            .is_some_and(|placement| placement.cost.1.age == 0);
+        (is_good || count == nearest.len()).then(|| placement.map(|placement| placement.trial))
+    })
+}
+
+/// Whether another earmark saves up on an agent.
+fn is_taken(turn: &Turn<'_>, agent: AgentIndex) -> bool {
+    let own = turn.own.map(|own| own.id);
+    turn.earmarks
+        .saving_up_on(agent)
+        .is_some_and(|earmark| Some(earmark.id) != own)
+}
+
+/// The turn's own earmark, with some of its copies moved to those of the `changed` agents that have
+/// come nearer. It never comes to wait for a task that is younger than itself, so its wait is bounded.
+pub(crate) fn moved_nearer(turn: &Turn<'_>, changed: &[AgentIndex]) -> Option<Trial> {
+    let own = turn.own?;
+    let made = own.saving_up()?.made;
+    let is_candidate = |agent: &AgentIndex| {
+        // Where it could start, it has its turn in fair order like anyone else.
+        let could_start =
+            || turn.at_once() == 1 && turn.fits(&Room::with_open_offers(&turn.draft.views[*agent]));
+        !own.sites.contains_key(agent)
+            && !is_taken(turn, *agent)
+            && !could_start()
+            && turn.may_use(&turn.draft.views[*agent])
+    };
+    let others: Vec<AgentIndex> = changed.iter().copied().filter(is_candidate).collect();
+    if others.is_empty() {
+        return None;
+    }
+    let agents: Vec<AgentIndex> = own.sites.keys().copied().chain(others).collect();
+    let quote = |trial: &mut Trial, agent| {
+        let is_own = own
+            .sites
+            .get(&agent)
+            .is_some_and(|site| trial.copies_on(agent) < site.copies as usize);
+        quote(turn, trial, agent, (!is_own).then_some(made))
+    };
+    let trial = place(turn, &agents, &Trial::default(), quote).ok()?.trial;
+    let has_moved = own
+        .sites
+        .iter()
+        .any(|(&agent, site)| trial.copies_on(agent) != site.copies as usize);
+    has_moved.then_some(trial)
+}
+
+/// Counts on the work on an agent to end from the youngest up, until one more copy fits. With
+/// `started_by`, later work is not counted on.
+fn quote(
+    turn: &Turn<'_>,
+    trial: &Trial,
+    agent: AgentIndex,
+    started_by: Option<Instant>,
+) -> Option<Quote<Wait>> {
+    let draft = turn.draft;
+    let view = &draft.views[agent];
+    let all = trial.left_of(agent, Room::all_of(view));
+    if !turn.fits(&all) {
+        return None;
+    }
+    // Open offers count as free, since few more are made of what is earmarked. So do its borrowers.
+    let mut room = draft.room(agent);
+    let mut work = Vec::new();
+    for offer in view
+        .offers
+        .iter()
+        .filter(|offer| !draft.has_taken(agent, offer.key))
+    {
+        match offer.is_requested() || offer.is_claimed() {
+            true => work.push((offer.since, Room::of_offer(offer))),
+            false => room.give_back(&Room::of_offer(offer)),
+        }
+    }
+    work.extend(draft.granted_on(agent).map(|granted| (draft.now, granted)));
+    for (_, held) in view.holds() {
+        match held
+            .preemptible()
+            .is_some_and(|task| task.origin == Origin::Borrowed(turn.id().serial))
+        {
+            true => room.give_back(&Room::of_hold(held)),
+            false => work.push((view.started(held, draft.now), Room::of_hold(held))),
+        }
+    }
+    work.retain(|(started, _)| started_by.is_none_or(|latest| *started <= latest));
+    work.sort_by_key(|(started, _)| *started);
+
+    // On an agent that has shrunk, the work adds up to more than there is.
+    let left = |room: &Room| trial.left_of(agent, room.clone()).within(&all);
+    let distance = turn.shape.distance(&left(&room), &turn.member.role, 1);
+    let mut oldest = draft.now;
+    while !turn.fits(&left(&room)) {
+        let (started, freed) = work.pop()?;
+        room.give_back(&freed);
+        oldest = started;
+    }
+    let periods = draft.now.saturating_duration_since(oldest).as_secs() / LONG_RUNNING.as_secs();
+    let age = periods.checked_ilog2().map_or(0, |doublings| doublings + 1);
+    Quote::of_room(turn, left(&room), Wait { age, distance })
+}

@@ -1,0 +1,193 @@
+//! Starting: placing a request in what is free.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use smallvec::SmallVec;
+
+use crate::agent::AgentIndex;
+use crate::index::BitSet;
+use crate::policy::placement::{Placement, Placer};
+use crate::policy::requests::demand::{Blocked, Shortage};
+use crate::policy::requests::earmarks::EarmarkId;
+use crate::policy::requests::place::{Quote, place, widening};
+use crate::policy::requests::trial::Trial;
+use crate::policy::requests::turn::Turn;
+use crate::resources::Amounts;
+
+/// Copies that can be granted now.
+pub(crate) struct Start {
+    pub(crate) trial: Trial,
+    /// The request's earmark that they use up.
+    pub(crate) own: Option<EarmarkId>,
+}
+
+/// Tries each of the request's earmarks, and then the whole cluster.
+pub(crate) fn start(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> {
+    let mut last = None;
+    for earmark in turn.earmarks.of(turn.id()) {
+        last = Some(earmark);
+        if let Some(start) = on_earmark(turn, earmark.id) {
+            return Ok(start);
+        }
+    }
+    let Some(last) = last else {
+        return anywhere(turn, placer);
+    };
+    // While more copies wait than are earmarked, one that finds other room leaves the earmarks to the
+    // rest. That is, unless it needs the quota that it has saved up.
+    if turn.entry.waiting() > turn.earmarks.count_of(turn.id()) * turn.at_once() {
+        match anywhere(turn, placer) {
+            Err(Blocked::Quota(_)) if !last.is_for_eviction() => {}
+            outcome => return outcome,
+        }
+    }
+    anywhere(&turn.using(Some(last.id)), placer)
+}
+
+/// The copies go exactly where the earmark has them, since its quota may rest on the reservations there.
+pub(crate) fn on_earmark(turn: &Turn<'_>, own: EarmarkId) -> Option<Start> {
+    let sites = &turn.earmarks[own].sites;
+    let agents: SmallVec<[AgentIndex; 1]> = sites.keys().copied().collect();
+    let turn = turn.using(Some(own));
+    let quote = |trial: &mut Trial, agent| {
+        let is_filled = trial.copies_on(agent) == sites[&agent].copies as usize;
+        quote(&turn, trial, agent).filter(|_| !is_filled)
+    };
+    let placement = place(&turn, &agents, &Trial::default(), quote).ok()?;
+    within_quota(&turn, placement.trial).ok()
+}
+
+fn anywhere(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> {
+    // Reservations count for quota whether or not they are used, so a copy made of them may still do.
+    let over_quota = turn
+        .check_quota_now(&turn.plain())
+        .err()
+        .map(|stopped| Blocked::Quota(stopped.bound));
+    let outcome = widening(turn.at_once() as usize, |limit| {
+        let found = agents_with_room(turn, placer, limit, over_quota.is_some());
+        let outcome = match found.copies < turn.at_once() {
+            true => Err(Blocked::Room),
+            false => on_agents(turn, &found.agents, found.device),
+        };
+        (outcome.is_ok() || found.agents.len() < limit).then_some(outcome)
+    });
+    outcome.map_err(|blocked| over_quota.unwrap_or(blocked))
+}
+
+fn on_agents(turn: &Turn<'_>, agents: &[AgentIndex], device: Option<u8>) -> Result<Start, Blocked> {
+    let quote = |trial: &mut Trial, agent| {
+        let device = device.filter(|_| agent == agents[0]);
+        quote(turn, trial, agent).map(|quote| Quote { device, ..quote })
+    };
+    let placement = place(turn, agents, &Trial::default(), quote).map_err(|_| Blocked::Room)?;
+    within_quota(turn, placement.trial)
+}
+
+/// Borrowing costs most. After that, `spread` avoids the agents that have copies already.
+fn quote(turn: &Turn<'_>, trial: &Trial, agent: AgentIndex) -> Option<Quote<(bool, usize)>> {
+    if !turn.may_use(&turn.draft.views[agent]) {
+        return None;
+    }
+    let mut room = trial.left_of(agent, turn.room_now(agent, false));
+    let borrows = turn.may_borrow() && !turn.fits(&room);
+    if borrows {
+        room = turn.room_now(agent, true);
+    }
+    let spreads = turn.settings.placement == Placement::Spread;
+    let crowding = if spreads { trial.copies_on(agent) } else { 0 };
+    Quote::of_room(turn, room, (borrows, crowding))
+}
+
+fn within_quota(turn: &Turn<'_>, trial: Trial) -> Result<Start, Blocked> {
+    turn.check_quota_now(&trial.plain)
+        .map_err(|stopped| Blocked::Quota(stopped.bound))?;
+    let own = turn.own.map(|own| own.id);
+    Ok(Start { trial, own })
+}
+
+/// The agents where a copy fits now, best first.
+#[derive(Default)]
+pub(super) struct WithRoom {
+    pub(super) agents: SmallVec<[AgentIndex; 1]>,
+    /// How many copies they hold together.
+    copies: u32,
+    /// The device that `least_stranded` has chosen on the first.
+    device: Option<u8>,
+}
+
+/// Finds up to `limit` agents. It looks in the request's own earmark, in its role's reservations, in
+/// what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
+pub(super) fn agents_with_room(
+    turn: &Turn<'_>,
+    placer: &mut Placer,
+    limit: usize,
+    only_reserved: bool,
+) -> WithRoom {
+    let draft = turn.draft;
+    let shape = turn.shape;
+    let role = &turn.member.role;
+    let mut found = WithRoom::default();
+    let mut seen = BitSet::default();
+    let mut try_agent = |agent: AgentIndex, device: Option<u8>, borrows: bool| -> ControlFlow<()> {
+        if seen.contains(agent) || !turn.may_use(&draft.views[agent]) {
+            return Continue(());
+        }
+        let mut room = turn.room_now(agent, borrows);
+        let copies = shape.copies_in(&room, role);
+        if copies == 0 {
+            return Continue(());
+        }
+        if only_reserved {
+            let copy = shape.carve(&mut room, role, None).unwrap_or_default();
+            if turn.check_quota_now(&Amounts::of_plain(&copy.bag)).is_err() {
+                return Continue(());
+            }
+        }
+        if found.agents.is_empty() {
+            found.device = device;
+        }
+        found.agents.push(agent);
+        found.copies = found.copies.saturating_add(copies);
+        if found.agents.len() == limit {
+            return Break(());
+        }
+        seen.insert(agent);
+        Continue(())
+    };
+    let mut search = || {
+        for &agent in turn.own.iter().flat_map(|own| own.sites.keys()) {
+            try_agent(agent, None, false)?;
+        }
+        placer.search_reserved(shape, role, |agent| {
+            match shape.would_spend_a_reservation(&draft.room(agent), role) {
+                true => try_agent(agent, None, false),
+                false => Continue(()),
+            }
+        })?;
+        if only_reserved {
+            return Continue(());
+        }
+        if turn.settings.placement == Placement::LeastStranded && !turn.request().is_gang() {
+            placer.search_least_stranded(shape, |agent, device| try_agent(agent, device, false))?;
+        }
+        placer.search(shape, draft.views, |agent| try_agent(agent, None, false))?;
+        for &agent in turn
+            .yielding_earmarks()
+            .flat_map(|earmark| earmark.sites.keys())
+        {
+            try_agent(agent, None, false)?;
+        }
+        if turn.may_borrow() {
+            for &agent in turn
+                .earmarks
+                .short_of(Shortage::Room)
+                .flat_map(|earmark| earmark.sites.keys())
+            {
+                try_agent(agent, None, true)?;
+            }
+        }
+        Continue(())
+    };
+    let _ = search();
+    found
+}

@@ -1,0 +1,181 @@
+//! Keeping a trial: turning its copies into grants, or into an earmark.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Dealer;
+use crate::agent::{AgentIndex, Origin, RequestId};
+use crate::policy::draft::Draft;
+use crate::policy::requests::actions::start::Start;
+use crate::policy::requests::earmarks::{Earmark, EarmarkId, Purpose, Site};
+use crate::policy::requests::grants::PreemptibleGrant;
+use crate::policy::requests::trial::Trial;
+use crate::policy::requests::turn::Turn;
+use crate::resources::Sign;
+
+impl Dealer<'_> {
+    pub(super) fn grant(&mut self, id: RequestId, start: Start, draft: &mut Draft<'_>) {
+        let terms = Arc::clone(&self.waiting.demand.entries[id].state.terms);
+        let mut origin = Origin::Free;
+        let mut can_be_taken_back = terms.request.is_preemptible();
+        if terms.request.is_preemptible() {
+            origin = self.origin_of(id, &start, draft);
+        }
+        let demand = &mut self.waiting.demand;
+        demand.entries[id].dealt += u64::from(terms.request.at_once());
+        demand.note_served(id, draft.now);
+        if let Some(own) = start.own {
+            can_be_taken_back &= !self.end_earmark(own, draft).is_for_eviction();
+        }
+        let mut copies = Vec::new();
+
+        for (agent, placed) in start.trial.copies {
+            for copy in placed.each {
+                draft.grant_copy(&terms, agent, &copy, origin);
+                if can_be_taken_back {
+                    copies.push((agent, copy));
+                }
+            }
+        }
+        if can_be_taken_back {
+            self.grants.push(PreemptibleGrant {
+                terms,
+                origin,
+                copies,
+            });
+        }
+        self.go_on(id);
+    }
+
+    fn origin_of(&self, id: RequestId, start: &Start, draft: &Draft<'_>) -> Origin {
+        let turn = Turn::new(self.waiting, id, draft).using(start.own);
+        if let Some(own) = turn.own.filter(|own| own.is_for_eviction()) {
+            return match own.origin() {
+                Origin::Evicted { standing, .. } => Origin::Evicted {
+                    standing,
+                    round: self.round,
+                },
+                origin => origin,
+            };
+        }
+        let lender = |&agent: &AgentIndex| {
+            let lender = turn.earmarks.saving_up_on(agent)?;
+            (!turn.fits(&turn.room_now(agent, false)))
+                .then_some(Origin::Borrowed(lender.request().serial))
+        };
+        start
+            .trial
+            .copies
+            .keys()
+            .find_map(lender)
+            .unwrap_or(Origin::Free)
+    }
+
+    /// Undoes a preemptible grant of this round. Its request gets another turn.
+    pub(super) fn take_grant_back(&mut self, at: usize, draft: &mut Draft<'_>) {
+        let PreemptibleGrant { terms, copies, .. } = self.grants.take(at);
+        for (agent, copy) in &copies {
+            draft.revoke_copy(&terms, *agent, copy);
+        }
+        let id = terms.requested.id;
+        self.waiting.demand.entries[id].dealt -= copies.len() as u64;
+        self.go_on(id);
+    }
+
+    /// An earmark that replaces another can keep its number, and so its place among the others.
+    pub(super) fn begin_earmark(
+        &mut self,
+        request: RequestId,
+        id: Option<EarmarkId>,
+        purpose: Purpose,
+        trial: Trial,
+        draft: &mut Draft<'_>,
+    ) -> EarmarkId {
+        let mut sites = BTreeMap::new();
+        for (agent, placed) in trial.copies {
+            let site = Site {
+                profile: Arc::clone(&draft.views[agent].profile),
+                copies: placed.each.len() as u32,
+                wanted: placed.together,
+                awaited: draft.being_evicted_on(agent).collect(),
+            };
+            sites.insert(agent, site);
+        }
+        let standings = Turn::new(self.waiting, request, draft).standings;
+        let earmark = Earmark {
+            id: id.unwrap_or_else(|| self.waiting.earmarks.next_id()),
+            terms: Arc::clone(&self.waiting.demand.entries[request].state.terms),
+            purpose,
+            sites,
+            plain: trial.plain,
+            standings,
+        };
+        let id = earmark.id;
+
+        if !earmark.is_for_eviction() {
+            let changed = earmark
+                .sites
+                .keys()
+                .filter(|&&agent| self.changed.contains(agent));
+            self.changed_earmarked.extend(changed);
+        }
+        earmark.count_in(draft, Sign::Plus);
+        draft.unfiled.extend(earmark.sites.keys());
+        self.waiting.earmarks.insert(earmark);
+        id
+    }
+
+    pub(super) fn end_earmark(&mut self, id: EarmarkId, draft: &mut Draft<'_>) -> Earmark {
+        let earmark = self.waiting.earmarks.remove(id);
+
+        earmark.count_in(draft, Sign::Minus);
+        draft.unfiled.extend(earmark.sites.keys());
+        draft.has_refunded = true;
+        earmark
+    }
+
+    /// Ends another request's earmark. That request gets a turn to find something else.
+    pub(super) fn take_earmark_over(&mut self, id: EarmarkId, draft: &mut Draft<'_>) {
+        let owner = self.end_earmark(id, draft).request();
+        self.waiting.demand.entries[owner].is_new_work = false;
+        self.go_on(owner);
+    }
+
+    /// Ends those of a request's earmarks that can no longer lead to its start.
+    pub(super) fn drop_useless_earmarks(&mut self, request: RequestId, draft: &mut Draft<'_>) {
+        let own: Vec<EarmarkId> = self
+            .waiting
+            .earmarks
+            .of(request)
+            .rev()
+            .map(|earmark| earmark.id)
+            .collect();
+        let mut has_checked_quota = false;
+        for id in own {
+            let turn = Turn::new(self.waiting, request, draft).using(Some(id));
+            let earmark = &turn.earmarks[id];
+            let may_use = earmark
+                .sites
+                .keys()
+                .all(|&agent| turn.may_use(&draft.views[agent]));
+            let is_of_use = if earmark.is_for_eviction() {
+                // If quota covers one on top of all the others, it covers each.
+                has_checked_quota = has_checked_quota || turn.will_have_quota(&earmark.plain);
+                has_checked_quota
+                    && earmark
+                        .sites
+                        .iter()
+                        .all(|(&agent, site)| turn.will_have_room(agent, &site.wanted))
+            } else {
+                turn.check_quota_when_idle(&earmark.plain).is_ok()
+            };
+            if !(may_use && is_of_use) {
+                self.end_earmark(id, draft);
+            } else if !earmark.is_for_eviction() {
+                let standings = turn.standings;
+                self.waiting.earmarks.set_standings(id, standings);
+            }
+        }
+        self.file_touched_agents(draft);
+    }
+}

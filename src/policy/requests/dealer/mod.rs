@@ -1,0 +1,376 @@
+//! Giving turns to the awake queues, in fair order.
+//!
+//! The first member takes a turn with its best queue, and the turn tries the [actions](super::actions)
+//! for that queue's first request. After one that works the member moves back, and the queue gets
+//! another turn. Otherwise the queue is parked under its reason.
+
+mod evicting;
+mod granting;
+mod saving_up;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
+
+use super::actions::start;
+use super::demand::{Blocked, QueueIndex, Shortage};
+use super::earmarks::Earmarks;
+use super::grants::Grants;
+use super::supply::Indexes;
+use super::turn::Turn;
+use super::victims::HighestShares;
+use super::{Requests, Waiting};
+use crate::agent::{AgentIndex, HoldId, MemberIndex, RequestId};
+use crate::index::{BitSet, SparseMap, indices};
+use crate::policy::draft::Draft;
+use crate::policy::earlier;
+use crate::policy::placement::Extent;
+use crate::resources::Sign;
+
+/// A search that reads at most this many agents is repeated whenever something changes.
+const SHORT_SEARCH: usize = 256;
+
+/// Longer searches in vain are repeated one after another, with this pause for each agent read. So
+/// they take a small part of the time, and none keeps another from its turn.
+const PAUSE_PER_AGENT: Duration = Duration::from_micros(20);
+
+/// After it has read this many agents, a round leaves further searches to the next, so that the calls
+/// that wait for the ledger get it.
+const MOST_EFFORT: usize = 200_000;
+
+/// A queue's place among its member's: the highest priority first, then the oldest request.
+type Place = Reverse<(Reverse<i32>, RequestId, QueueIndex)>;
+
+pub(crate) struct Dealer<'r> {
+    waiting: &'r mut Waiting,
+    indexes: &'r mut Indexes,
+    /// When the last pause after a long search ends.
+    searches_paused_until: &'r mut Option<Instant>,
+    round: u64,
+    /// Set in a pass for guarantees, to how far up those may be.
+    height: Option<u8>,
+    turns: SparseMap<MemberIndex, BinaryHeap<Place>>,
+    /// The queues that are in `turns` or in `later_pass`.
+    has_turn: BitSet<QueueIndex>,
+    later_pass: Vec<QueueIndex>,
+    next_round: Vec<RequestId>,
+    /// The queues that woke only because some agent had room for their shape.
+    woken_by_room: BitSet<QueueIndex>,
+    /// The agents that have changed since the last round, and those of them that are earmarked. The
+    /// index does not show what is kept there.
+    changed: BitSet<AgentIndex>,
+    changed_earmarked: Vec<AgentIndex>,
+    /// The requests that have just evicted for one copy, and so have no free room to look for.
+    evicting: HashSet<RequestId>,
+    grants: Grants,
+    highest_shares: HighestShares,
+    evictions: Vec<(HoldId, RequestId)>,
+    /// How many agents its searches have read.
+    effort: usize,
+}
+
+impl<'r> Dealer<'r> {
+    /// Takes in the agents that have changed, and wakes the queues that they could help.
+    pub(crate) fn new(requests: &'r mut Requests, draft: &mut Draft<'_>, round: u64) -> Self {
+        requests.waiting.count_in(draft);
+
+        let mut dealer = Self {
+            waiting: &mut requests.waiting,
+            indexes: &mut requests.indexes,
+            searches_paused_until: &mut requests.searches_paused_until,
+            round,
+            height: None,
+            turns: SparseMap::default(),
+            has_turn: BitSet::default(),
+            later_pass: Vec::new(),
+            next_round: Vec::new(),
+            woken_by_room: BitSet::default(),
+            changed: BitSet::default(),
+            changed_earmarked: Vec::new(),
+            evicting: HashSet::default(),
+            grants: Grants::default(),
+            highest_shares: HighestShares::default(),
+            evictions: Vec::new(),
+            effort: 0,
+        };
+        if dealer.waiting.demand.has_waiting() {
+            dealer.follow_changed_agents(draft);
+            dealer.gather_awake();
+        }
+        dealer
+    }
+
+    fn follow_changed_agents(&mut self, draft: &mut Draft<'_>) {
+        let mut changed: Vec<AgentIndex> = self
+            .indexes
+            .outdated
+            .take_blocks()
+            .into_iter()
+            .flat_map(indices)
+            .collect();
+        self.move_earmarks(&changed, draft);
+        changed.append(&mut draft.unfiled);
+        let Waiting {
+            demand,
+            supply,
+            earmarks,
+            settings,
+        } = &mut *self.waiting;
+        let mut most = None;
+        for agent in changed {
+            self.changed.insert(agent);
+            supply.count_if_closed(&draft.views[agent]);
+            let room = self.indexes.file(agent, earmarks, settings, draft);
+            if draft.views[agent].takes_offers {
+                most = Some(Extent::of_room(&room, |_| true).max(most.unwrap_or_default()));
+            }
+            if earmarks.is_on(agent) {
+                self.changed_earmarked.push(agent);
+                for earmark in earmarks.on(agent) {
+                    demand.parked.wake(demand.entries[earmark.request()].queue);
+                }
+            }
+        }
+        if let Some(most) = most {
+            demand.parked.wake_for_room(&most);
+        }
+    }
+
+    fn gather_awake(&mut self) {
+        let parked = &mut self.waiting.demand.parked;
+        for queue in parked.take_awake() {
+            self.has_turn.insert(queue);
+            self.later_pass.push(queue);
+        }
+        for queue in parked.take_woken_by_room() {
+            if !self.has_turn.contains(queue) {
+                self.has_turn.insert(queue);
+                self.woken_by_room.insert(queue);
+                self.later_pass.push(queue);
+            }
+        }
+    }
+
+    pub(crate) fn has_requests(&self) -> bool {
+        !self.later_pass.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn earmarks(&self) -> &Earmarks {
+        &self.waiting.earmarks
+    }
+
+    /// With a `height`, the pass serves only guarantees as far up as that.
+    pub(crate) fn begin_pass(&mut self, draft: &mut Draft<'_>, height: Option<u8>) {
+        self.height = height;
+        for queue in std::mem::take(&mut self.later_pass) {
+            self.give_turn(queue, draft);
+        }
+    }
+
+    fn give_turn(&mut self, index: QueueIndex, draft: &mut Draft<'_>) {
+        let queue = self.waiting.demand.queues.get(index);
+        let Some((queue, first)) = queue.and_then(|queue| Some((queue, queue.first()?))) else {
+            return self.has_turn.remove(index);
+        };
+        self.has_turn.insert(index);
+        let turns = self
+            .turns
+            .get_or_insert_with(queue.member(), BinaryHeap::new);
+        turns.push(Reverse((Reverse(queue.priority()), first, index)));
+        if turns.len() == 1 {
+            draft.count_requesting(queue.member(), Sign::Plus);
+        }
+    }
+
+    /// Gives one turn, and returns false if there was nobody to give it to.
+    pub(crate) fn deal_one(&mut self, draft: &mut Draft<'_>) -> bool {
+        let Some((member, _)) = draft.order.first_requesting() else {
+            return false;
+        };
+        self.file_touched_agents(draft);
+        if let Some(queue) = self.next_queue(member, draft) {
+            self.take_turn(queue, draft);
+        }
+        for queue in self.waiting.demand.parked.take_awake() {
+            self.woken_by_room.remove(queue);
+            if !self.has_turn.contains(queue) {
+                self.give_turn(queue, draft);
+            }
+        }
+        true
+    }
+
+    /// Brings the indexes in line with the round's grants and earmarks so far.
+    #[inline]
+    fn file_touched_agents(&mut self, draft: &mut Draft<'_>) {
+        while let Some(agent) = draft.unfiled.pop() {
+            self.indexes
+                .file(agent, &self.waiting.earmarks, &self.waiting.settings, draft);
+        }
+    }
+
+    /// A member's best queue. Those that woke for room which has gone since stay parked as they are.
+    fn next_queue(&mut self, member: MemberIndex, draft: &mut Draft<'_>) -> Option<QueueIndex> {
+        let mut turns = std::mem::take(self.turns.get_mut(member)?);
+        let mut next = None;
+        while next.is_none()
+            && let Some(Reverse((.., queue))) = turns.pop()
+        {
+            self.has_turn.remove(queue);
+            if !self.woken_by_room.contains(queue) || self.may_find_room(queue, draft) {
+                next = Some(queue);
+            }
+        }
+        if turns.is_empty() {
+            draft.count_requesting(member, Sign::Minus);
+        }
+        *self.turns.get_mut(member)? = turns;
+        next
+    }
+
+    fn may_find_room(&self, index: QueueIndex, draft: &Draft<'_>) -> bool {
+        let demand = &self.waiting.demand;
+        let queue = &demand.queues[index];
+        let role = &draft.books.members()[queue.member()].role;
+        let Indexes { free, soon, .. } = &*self.indexes;
+        if free.may_have(&queue.extent)
+            || soon.may_have(&queue.extent)
+            || free.has_reservations(demand.shape(index), role)
+        {
+            return true;
+        }
+        let Some(first) = queue.first().filter(|_| !self.changed_earmarked.is_empty()) else {
+            return false;
+        };
+        let turn = Turn::new(self.waiting, first, draft);
+        self.changed_earmarked
+            .iter()
+            .any(|&agent| turn.fits(&turn.room_now(agent, turn.may_borrow())))
+    }
+
+    fn take_turn(&mut self, queue: QueueIndex, draft: &mut Draft<'_>) {
+        let Some(id) = self.waiting.demand.queues[queue].first() else {
+            return;
+        };
+        if self
+            .height
+            .is_some_and(|height| !Turn::new(self.waiting, id, draft).serves_guarantee(height))
+        {
+            self.has_turn.insert(queue);
+            return self.later_pass.push(queue);
+        }
+        if self.evicting.remove(&id) && self.try_to_evict(id, true, draft).is_ok() {
+            return;
+        }
+        self.drop_useless_earmarks(id, draft);
+        let mut blocked =
+            match start::start(&Turn::new(self.waiting, id, draft), &mut self.indexes.free) {
+                Ok(start) => return self.grant(id, start, draft),
+                Err(blocked) => blocked,
+            };
+        let shortage = match blocked {
+            Blocked::Quota(bound) => Shortage::Quota(bound),
+            _ => Shortage::Room,
+        };
+        let Err(not_evicted) = self.try_to_evict(id, shortage != Shortage::Room, draft) else {
+            return;
+        };
+        blocked = not_evicted.blocked.unwrap_or(blocked);
+        let Err(not_saved) = self.try_to_save_up(id, shortage, draft) else {
+            return;
+        };
+        blocked = not_saved.blocked.unwrap_or(blocked);
+
+        let demand = &mut self.waiting.demand;
+        let entry = &demand.entries[id];
+        let until = [
+            not_evicted.until,
+            not_saved.until,
+            entry.state.next_decline_end(draft.now),
+        ];
+
+        demand.park(entry.queue, blocked, until.into_iter().fold(None, earlier));
+    }
+
+    /// Puts a request where it now belongs, and gives it another turn if it has copies left.
+    fn go_on(&mut self, id: RequestId) {
+        self.waiting.requeue(id, true);
+        let demand = &mut self.waiting.demand;
+        demand.parked.wake(demand.entries[id].queue);
+    }
+
+    /// Says whether a search may run now. `paused_until` is the queue's own pause.
+    fn may_search(
+        &mut self,
+        id: RequestId,
+        paused_until: Option<Instant>,
+        now: Instant,
+    ) -> Result<(), Wait> {
+        if paused_until.is_some_and(|until| now < until) {
+            return Err(Wait::until(paused_until));
+        }
+        if self.effort > MOST_EFFORT {
+            self.next_round.push(id);
+            return Err(Wait::default());
+        }
+        Ok(())
+    }
+
+    /// Returns when a search that has read this many agents in vain may be repeated, unless at once.
+    fn pause_after(&mut self, agents: usize, now: Instant) -> Option<Instant> {
+        if agents <= SHORT_SEARCH {
+            return None;
+        }
+        let from = self
+            .searches_paused_until
+            .map_or(now, |until| until.max(now));
+        *self.searches_paused_until = from.checked_add(PAUSE_PER_AGENT * agents as u32);
+        *self.searches_paused_until
+    }
+
+    /// Returns the tasks to evict, each with the request that needs its room.
+    pub(crate) fn finish(self, draft: &mut Draft<'_>) -> Vec<(HoldId, RequestId)> {
+        let Waiting {
+            demand, earmarks, ..
+        } = self.waiting;
+        earmarks.note_freed(&draft.freed);
+        if !earmarks.is_empty() {
+            earmarks.measure_idle(draft);
+        }
+        // Agents with grants are scanned again anyway. Those that only got an earmark are not.
+        for agent in draft.unfiled.drain(..) {
+            self.indexes.outdated.insert(agent);
+        }
+        for id in self.next_round {
+            demand.parked.wake(demand.entries[id].queue);
+        }
+        self.evictions
+    }
+}
+
+/// What an action that did nothing adds to a queue's record.
+#[derive(Debug, Default)]
+struct Wait {
+    /// A better reason than the one for which it could not start.
+    blocked: Option<Blocked>,
+    until: Option<Instant>,
+}
+
+impl Wait {
+    fn until(until: Option<Instant>) -> Self {
+        Self {
+            blocked: None,
+            until,
+        }
+    }
+
+    fn because(blocked: Blocked) -> Self {
+        Self {
+            blocked: Some(blocked),
+            until: None,
+        }
+    }
+}

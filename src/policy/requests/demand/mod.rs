@@ -1,0 +1,385 @@
+//! Demand: the requests that have not ended, in queues of those that are alike.
+//!
+//! If the first request of a queue cannot be served, neither can the rest. So a round gives turns to
+//! queues. One that could not be served is **parked** under a reason, and costs nothing until
+//! something happens that could remove that reason.
+
+mod entries;
+mod line;
+mod parked;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use foldhash::HashMap;
+
+use self::entries::Entries;
+pub(crate) use self::entries::Entry;
+use self::line::{Line, Place};
+pub(crate) use self::parked::Blocked;
+pub(super) use self::parked::Change;
+use self::parked::Parked;
+use crate::agent::{MemberIndex, RequestId};
+use crate::framework::RequestState;
+use crate::index::{Slab, SparseMap, table_index};
+use crate::policy::interner::Interner;
+use crate::policy::placement::{Extent, Shape};
+use crate::policy::quota::Bound;
+
+table_index! {
+    /// Names a shape for as long as some queue has it.
+    ShapeIndex
+}
+
+table_index! {
+    /// Names a queue. It stays valid throughout a round.
+    QueueIndex
+}
+
+/// What a request saves up: room, or quota under one bound. Each has its own line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Shortage {
+    Room,
+    Quota(Bound),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Gang {
+    count: u32,
+    same: Option<Arc<str>>,
+    apart: Option<Arc<str>>,
+}
+
+/// What the requests of one queue have in common.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct QueueKey {
+    member: MemberIndex,
+    shape: ShapeIndex,
+    priority: i32,
+    is_preemptible: bool,
+    is_new_work: bool,
+    gang: Option<Box<Gang>>,
+    /// A request that has declined agents, or has an earmark, is like no other.
+    only: Option<RequestId>,
+}
+
+#[derive(Debug)]
+pub(super) struct Queue {
+    key: QueueKey,
+    pub(super) extent: Extent,
+    /// Its requests that have copies to deal, oldest first.
+    waiting: BTreeSet<RequestId>,
+    /// How many requests belong to it, whether or not they wait.
+    requests: usize,
+    /// The wait before saving up begins anew at this time, since a queue that is served does not starve.
+    pub(super) served_at: Option<Instant>,
+    in_line: Option<(Shortage, Place)>,
+    /// After a long search in vain, the next of its kind waits until then.
+    pub(super) next_search_for_victims: Option<Instant>,
+    pub(super) next_search_to_save_up: Option<Instant>,
+}
+
+impl Queue {
+    pub(super) fn member(&self) -> MemberIndex {
+        self.key.member
+    }
+
+    pub(super) fn priority(&self) -> i32 {
+        self.key.priority
+    }
+
+    pub(super) fn first(&self) -> Option<RequestId> {
+        self.waiting.first().copied()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Demand {
+    pub(super) entries: Entries,
+    pub(super) queues: Slab<QueueIndex, Queue>,
+    pub(super) parked: Parked,
+    shapes: Interner<ShapeIndex, Shape>,
+    by_key: HashMap<QueueKey, QueueIndex>,
+    lines: HashMap<Shortage, Line>,
+    /// How many requests have copies to deal.
+    waiting: usize,
+    /// How many queues have no requests.
+    unused: usize,
+    /// The latest request so far.
+    pub(super) newest: Option<RequestId>,
+    /// How many of each member's evicted tasks it has not requested again.
+    evicted: SparseMap<MemberIndex, u64>,
+}
+
+impl Demand {
+    /// This many unused queues are kept, since their members are likely to ask for the same again.
+    const MOST_UNUSED: usize = 16_384;
+
+    #[inline]
+    pub(super) fn has_waiting(&self) -> bool {
+        self.waiting > 0
+    }
+
+    #[inline]
+    pub(super) fn shape(&self, queue: QueueIndex) -> &Arc<Shape> {
+        &self.shapes[self.queues[queue].key.shape]
+    }
+
+    pub(super) fn note_evicted(&mut self, member: MemberIndex) {
+        *self.evicted.get_or_insert_with(member, || 0) += 1;
+    }
+
+    /// Adds a request, which does not wait until [`Self::set_waiting`] says so.
+    pub(super) fn insert(&mut self, state: RequestState, shape: &Shape) {
+        let request = &state.terms.request;
+        let member = state.terms.holder.member.index;
+        // The first preemptible requests after an eviction are taken to be its victims, asking again.
+        let mut is_new_work = true;
+        if request.is_preemptible()
+            && let Some(evicted) = self.evicted.get_mut(member)
+        {
+            is_new_work = *evicted == 0;
+            *evicted = evicted.saturating_sub(request.count().into());
+        }
+        let gang = || Gang {
+            count: request.count(),
+            same: request.same.clone(),
+            apart: request.apart.clone(),
+        };
+        let key = QueueKey {
+            member,
+            shape: self.shapes.acquire(shape),
+            priority: request.priority(),
+            is_preemptible: request.is_preemptible(),
+            is_new_work,
+            gang: request.is_gang().then(|| Box::new(gang())),
+            only: None,
+        };
+        let queue = self.join_queue(key);
+        self.newest = self.newest.max(Some(state.id));
+        self.entries.insert(Entry {
+            state,
+            dealt: 0,
+            queue,
+            is_new_work,
+        });
+    }
+
+    pub(super) fn remove(&mut self, id: RequestId) -> Option<Entry> {
+        let entry = self.entries.remove(id)?;
+        self.leave_queue(entry.queue, id);
+        Some(entry)
+    }
+
+    /// Takes over one use of the key's shape.
+    fn join_queue(&mut self, key: QueueKey) -> QueueIndex {
+        if let Some(&index) = self.by_key.get(&key) {
+            self.shapes.release(key.shape);
+            let queue = &mut self.queues[index];
+            self.unused -= usize::from(queue.requests == 0);
+            queue.requests += 1;
+            return index;
+        }
+        let index = self.queues.insert(Queue {
+            key: key.clone(),
+            extent: Extent::of_shape(&self.shapes[key.shape]),
+            waiting: BTreeSet::new(),
+            requests: 1,
+            served_at: None,
+            in_line: None,
+            next_search_for_victims: None,
+            next_search_to_save_up: None,
+        });
+        self.by_key.insert(key, index);
+        index
+    }
+
+    fn leave_queue(&mut self, queue: QueueIndex, id: RequestId) {
+        self.stop_waiting(queue, id);
+        self.queues[queue].requests -= 1;
+        self.unused += usize::from(self.queues[queue].requests == 0);
+    }
+
+    /// Moves a request to the queue for its shape, or with `is_alone` to one of its own. If that is a
+    /// move, it no longer waits.
+    pub(super) fn refile(&mut self, id: RequestId, shape: Option<&Shape>, is_alone: bool) {
+        let old = self.entries[id].queue;
+        let only = is_alone.then_some(id);
+        let has_same_shape = shape.is_none_or(|shape| *shape == **self.shape(old));
+        let is_new_work = self.entries[id].is_new_work;
+        let old_key = &self.queues[old].key;
+        if has_same_shape && old_key.only == only && old_key.is_new_work == is_new_work {
+            return;
+        }
+        let old_shape = Arc::clone(self.shape(old));
+        let key = QueueKey {
+            shape: self.shapes.acquire(shape.unwrap_or(&old_shape)),
+            only,
+            is_new_work,
+            ..self.queues[old].key.clone()
+        };
+        self.leave_queue(old, id);
+        let new = self.join_queue(key);
+        self.queues[new].served_at = self.queues[new].served_at.max(self.queues[old].served_at);
+        self.entries[id].queue = new;
+    }
+
+    /// Says whether a request has copies to deal. A queue wakes when it gets a new first request.
+    pub(super) fn set_waiting(&mut self, id: RequestId, is_waiting: bool) {
+        let queue = self.entries[id].queue;
+        if !is_waiting {
+            return self.stop_waiting(queue, id);
+        }
+        if self.queues[queue].waiting.insert(id) {
+            self.waiting += 1;
+            if self.queues[queue].first() == Some(id) {
+                self.note_new_first(queue);
+            }
+        }
+    }
+
+    fn stop_waiting(&mut self, queue: QueueIndex, id: RequestId) {
+        let was_first = self.queues[queue].first() == Some(id);
+        self.waiting -= usize::from(self.queues[queue].waiting.remove(&id));
+        if was_first {
+            self.note_new_first(queue);
+        }
+    }
+
+    fn note_new_first(&mut self, queue: QueueIndex) {
+        self.parked.unpark(queue);
+        if self.queues[queue].first().is_none() {
+            return self.stand_in_line(queue, None);
+        }
+        // It keeps a place until its turn, so that a younger request cannot slip ahead meanwhile.
+        let shortage = self.queues[queue].in_line.map(|(shortage, _)| shortage);
+        self.stand_in_line(queue, shortage);
+        self.parked.wake(queue);
+    }
+
+    /// Records why a queue could not be served. It also wakes at `until`.
+    pub(super) fn park(&mut self, index: QueueIndex, blocked: Blocked, until: Option<Instant>) {
+        let queue = &self.queues[index];
+        self.parked
+            .park(index, (queue.key.shape, queue.extent), blocked, until);
+    }
+
+    /// Begins the wait anew for a request, and for those like it.
+    #[inline]
+    pub(super) fn note_served(&mut self, id: RequestId, now: Instant) {
+        let queue = &mut self.queues[self.entries[id].queue];
+        queue.served_at = Some(now);
+        if queue.key.only.is_none() {
+            return;
+        }
+        let like_it = QueueKey {
+            only: None,
+            ..queue.key.clone()
+        };
+        if let Some(&index) = self.by_key.get(&like_it) {
+            self.queues[index].served_at = Some(now);
+            if self.queues[index].in_line.is_some() {
+                self.parked.wake(index);
+            }
+        }
+    }
+
+    /// Since when a request has waited, for saving up.
+    pub(super) fn waiting_since(&self, id: RequestId) -> Instant {
+        let entry = &self.entries[id];
+        let made = entry.state.terms.since;
+        self.queues[entry.queue]
+            .served_at
+            .map_or(made, |served| served.max(made))
+    }
+
+    /// Puts a queue in the line for a shortage, or with `None` in no line. Whoever comes to be first wakes.
+    pub(super) fn stand_in_line(&mut self, index: QueueIndex, shortage: Option<Shortage>) {
+        let queue = &self.queues[index];
+        let new = shortage.zip(queue.first()).map(|(shortage, request)| {
+            let since = self.waiting_since(request);
+            (
+                shortage,
+                Place {
+                    since,
+                    request,
+                    queue: index,
+                },
+            )
+        });
+        let old = queue.in_line;
+        if old == new {
+            return;
+        }
+        let QueueKey {
+            member, priority, ..
+        } = queue.key;
+        self.queues[index].in_line = new;
+        if let Some((shortage, place)) = old {
+            self.edit_line(shortage, index, |line| line.leave(member, priority, place));
+        }
+        if let Some((shortage, place)) = new {
+            self.edit_line(shortage, index, |line| line.join(member, priority, place));
+        }
+    }
+
+    fn edit_line(&mut self, shortage: Shortage, editor: QueueIndex, edit: impl FnOnce(&mut Line)) {
+        let line = self.lines.entry(shortage).or_default();
+        let before = line.first();
+        edit(line);
+        match line.first() {
+            None => _ = self.lines.remove(&shortage),
+            Some(first) if Some(first) != before && first != editor => self.parked.wake(first),
+            Some(_) => {}
+        }
+    }
+
+    pub(super) fn first_in_line(&self, shortage: Shortage) -> Option<QueueIndex> {
+        self.lines.get(&shortage)?.first()
+    }
+
+    /// Drops the queues without requests, once they are many. Call it only between rounds.
+    pub(super) fn drop_unused_queues(&mut self) {
+        if self.unused <= Self::MOST_UNUSED.max(self.queues.len() / 2) {
+            return;
+        }
+        for (key, index) in self
+            .by_key
+            .extract_if(|_, index| self.queues[*index].requests == 0)
+            .collect::<Vec<_>>()
+        {
+            self.queues.remove(index);
+            self.shapes.release(key.shape);
+        }
+        self.unused = 0;
+    }
+
+    /// Returns the first count or place that is wrong.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let mut requests = HashMap::<QueueIndex, usize>::default();
+        for entry in self.entries.iter() {
+            *requests.entry(entry.queue).or_default() += 1;
+        }
+        let mut waiting = 0;
+        for (index, queue) in self.queues.iter() {
+            let is_miscounted = queue.requests != requests.get(&index).copied().unwrap_or(0);
+            let has_stray = queue
+                .waiting
+                .iter()
+                .any(|&id| self.entries[id].queue != index);
+            let is_left_over = queue.in_line.is_some() || self.parked.reason(index).is_some();
+            if is_miscounted || has_stray || queue.waiting.is_empty() && is_left_over {
+                return Err(format!("a queue is wrongly kept: {queue:?}"));
+            }
+            waiting += queue.waiting.len();
+        }
+        if waiting != self.waiting {
+            return Err(format!(
+                "{waiting} requests wait, and the count is {}",
+                self.waiting
+            ));
+        }
+        Ok(())
+    }
+}

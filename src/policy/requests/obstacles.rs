@@ -1,0 +1,118 @@
+//! What `explain` asks of the planner. It reads the recorded reasons and the rules, and changes nothing.
+
+use std::time::Duration;
+
+use super::Requests;
+use super::demand::Blocked;
+use super::grants::Grants;
+use super::place::{Quote, fitting_when_idle, place};
+use super::rights::Protection;
+use super::trial::Trial;
+use super::turn::Turn;
+use super::victims::{VictimId, Victims};
+use crate::agent::{AgentIndex, HoldId, RequestId};
+use crate::policy::draft::Draft;
+use crate::policy::placement::{Extent, Room};
+use crate::policy::tally::Tally;
+use crate::policy::views::AgentView;
+use crate::resources::Sign;
+
+/// A preemptible task without which a copy would fit.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Obstacle {
+    /// It was evicted this long ago, and is no longer counted on to end.
+    NotEnded(HoldId, Duration),
+    Protected(HoldId, Protection),
+}
+
+impl Requests {
+    /// A request's turn as it would be now, with its latest earmark as its own.
+    pub(crate) fn turn<'t>(&'t self, id: RequestId, draft: &'t Draft<'t>) -> Option<Turn<'t>> {
+        self.get(id)?;
+        let own = self.earmarks().of(id).next_back().map(|earmark| earmark.id);
+        Some(Turn::new(&self.waiting, id, draft).using(own))
+    }
+
+    /// The first requests of the queues whose shape might fit in `room`.
+    pub(crate) fn first_requests(&self, room: &Extent) -> impl Iterator<Item = RequestId> {
+        let queues = self.waiting.demand.queues.iter();
+        queues
+            .filter(|(_, queue)| room.covers(&queue.extent))
+            .filter_map(|(_, queue)| queue.first())
+    }
+
+    /// How many copies would fit together on idle agents, if that is fewer than the request needs.
+    pub(crate) fn fitting_when_idle(&self, turn: &Turn<'_>) -> Option<u32> {
+        match self.waiting.demand.parked.reason(turn.entry.queue) {
+            Some(Blocked::Never { fits }) if self.redescribed.is_empty() => Some(fits),
+            _ => fitting_when_idle(turn).0,
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// How many copies fit together in what is free, up to those that it needs at once.
+    pub(crate) fn fitting_now(&self) -> u32 {
+        let usable = self.draft.views.iter().filter(|view| self.may_use(view));
+        let agents: Vec<AgentIndex> = usable.map(|view| view.index).collect();
+        let quote = |trial: &mut Trial, agent| {
+            Quote::of_room(
+                self,
+                trial.left_of(agent, self.room_now(agent, self.may_borrow())),
+                (),
+            )
+        };
+        place(self, &agents, &Trial::default(), quote).map_or_else(|fits| fits, |_| self.at_once())
+    }
+
+    /// The tasks that its evictions still wait for.
+    pub(crate) fn awaited_victims(&self) -> Vec<HoldId> {
+        let earmarks = self.earmarks.of(self.id());
+        let mut tasks: Vec<HoldId> = earmarks
+            .flat_map(|earmark| earmark.awaited_tasks(self.draft.views))
+            .collect();
+        tasks.sort_unstable();
+        tasks.dedup();
+        tasks
+    }
+
+    /// Why it does not make room on an agent that would have some without its preemptible tasks.
+    pub(crate) fn obstacle_on(&self, view: &AgentView) -> Option<Obstacle> {
+        let agent = view.index;
+        let mut room = Room::free_on(view);
+        let preemptible = || {
+            view.holds()
+                .filter(|(_, held)| held.preemptible().is_some())
+        };
+        preemptible().for_each(|(_, held)| room.give_back(&Room::of_hold(held)));
+        if !self.fits(&room) {
+            return None;
+        }
+        let grants = Grants::default();
+        let victims = Victims::new(self, &grants);
+        if victims.quote(&mut Trial::default(), agent).is_some() {
+            return None;
+        }
+        for (serial, held) in preemptible() {
+            let waited = view.being_evicted_for(held, self.draft.now);
+            if let Some(waited) = waited.filter(|&waited| waited >= self.settings.patience()) {
+                return Some(Obstacle::NotEnded(view.profile.hold_id(serial), waited));
+            }
+        }
+        // A task can be protected only once others of its role have gone.
+        let mut gone = Tally::default();
+        for victim in victims.on(agent).iter() {
+            match (victim.id, victims.cost(victim, &gone)) {
+                (VictimId::Task(agent, serial), Err(Some(protection))) => {
+                    return Some(Obstacle::Protected(
+                        self.draft.views[agent].profile.hold_id(serial),
+                        protection,
+                    ));
+                }
+                (_, Ok(_)) => victim.count(&mut gone, self.draft.books, Sign::Plus),
+                (_, Err(_)) => {}
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,163 @@
+//! The agents, by three kinds of room: what is free, what soon could be, and what evictions could make.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use foldhash::HashMap;
+
+use crate::agent::{AgentIndex, Offered};
+use crate::index::{BitSet, indices};
+use crate::policy::draft::Draft;
+use crate::policy::placement::{Extent, Index, Key, Placer, Room};
+use crate::policy::requests::Settings;
+use crate::policy::requests::earmarks::Earmarks;
+use crate::policy::views::{AgentView, Views};
+
+#[derive(Debug)]
+pub(crate) struct Indexes {
+    /// By what is free and not earmarked.
+    pub(crate) free: Placer,
+    /// The agents with victims that are ending or offers that could be taken, by their room with
+    /// those. The oldest offer is first.
+    pub(crate) soon: Index,
+    /// The agents with preemptible tasks, by their room without any. It catches up only for a search.
+    evictable: Index,
+    /// The agents that have changed since they were filed in the first two, and in the third.
+    pub(crate) outdated: BitSet<AgentIndex>,
+    outdated_evictable: BitSet<AgentIndex>,
+    /// When each agent next has an offer that has grown old enough for someone to take.
+    offer_due: HashMap<AgentIndex, Instant>,
+    offers_due: BTreeSet<(Instant, AgentIndex)>,
+}
+
+impl Indexes {
+    pub(crate) fn new(free: Placer) -> Self {
+        Self {
+            free,
+            soon: Index::default(),
+            evictable: Index::default(),
+            outdated: BitSet::default(),
+            outdated_evictable: BitSet::default(),
+            offer_due: HashMap::default(),
+            offers_due: BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn note_scanned(&mut self, (block, bits): (usize, u64)) {
+        self.outdated.insert_block(block, bits);
+        self.outdated_evictable.insert_block(block, bits);
+    }
+
+    pub(crate) fn next_offer_due(&self) -> Option<Instant> {
+        self.offers_due.first().map(|&(due, _)| due)
+    }
+
+    /// Marks the agents where an offer has grown old enough to take, and says whether there are any.
+    pub(crate) fn age_offers(&mut self, now: Instant) -> bool {
+        let before = self.offers_due.len();
+        while let Some(&(due, agent)) = self.offers_due.first()
+            && due <= now
+        {
+            self.set_offer_due(agent, None);
+            self.outdated.insert(agent);
+        }
+        self.offers_due.len() < before
+    }
+
+    fn set_offer_due(&mut self, agent: AgentIndex, due: Option<Instant>) {
+        if let Some(before) = self.offer_due.remove(&agent) {
+            self.offers_due.remove(&(before, agent));
+        }
+        if let Some(due) = due {
+            self.offer_due.insert(agent, due);
+            self.offers_due.insert((due, agent));
+        }
+    }
+
+    /// Files an agent as the round has left it. Returns the most room that anyone could soon have
+    /// there without evicting a task.
+    pub(crate) fn file(
+        &mut self,
+        agent: AgentIndex,
+        earmarks: &Earmarks,
+        settings: &Settings,
+        draft: &Draft<'_>,
+    ) -> Room {
+        let view = &draft.views[agent];
+        let mut room = draft.room(agent);
+        if earmarks.is_on(agent) {
+            let mut unkept = room.clone();
+            unkept.subtract(&earmarks.kept_now(agent, draft, |_| true));
+            self.free.file(view, &unkept);
+        } else {
+            self.free.file(view, &room);
+        }
+
+        let mut oldest_round = None;
+        if let Some(leaving) = draft.leaving.on(agent) {
+            room.give_back(leaving);
+            oldest_round = Some(0);
+        }
+        let mut next_due = None;
+        for offer in draft.unanswered_offers(agent) {
+            let times = settings.times_to_take(offer);
+            next_due = times
+                .clone()
+                .filter(|&time| time > draft.now)
+                .chain(next_due)
+                .min();
+            // A request waits for a young open offer, and does not evict a task meanwhile.
+            if !offer.is_requested() || times.clone().any(|time| time <= draft.now) {
+                room.give_back(&Room::of_offer(offer));
+                oldest_round = Some(oldest_round.unwrap_or(offer.round).min(offer.round));
+            }
+        }
+        self.set_offer_due(agent, next_due);
+        let entry = oldest_round.map(|score| {
+            let key = Key {
+                score,
+                tie: self.free.tie(agent),
+                agent,
+            };
+            let mut unkept = room.clone();
+            unkept.subtract(&earmarks.wanted(agent, |earmark| earmark.is_for_eviction()));
+            (key, Extent::of_room(&unkept, |_| true))
+        });
+        self.soon.set(agent, entry);
+        room
+    }
+
+    /// The index of the agents with preemptible tasks, brought up to date.
+    pub(crate) fn evictable(&mut self, views: &Views) -> &Index {
+        for agent in self
+            .outdated_evictable
+            .take_blocks()
+            .into_iter()
+            .flat_map(indices)
+        {
+            let key = Key {
+                agent,
+                ..Key::default()
+            };
+            let extent = extent_without_preemptible_tasks(&views[agent]);
+            self.evictable
+                .set(agent, extent.map(|extent| (key, extent)));
+        }
+        &self.evictable
+    }
+}
+
+/// `None` if it has no such tasks.
+fn extent_without_preemptible_tasks(view: &AgentView) -> Option<Extent> {
+    let mut tasks = view
+        .holds()
+        .filter(|(_, held)| held.preemptible().is_some())
+        .peekable();
+    tasks.peek()?;
+    let mut room = Room::free_on(view);
+    tasks.for_each(|(_, held)| room.give_back(&Room::of_hold(held)));
+    view.offers
+        .iter()
+        .for_each(|offer: &Offered| room.give_back(&Room::of_offer(offer)));
+    Some(Extent::of_room(&room, |_| true))
+}

@@ -1,0 +1,99 @@
+//! A trial: tentative copies and evictions for one request.
+//!
+//! It lies over the round's draft and changes nothing there. The dealer keeps a trial that works, and
+//! any other is rolled back by dropping it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
+
+use super::turn::{Space, Turn};
+use super::victims::{Victim, VictimId};
+use crate::agent::AgentIndex;
+use crate::policy::placement::Room;
+use crate::policy::tally::Tally;
+use crate::resources::{Amounts, Sign};
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Trial {
+    /// Each copy, by its agent.
+    pub(super) copies: BTreeMap<AgentIndex, Placed>,
+    /// What the copies come to in quota.
+    pub(super) plain: Amounts,
+    /// In the order in which they were chosen.
+    pub(super) victims: Vec<Rc<Victim>>,
+    /// Their quota and their shares.
+    pub(super) freed: Tally,
+    ids: HashSet<VictimId>,
+    /// The victims on each agent, by their places in `victims`.
+    victims_on: HashMap<AgentIndex, Vec<usize>>,
+}
+
+/// The copies on one agent.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Placed {
+    pub(super) each: SmallVec<[Room; 1]>,
+    pub(super) together: Room,
+}
+
+impl Trial {
+    pub(super) fn evicting(turn: &Turn<'_>, victims: impl IntoIterator<Item = Rc<Victim>>) -> Self {
+        let mut trial = Self::default();
+        victims
+            .into_iter()
+            .for_each(|victim| trial.evict(turn, victim));
+        trial
+    }
+
+    pub(super) fn place(&mut self, agent: AgentIndex, copy: Room) {
+        self.plain += &Amounts::of_plain(&copy.bag);
+        let placed = self.copies.entry(agent).or_default();
+        placed.together.join(&copy);
+        placed.each.push(copy);
+    }
+
+    pub(super) fn evict(&mut self, turn: &Turn<'_>, victim: Rc<Victim>) {
+        let is_new = self.ids.insert(victim.id);
+        debug_assert!(is_new, "{:?} is evicted twice", victim.id);
+        victim.count(&mut self.freed, turn.draft.books, Sign::Plus);
+        for agent in victim.agents() {
+            self.victims_on
+                .entry(agent)
+                .or_default()
+                .push(self.victims.len());
+        }
+        self.victims.push(victim);
+    }
+
+    pub(super) fn has_evicted(&self, victim: &Victim) -> bool {
+        self.ids.contains(&victim.id)
+    }
+
+    pub(super) fn copies_on(&self, agent: AgentIndex) -> usize {
+        self.copies
+            .get(&agent)
+            .map_or(0, |placed| placed.each.len())
+    }
+
+    /// What its copies leave of `room`.
+    pub(super) fn left_of(&self, agent: AgentIndex, mut room: Room) -> Room {
+        if let Some(placed) = self.copies.get(&agent) {
+            room.subtract(&placed.together);
+        }
+        room
+    }
+
+    /// An agent once all victims have ended, these included, and with its copies placed.
+    pub(super) fn space_later(&self, turn: &Turn<'_>, agent: AgentIndex) -> Space {
+        let mut space = turn.space_later(agent);
+        for &at in self.victims_on.get(&agent).into_iter().flatten() {
+            self.victims[at].vacate(agent, &mut space);
+        }
+        if let Some(placed) = self.copies.get(&agent) {
+            space.kept.join(&placed.together);
+        }
+        space
+    }
+}
