@@ -5,6 +5,7 @@
 
 mod agreement;
 mod asking;
+mod brute_force;
 mod calls;
 mod clusters;
 mod dice;
