@@ -97,16 +97,20 @@ fn lending(seed: u64) -> Result<bool> {
         "  with nothing preemptible, GPU use {:.1}%",
         with_guarantees(seed, 0.6, Preemptible::None)?.used
     );
-    println!(
-        "  with only the others' jobs preemptible, {:.1}%",
-        with_guarantees(seed, 0.6, Preemptible::BestEffort)?.used
-    );
-    let lent = with_guarantees(seed, 0.6, Preemptible::BeyondGuarantee)?;
-    let figure = format!(
-        "with every job beyond a guarantee preemptible, use {:.1}%; at least 92%",
-        lent.used
-    );
-    Ok(check(lent.used >= 92.0, &figure) & check_evictions(&lent))
+    let mut all_met = true;
+    for (which, preemptible) in [
+        ("only the others' jobs", Preemptible::BestEffort),
+        ("every job beyond a guarantee", Preemptible::BeyondGuarantee),
+    ] {
+        let lent = with_guarantees(seed, 0.6, preemptible)?;
+        let figure = format!(
+            "with {which} preemptible, use {:.1}%; at least 92%",
+            lent.used
+        );
+        all_met &= check(lent.used >= 92.0, &figure);
+        all_met &= check_evictions(&lent);
+    }
+    Ok(all_met)
 }
 
 fn eviction(seed: u64) -> Result<bool> {

@@ -71,7 +71,7 @@ pub(crate) struct Outcome {
     /// The percentage that went to runs which were then evicted.
     pub(crate) lost: f64,
     pub(crate) evictions: usize,
-    /// Those whose request was not offered in the round after its last victim had ended.
+    /// Those whose request was not offered in the round after its victims, and all earlier ones, had ended.
     pub(crate) vain_evictions: usize,
     /// Those whose request found other room before its victims had ended.
     pub(crate) overtaken_evictions: usize,
@@ -82,6 +82,8 @@ pub(crate) struct Outcome {
 struct Victims {
     all: usize,
     last_end: u32,
+    /// A request can also count on the earlier victims of others. This is when all have ended.
+    due: u32,
 }
 
 struct Master {
@@ -99,6 +101,7 @@ struct Master {
     /// By the second at which the run ends.
     ends: BTreeSet<(u32, usize)>,
     victims: HashMap<RequestId, Victims>,
+    last_victims_end: u32,
     /// The GPUs that each team runs or waits for.
     asked: Vec<u32>,
     in_use: u32,
@@ -171,6 +174,7 @@ impl Master {
             holds: HashMap::new(),
             ends: BTreeSet::new(),
             victims: HashMap::new(),
+            last_victims_end: 0,
             asked: vec![0; TEAMS],
             in_use: 0,
         })
@@ -261,7 +265,7 @@ impl Master {
         }
         let unserved = self
             .victims
-            .extract_if(|_, victims| victims.last_end <= self.second);
+            .extract_if(|_, victims| victims.due <= self.second);
         self.outcome.vain_evictions += unserved.map(|(_, victims)| victims.all).sum::<usize>();
         Ok(batch)
     }
@@ -291,7 +295,10 @@ impl Master {
             victim.is_being_evicted = true;
         }
         let victims = self.victims.entry(request).or_default();
-        (victims.all, victims.last_end) = (victims.all + 1, victims.last_end.max(end));
+        self.last_victims_end = self.last_victims_end.max(end);
+        victims.all += 1;
+        victims.last_end = victims.last_end.max(end);
+        victims.due = self.last_victims_end;
         self.outcome.evictions += 1;
     }
 
