@@ -2,6 +2,8 @@
 //!
 //! They sit well above real use, and a later release may raise them.
 
+use std::time::Duration;
+
 use crate::resources::Scalar;
 pub use crate::resources::limits::*;
 
@@ -34,6 +36,8 @@ pub const MAX_REQUESTS: usize = 1 << 20;
 pub const MAX_COPIES: u32 = 1 << 20;
 /// Copies in one gang.
 pub const MAX_GANG: u32 = 1 << 14;
+/// The duration that a request or a task declares: 3,650 days.
+pub const MAX_DURATION: Duration = Duration::from_secs(3650 * 24 * 3600);
 /// GPUs on an agent that shares them.
 pub const MAX_SHARED_GPUS: usize = 64;
 /// Threads in a round.

@@ -27,6 +27,8 @@ pub(crate) struct TaskCopy {
     pub(crate) resources: Resources,
     pub(crate) devices: Devices,
     pub(crate) origin: Origin,
+    /// After this it would run into an earmark's start, or into maintenance.
+    pub(crate) launch_by: Option<Instant>,
 }
 
 impl TaskCopy {
@@ -77,6 +79,11 @@ impl Contents {
     pub(super) fn join(&mut self, other: &Self) {
         self.copies.extend(other.copies.iter().cloned());
         self.gpus.join(&other.gpus);
+    }
+
+    #[inline]
+    pub(crate) fn launch_by(&self) -> Option<Instant> {
+        self.copies.iter().filter_map(|copy| copy.launch_by).min()
     }
 
     /// Each request with its number of copies.

@@ -105,9 +105,17 @@ pub enum OfferError {
     /// The offer is one of a gang's, and the call does not name all the others.
     #[error("offer {0} is part of a gang, whose offers must all go into one accept_all")]
     PartOfGang(OfferId),
+    /// The offer's [`launch_by`](crate::Offer::launch_by) has passed. It is freed, and its copies wait again.
+    #[error("offer {0} is accepted too late for its tasks to end in time; wait for a new one")]
+    TooLate(OfferId),
 }
 
 impl OfferError {
+    /// Whether the offer is still there after this refusal, and the call has to free it.
+    pub(crate) fn leaves_the_offer(&self) -> bool {
+        matches!(self, Self::PartOfGang(_) | Self::TooLate(_))
+    }
+
     /// For an inverse offer, whose endings are not remembered.
     pub(super) fn without_ending(mut self) -> Self {
         if let Self::Stale { offer, .. } | Self::NotOutstanding(offer) = &mut self {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::spec::check_amounts;
 use super::trie::Trie;
@@ -10,6 +10,7 @@ use super::{
     AgentError, AgentState, DeviceAmounts, Devices, Eviction, FrameworkId, HoldId, Holder,
     MemberId, RequestId, Usage, gpus,
 };
+use crate::limits::MAX_DURATION;
 use crate::resources::Resources;
 
 /// What keeps resources in use.
@@ -39,12 +40,23 @@ pub(crate) struct Held {
     pub(crate) ranked: Option<Arc<Ranked>>,
 }
 
-/// What decides whether a task can be evicted. It comes from its request, or from its [`Usage`].
+/// What decides whether a task can be evicted, and when it is expected to end. It comes from its request, or from its [`Usage`].
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Rank {
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     pub(crate) gang: Option<Arc<str>>,
+    pub(crate) duration: Option<Duration>,
+}
+
+pub(crate) fn check_duration(duration: Option<Duration>) -> Result<(), &'static str> {
+    match duration {
+        Some(Duration::ZERO) => {
+            Err("a duration must be more than 0; leave it out if it is not known")
+        }
+        Some(duration) if duration > MAX_DURATION => Err("a duration may be at most 3,650 days"),
+        _ => Ok(()),
+    }
 }
 
 /// A task's rank, and how far it is in its life.
@@ -106,6 +118,10 @@ impl Held {
     pub(crate) fn preemptible(&self) -> Option<&Ranked> {
         let ranked = self.ranked.as_deref()?;
         (ranked.rank.preemptible && self.kind == HoldKind::Task).then_some(ranked)
+    }
+
+    pub(crate) fn duration(&self) -> Option<Duration> {
+        self.ranked.as_ref()?.rank.duration
     }
 
     /// Whether it is a preemptible task that is not being evicted yet.
@@ -208,6 +224,7 @@ impl Holdings {
             check_held_once(&resources, &self.used)?;
             self.used += &resources;
             check_amounts(&self.used)?;
+            check_duration(usage.rank.duration).map_err(AgentError::invalid)?;
             let (kind, name) = (usage.kind, usage.name.clone());
             let stage = match usage.is_being_evicted {
                 true if kind != HoldKind::Task || !usage.rank.preemptible => {

@@ -7,7 +7,7 @@ use super::{
     Profile, RescindCause,
 };
 
-/// When an agent will be down. The allocator passes it on, and never compares it with the clock.
+/// When an agent will be down. Offers carry it, and requests keep clear of it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Unavailability {
     start_nanos: i64,

@@ -31,7 +31,7 @@ pub use error::{AgentError, LaunchError, OfferError, OperationError, ParseError}
 pub(crate) use filters::{Filter, Filters, Generations, NewFilter, Refuser};
 pub(crate) use gpus::{DeviceAmounts, Devices};
 pub use holds::HoldKind;
-pub(crate) use holds::{Held, Holdings, Origin, Rank, Ranked, Standing, TaskStage};
+pub(crate) use holds::{Held, Holdings, Origin, Rank, Ranked, Standing, TaskStage, check_duration};
 pub use ids::{
     AgentId, AgentVersion, Epoch, FrameworkId, HoldId, InverseOfferId, OfferId, RequestId,
 };

@@ -74,6 +74,12 @@ impl Offered {
             .filter_map(|(request, _)| Some((self.holder.framework, request.rank.gang.clone()?)))
     }
 
+    /// The last time at which it may be accepted, if it has one.
+    #[inline]
+    pub(crate) fn launch_by(&self) -> Option<Instant> {
+        self.contents.as_ref()?.launch_by()
+    }
+
     /// Tells its requests what became of its copies. Whoever takes an offer out of the snapshot for
     /// good calls this once, and only one swap can do that, so each copy comes back once.
     #[inline]

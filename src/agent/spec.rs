@@ -1,7 +1,7 @@
 //! What an agent brings when it registers.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{AgentError, AgentInfo, HoldKind, Rank, Unavailability, gpus};
 use crate::limits::{MAX_AGENT_AMOUNT, MAX_SHARED_GPUS};
@@ -186,6 +186,13 @@ impl Usage {
         self
     }
 
+    /// Gives it the duration that its request had, which counts from its start.
+    #[must_use]
+    pub fn with_duration(mut self, duration: Duration) -> Self {
+        self.rank.duration = Some(duration);
+        self
+    }
+
     /// With `true`, a preemptible task has been asked to end already. Its room is counted on, no
     /// [`Eviction`](crate::Eviction) comes for it, and the rest of its gang is evicted.
     #[must_use]
@@ -247,6 +254,11 @@ impl Usage {
     /// When it started, if that is known.
     pub fn started(&self) -> Option<Instant> {
         self.started
+    }
+
+    /// How long it runs at most, if that is known.
+    pub fn duration(&self) -> Option<Duration> {
+        self.rank.duration
     }
 
     /// Whether it has been asked to end.

@@ -1,10 +1,11 @@
 //! A request as a framework writes it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::constraints::{Groups, check_groups, compile_patterns};
 use super::{Constraint, FrameworkError};
-use crate::agent::gpus;
+use crate::agent::{check_duration, gpus};
 use crate::limits::{MAX_AGENT_AMOUNT, MAX_COPIES, MAX_GANG, MAX_NAME_BYTES};
 use crate::resources::{Resource, Resources, Role};
 
@@ -32,6 +33,7 @@ pub struct Request {
     priority: i32,
     preemptible: bool,
     gang: bool,
+    duration: Option<Duration>,
     pub(crate) ports: u32,
     pub(crate) constraints: Option<Groups>,
     pub(crate) same: Option<Arc<str>>,
@@ -51,6 +53,7 @@ impl Request {
             priority: 0,
             preemptible: false,
             gang: false,
+            duration: None,
             ports: 0,
             constraints: None,
             same: None,
@@ -96,6 +99,13 @@ impl Request {
         Self { gang, ..self }
     }
 
+    /// Says how long each task runs at most, from its launch. It may then start in room that is kept
+    /// for later, and others can count on its end. The allocator still ends no task.
+    pub fn with_duration(mut self, duration: Duration) -> Self {
+        self.duration = Some(duration);
+        self
+    }
+
     /// Keeps a gang's copies to agents with one value of this attribute. On an agent without an
     /// attribute called `hostname`, that name stands for its hostname.
     pub fn with_same(mut self, attribute: &str) -> Self {
@@ -139,6 +149,11 @@ impl Request {
         self.gang
     }
 
+    /// How long each task runs at most, if it says.
+    pub fn duration(&self) -> Option<Duration> {
+        self.duration
+    }
+
     /// How many copies must be dealt together.
     #[inline]
     pub(crate) fn at_once(&self) -> u32 {
@@ -159,6 +174,7 @@ impl Request {
             ),
         )?;
         self.check_shape()?;
+        check_duration(self.duration).or_else(|cause| FrameworkError::require(false, cause))?;
         for attribute in self.same.iter().chain(&self.apart) {
             FrameworkError::require(self.gang, "only a gang can have `same` or `apart`")?;
             FrameworkError::require(

@@ -57,6 +57,7 @@ impl RequestState {
             priority: request.priority(),
             preemptible: request.is_preemptible(),
             gang: request.is_gang().then(|| id.to_string().into()),
+            duration: request.duration(),
         };
         let count = request.count();
         let gang_size = request.is_gang().then_some(count);

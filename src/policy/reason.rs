@@ -92,6 +92,14 @@ pub enum Reason {
         framework: String,
         /// The request.
         request: RequestId,
+        /// How long until that is expected to start, if that is known.
+        starts_in: Option<Duration>,
+    },
+    /// A task of the request's duration would run into the agent's planned maintenance.
+    #[non_exhaustive]
+    Maintenance {
+        /// How long until that is over, unless it has no end.
+        ends_in: Option<Duration>,
     },
     /// The request waits for tasks that it has evicted to end.
     #[non_exhaustive]
@@ -189,16 +197,17 @@ impl Reason {
             Self::Reserved(_) => (12, "reserved"),
             Self::BelowMinimum => (13, "below_minimum"),
             Self::InUse | Self::Short { .. } => (14, "in_use"),
-            Self::FrameworkLacks(_) => (15, "framework_capability"),
-            Self::AgentLacks(_) => (16, "agent_capability"),
-            Self::GangTooLarge { .. } | Self::TooLarge { .. } => (17, "too_large"),
-            Self::Constraint(_) => (18, "constraint"),
-            Self::NotWhitelisted => (19, "not_whitelisted"),
-            Self::AgentDeactivated => (20, "agent_deactivated"),
-            Self::Suppressed => (21, "suppressed"),
-            Self::NoRoles => (22, "no_roles"),
-            Self::Inactive => (23, "inactive"),
-            Self::Halted(_) => (24, "halted"),
+            Self::Maintenance { .. } => (15, "maintenance"),
+            Self::FrameworkLacks(_) => (16, "framework_capability"),
+            Self::AgentLacks(_) => (17, "agent_capability"),
+            Self::GangTooLarge { .. } | Self::TooLarge { .. } => (18, "too_large"),
+            Self::Constraint(_) => (19, "constraint"),
+            Self::NotWhitelisted => (20, "not_whitelisted"),
+            Self::AgentDeactivated => (21, "agent_deactivated"),
+            Self::Suppressed => (22, "suppressed"),
+            Self::NoRoles => (23, "no_roles"),
+            Self::Inactive => (24, "inactive"),
+            Self::Halted(_) => (25, "halted"),
         }
     }
 }
@@ -278,8 +287,23 @@ impl fmt::Display for Reason {
                     "could never fit: it needs {resource}:{wanted}, and the agent has {total}"
                 )
             }
-            Self::Earmarked { framework, request } => {
-                write!(f, "kept for request {request} of {framework}")
+            Self::Earmarked {
+                framework,
+                request,
+                starts_in,
+            } => {
+                write!(f, "kept for request {request} of {framework}")?;
+                let Some(wait) = starts_in else {
+                    return Ok(());
+                };
+                write!(f, ", which starts in {:.3} s", wait.as_secs_f64())
+            }
+            Self::Maintenance { ends_in } => {
+                f.write_str("it would run into planned maintenance")?;
+                let Some(wait) = ends_in else {
+                    return Ok(());
+                };
+                write!(f, ", which ends in {:.3} s", wait.as_secs_f64())
             }
             Self::Evicting { tasks } => {
                 f.write_str("waits for evicted tasks to end: ")?;

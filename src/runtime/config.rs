@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::agent::{AgentError, AgentInfo, Domain};
 use crate::limits::{MAX_MINIMUMS, MAX_NAME_BYTES, MAX_THREADS};
@@ -50,6 +50,7 @@ pub struct Config {
     pub(super) back_off: Option<Duration>,
     pub(super) save_up_after: Duration,
     pub(super) min_run_time: Duration,
+    pub(super) wall_clock: Option<(Instant, SystemTime)>,
     pub(super) allocation_interval: Duration,
     pub(super) offer_timeout: Option<Duration>,
     pub(super) min_allocatable: Vec<Quantities>,
@@ -78,6 +79,7 @@ impl Default for Config {
             back_off: None,
             save_up_after: Settings::DEFAULT_SAVE_UP_AFTER,
             min_run_time: Settings::DEFAULT_MIN_RUN_TIME,
+            wall_clock: None,
             allocation_interval: Duration::from_secs(1),
             offer_timeout: None,
             min_allocatable: vec![least("cpus", 10), least("mem", 32_000)],
@@ -160,6 +162,13 @@ impl Config {
             min_run_time,
             ..self
         }
+    }
+
+    /// Says what the date is at some instant, so that planned maintenance can be compared with the times
+    /// that calls give. By default both clocks are read when the allocator is made. Set it in simulated time.
+    pub fn wall_clock(mut self, instant: Instant, date: SystemTime) -> Self {
+        self.wall_clock = Some((instant, date));
+        self
     }
 
     /// The shortest life of an offer filter, and how long an open offer must go unanswered before a

@@ -172,7 +172,7 @@ impl AtomicCounters {
     pub(super) fn count_rejection(&self, refused: &OfferError) {
         let count = match refused {
             OfferError::Stale { .. } => &self.counts.stale,
-            OfferError::NotOutstanding(_) => &self.counts.not_outstanding,
+            OfferError::NotOutstanding(_) | OfferError::TooLate(_) => &self.counts.not_outstanding,
             OfferError::NotYours(_) => &self.counts.not_yours,
             OfferError::NoOffers
             | OfferError::Repeated(_)

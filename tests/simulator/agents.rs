@@ -1,8 +1,6 @@
 //! What befalls agents, and the master's side of their messages.
 
-use apportion::{
-    AgentInfo, AgentSpec, Hold, HoldId, Registration, Report, Resources, Unavailability, Usage,
-};
+use apportion::{AgentInfo, AgentSpec, Hold, HoldId, Registration, Report, Resources, Usage};
 use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::IteratorRandom;
@@ -10,6 +8,7 @@ use rand::seq::IteratorRandom;
 use crate::books::AgentBook;
 use crate::machine::{Job, Status};
 use crate::network::{Message, News, Order};
+use crate::timing::some_window;
 use crate::world::{Plant, World};
 
 impl World {
@@ -125,7 +124,10 @@ impl World {
                 AgentInfo::new(&self.random.random::<u64>().to_string()),
             ),
             _ => {
-                let window = (self.random.random_bool(0.7)).then(|| Unavailability::new(0, None));
+                let window = self
+                    .random
+                    .random_bool(0.7)
+                    .then(|| some_window(self.now - self.origin, &mut self.random));
                 let before = self.allocator.agent(book.id).unwrap().unavailability();
                 let changed = self.allocator.set_unavailability(book.id, window);
                 if window == before {
@@ -195,6 +197,13 @@ impl World {
                 .with_priority(job.rank.priority)
                 .with_preemptible(job.rank.preemptible && !self.has(Plant::ForgetRank))
                 .on_gpus(job.gpus.iter().copied().filter(|_| names_devices));
+            let usage = job
+                .rank
+                .duration
+                .into_iter()
+                .fold(usage, |usage, duration| {
+                    usage.with_started(job.started).with_duration(duration)
+                });
             job.rank
                 .gang
                 .iter()

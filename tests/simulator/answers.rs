@@ -200,6 +200,7 @@ impl World {
         let gpus = held.expect("G2, G13: a launch left no task").gpus();
         let job = Job {
             rank,
+            started: self.now,
             gpus: gpus.clone(),
             number: self.jobs,
             framework,

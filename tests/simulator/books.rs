@@ -61,6 +61,7 @@ pub(crate) struct OfferBook {
     pub(crate) claimed: bool,
     pub(crate) request: Option<RequestId>,
     pub(crate) copies: u32,
+    pub(crate) launch_by: Option<Instant>,
 }
 
 pub(crate) struct FrameworkBook {
@@ -270,6 +271,7 @@ impl Books {
 
         for (hold, (job, _)) in state.holds().iter().zip(book.holds.values()) {
             let rank = Rank {
+                duration: hold.duration(),
                 priority: hold.priority(),
                 preemptible: hold.is_preemptible(),
                 gang: hold.gang().map(String::from),

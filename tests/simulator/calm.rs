@@ -9,13 +9,14 @@ use crate::bags::{bag, role};
 use crate::network::Network;
 use crate::workload::{Act, Answer, Manner};
 use crate::world::{HOMES, World};
-use crate::{rounds, serving};
+use crate::{rounds, serving, timing};
 
 pub(crate) fn settle(shared: &Mutex<World>) {
     let world = || shared.lock().unwrap();
     world().stop_the_faults();
     world().agree_with_the_machines();
     serving::serve_requests(shared);
+    timing::keep_time(shared);
     world().invite_everyone();
     rounds::run(shared);
     world().check_everything_is_offered();

@@ -182,7 +182,11 @@ impl World {
             book.wish.request.clone(),
             pools.values().map(|pool| pool.copies).sum::<u32>(),
         );
+        let is_late = pools
+            .values()
+            .any(|pool| pool.launch_by.is_some_and(|latest| latest < self.now));
         let is_good = pools.len() == launch.parts.len()
+            && !is_late
             && !launch.is_greedy
             && (!request.is_gang() || copies == request.count());
         assert_eq!(
@@ -192,6 +196,7 @@ impl World {
         );
         let spans_agents = usize::from(request.is_gang() && launch.parts.len() > 1);
         let Ok(accepted) = verdict else {
+            self.note("launch too late", is_late.into());
             return self.note("gang refused", spans_agents);
         };
         book.spent += copies;
@@ -207,6 +212,7 @@ impl World {
             priority: request.priority(),
             preemptible: request.is_preemptible(),
             gang: request.is_gang().then(|| launch.request.to_string()),
+            duration: request.duration(),
         };
         for ((offer, tasks), accepted) in launch.parts.iter().zip_eq(&accepted) {
             for (task, hold) in tasks.iter().zip_eq(accepted.holds()) {

@@ -1,6 +1,7 @@
 //! An agent as it really is, whatever the master believes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use apportion::{Epoch, HoldId, Resource, Resources, Role, Scalar};
 use rand::RngExt;
@@ -9,12 +10,13 @@ use crate::network::{News, Order};
 use crate::workload::Change;
 use crate::world::Random;
 
-/// What decides whether a task may be evicted.
+/// What decides whether a task may be evicted, and when it should end.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Rank {
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     pub(crate) gang: Option<String>,
+    pub(crate) duration: Option<Duration>,
 }
 
 /// A task. Its number is unique in the world.
@@ -27,6 +29,7 @@ pub(crate) struct Job {
     /// It may rely on the operations up to this one.
     pub(crate) after: u64,
     pub(crate) rank: Rank,
+    pub(crate) started: Instant,
     pub(crate) gpus: Vec<u32>,
 }
 

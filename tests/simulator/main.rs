@@ -22,6 +22,7 @@ mod operators;
 mod requests;
 mod rounds;
 mod serving;
+mod timing;
 mod workload;
 mod world;
 
@@ -72,6 +73,7 @@ fn the_faults_reach_the_rare_paths() {
     let mut unseen = vec![
         "abandoned claim",
         "back-pressure",
+        "backfill",
         "call inside a round",
         "displaced offer",
         "dropped operation",
@@ -88,8 +90,11 @@ fn the_faults_reach_the_rare_paths() {
         "gang refused",
         "grant in a subrole",
         "grant under a limit",
+        "launch too late",
+        "offer before maintenance",
         "offer never shown",
         "offer taken",
+        "overrun",
         "part of a GPU",
         "pooled offers",
         "recharged task",
@@ -99,6 +104,7 @@ fn the_faults_reach_the_rare_paths() {
         "saving up",
         "stale claim",
         "stale offer",
+        "start kept",
         "timeout",
         "victim that never ends",
     ];
@@ -150,6 +156,7 @@ fn each_planted_fault_is_caught() {
         (Plant::SkipWithdrawal, "G11"),
         (Plant::ForgetRank, "G14"),
         (Plant::ForgetDevices, "device"),
+        (Plant::HideOverrun, "G16"),
     ];
     for (plant, guarantee) in plants {
         let settings = Settings {

@@ -8,9 +8,10 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 
 use crate::bags::bag;
 use crate::books::{Books, device_loads};
+use crate::timing::some_duration;
 use crate::world::{Plant, World};
 
-const SHAPES: [&str; 7] = [
+pub(crate) const SHAPES: [&str; 7] = [
     "cpus:1",
     "cpus:1;mem:256",
     "cpus:2",
@@ -52,7 +53,7 @@ impl RequestBook {
         }
     }
 
-    fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         !self.is_withdrawn && self.spent < self.wish.request.count()
     }
 }
@@ -120,6 +121,10 @@ impl World {
             .with_priority(random.random_range(0..4))
             .with_preemptible(random.random_bool(0.7))
             .with_gang(random.random_bool(0.4));
+        let duration = random
+            .random_bool(self.limits.declaring)
+            .then(|| some_duration(random));
+        let request = duration.into_iter().fold(request, Request::with_duration);
         let (ports, is_apart) = (
             random.random_bool(0.2).into(),
             request.is_gang() && random.random(),
@@ -134,7 +139,7 @@ impl World {
         );
     }
 
-    pub(crate) fn request(&mut self, framework: usize, wish: Wish) {
+    pub(crate) fn request(&mut self, framework: usize, wish: Wish) -> RequestId {
         let mut request = wish.request.clone().with_ports(wish.ports);
         if wish.is_apart {
             request = request.with_apart("hostname");
@@ -149,12 +154,20 @@ impl World {
             is_withdrawn: false,
             since: self.now,
         };
-        assert!(self.books.requests.insert(id.unwrap(), book).is_none());
+        let id = id.unwrap();
+        assert!(self.books.requests.insert(id, book).is_none());
         self.note("request", 1);
+        id
     }
 
     pub(crate) fn withdraw_some_request(&mut self) {
         if let Some(&id) = self.books.requests.keys().choose(&mut self.random) {
+            self.withdraw(id);
+        }
+    }
+
+    pub(crate) fn withdraw_all(&mut self) {
+        for id in Vec::from_iter(self.books.requests.keys().copied()) {
             self.withdraw(id);
         }
     }
@@ -260,7 +273,9 @@ impl World {
                 .fold(on_devices, i64::min) as u32
         };
         let agents = self.books.agents.iter().filter(|(agent, it)| {
-            it.active && !self.books.is_refusing(**agent, book.framework, self.now)
+            it.active
+                && !self.books.is_refusing(**agent, book.framework, self.now)
+                && !self.runs_into_maintenance(**agent, request, self.now)
         });
         agents.map(|(&agent, _)| on_agent(agent)).sum()
     }

@@ -121,7 +121,7 @@ impl World {
         }
     }
 
-    /// Only a request may take an offer, and only one that has gone unanswered for long enough.
+    /// Only a request may take an offer, and only one that has gone unanswered for long enough, or too long to be launched.
     fn book_taken_offers(&mut self) {
         let (surviving, running) = (self.surviving_offers(), self.round.as_mut().unwrap());
         let preemptible = self
@@ -139,7 +139,8 @@ impl World {
             };
             let is_unanswered =
                 offer.made + wait.max(Duration::from_secs(1)) <= self.now && !offer.claimed;
-            !surviving.contains(id) && is_unanswered && !running.due.is_empty()
+            let is_late = offer.launch_by.is_some_and(|latest| latest < self.now) && !offer.claimed;
+            !surviving.contains(id) && (is_unanswered || is_late) && !running.due.is_empty()
         };
         for (_, offer) in self
             .books
@@ -222,6 +223,7 @@ impl World {
         for name in ["cpus", "mem", "disk"] {
             resources.scalar(name).millis().hash(&mut self.digest);
         }
+        self.check_clear_of_maintenance(agent, offer);
         let book = OfferBook {
             agent,
             framework,
@@ -232,6 +234,7 @@ impl World {
             claimed: false,
             request: offer.request(),
             copies: offer.tasks().count() as u32,
+            launch_by: offer.launch_by(),
         };
         self.books.offers.insert(offer.id(), book);
         self.note("offer", 1);

@@ -40,9 +40,7 @@ pub(crate) fn serve_requests(shared: &Mutex<World>) {
     run_until_quiet(shared, World::end_the_tasks);
     let mut world = world();
     world.check_no_request_fits();
-    Vec::from_iter(world.books.requests.keys().copied())
-        .into_iter()
-        .for_each(|id| world.withdraw(id));
+    world.withdraw_all();
 }
 
 fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {

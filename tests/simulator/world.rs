@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use apportion::{AgentOrder, Allocator, Claim, Config, Events, Offer, Placement};
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -37,6 +37,7 @@ pub(crate) enum Plant {
     SkipWithdrawal,
     ForgetRank,
     ForgetDevices,
+    HideOverrun,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -73,10 +74,14 @@ pub(crate) struct Limits {
     pub(crate) min_run_time: Duration,
     /// Whether frameworks make requests, and the chance that one suppresses when it does.
     pub(crate) asking: Option<f64>,
+    /// The chance that a request declares a duration.
+    pub(crate) declaring: f64,
 }
 
 pub(crate) struct World {
     pub(crate) random: Random,
+    /// When it began, which is the Unix epoch for maintenance.
+    pub(crate) origin: Instant,
     pub(crate) now: Instant,
     pub(crate) settings: Settings,
     pub(crate) limits: Limits,
@@ -158,11 +163,14 @@ impl World {
             backlog: *[2, 1000, 1000].choose(&mut random).unwrap(),
             save_up_after: Duration::from_secs(*[0, 2, 60, 600].choose(&mut random).unwrap()),
             min_run_time: Duration::from_secs(*[0, 3, 600].choose(&mut random).unwrap()),
+            declaring: *[0.0, 0.7, 1.0].choose(&mut random).unwrap(),
             asking: *[None, Some(0.0), Some(0.5), Some(1.0)]
                 .choose(&mut random)
                 .unwrap(),
         };
+        let origin = Instant::now();
         let mut config = Config::default()
+            .wall_clock(origin, SystemTime::UNIX_EPOCH)
             .seed(seed)
             .threads(settings.threads)
             .agents_per_job(random.random_range(1..4))
@@ -191,7 +199,8 @@ impl World {
             machines: (0..random.random_range(1..5))
                 .map(|_| Machine::new(&mut random))
                 .collect(),
-            now: Instant::now(),
+            origin,
+            now: origin,
             kept: Vec::new(),
             jobs: 0,
             is_calm: false,

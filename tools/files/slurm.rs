@@ -5,6 +5,9 @@ use super::notes::Notes;
 use super::sheet::{Field, Row};
 use apportion::Scalar;
 
+/// What `Timelimit` says of a job that has none of its own.
+pub(super) const NO_TIME_LIMIT: [&str; 4] = ["UNLIMITED", "INFINITE", "Partition_Limit", "INVALID"];
+
 /// Why a row of `sacct` is not a job that ran, if it is not.
 pub(super) fn reason_to_skip(row: &Row<'_>) -> Result<Option<&'static str>, ReadError> {
     let step = row.name(&[Field::Id]).and_then(|id| id.split_once('.'));

@@ -10,7 +10,8 @@ use super::error::{ReadError, quoted};
 use super::notes::Notes;
 
 const FIELDS: usize = 18;
-const HEADER: &str = "job,submit,runtime,cpus,mem_kib,status,user,group,executable,queue,partition";
+const HEADER: &str =
+    "job,submit,runtime,cpus,mem_kib,status,user,group,executable,queue,partition,time_limit";
 
 fn is_job(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with(';')
@@ -63,7 +64,7 @@ pub(super) fn to_sheet(text: &str, notes: &mut Notes) -> Result<String, ReadErro
         #[rustfmt::skip]
         let [
             job, submit, _wait, runtime, processors, _cpu_time, used_kib, requested_processors,
-            _requested_time, requested_kib, status, user, group, executable, queue, partition, ..
+            requested_time, requested_kib, status, user, group, executable, queue, partition, ..
         ] = numbers(line).map_err(|cause| ReadError::at(&place, cause))?;
         let cpus = processors
             .filter(|count| *count > 0.0)
@@ -96,6 +97,7 @@ pub(super) fn to_sheet(text: &str, notes: &mut Notes) -> Result<String, ReadErro
                 executable,
                 queue,
                 partition,
+                requested_time.filter(|seconds| *seconds > 0.0),
             ] {
                 if let Some(number) = cell {
                     write!(sheet, "{number}").expect("a string takes any text");

@@ -21,6 +21,7 @@ pub(super) struct Job {
     pub(super) gpu_models: Vec<String>,
     pub(super) arrival: Duration,
     pub(super) duration: Duration,
+    pub(super) time_limit: Option<Duration>,
     pub(super) group: Role,
     pub(super) priority: i32,
     pub(super) is_preemptible: bool,
@@ -59,6 +60,11 @@ impl Task {
     /// How long it runs, which may be 0.
     pub(crate) fn duration(&self) -> Duration {
         self.job.duration
+    }
+
+    /// The most that it was declared to run. It may run for longer all the same.
+    pub(crate) fn time_limit(&self) -> Option<Duration> {
+        self.job.time_limit
     }
 
     /// Its cell in the column that the caller named, as a role. `*` without a column or a value.

@@ -12,6 +12,7 @@ use super::task::{Job, Needs, Task, TaskList};
 use super::task_times::{Timeline, Times};
 use super::totals::check_sum;
 use super::{slurm, swf};
+use apportion::limits::MAX_DURATION;
 use apportion::{Role, Scalar};
 
 /// Lower for fuzzing, where a `count` column would take all the time.
@@ -38,9 +39,14 @@ const TIME_FIELDS: [Field; 4] = [Field::Arrival, Field::Start, Field::Duration, 
 const REQUEST_FIELDS: [Field; 3] = [Field::Priority, Field::Preemptible, Field::Gang];
 
 pub(super) fn has_field(field: Field) -> bool {
-    [&BASIC_FIELDS[..], &TIME_FIELDS, &REQUEST_FIELDS]
-        .iter()
-        .any(|fields| fields.contains(&field))
+    [
+        &BASIC_FIELDS[..],
+        &TIME_FIELDS,
+        &REQUEST_FIELDS,
+        &[Field::TimeLimit],
+    ]
+    .iter()
+    .any(|fields| fields.contains(&field))
 }
 
 /// How a task list is to be read.
@@ -48,7 +54,7 @@ pub(super) fn has_field(field: Field) -> bool {
 pub(crate) struct TaskOptions<'a> {
     /// The header of the column that gives each task's role.
     pub(crate) group_by: Option<&'a str>,
-    /// Whether to read the columns `priority`, `preemptible` and `gang`.
+    /// Whether to read the columns `priority`, `preemptible`, `gang` and `time_limit`.
     pub(crate) requests: bool,
     /// Whether to do without times. Every arrival and duration is then 0.
     pub(crate) without_times: bool,
@@ -119,6 +125,7 @@ fn fields(
             return Err(sheet.missing(cause, "duration"));
         }
         fields.extend(TIME_FIELDS);
+        fields.extend(options.requests.then_some(Field::TimeLimit));
     }
     for field in REQUEST_FIELDS.into_iter().filter(|field| sheet.has(*field)) {
         match options.requests {
@@ -165,6 +172,7 @@ impl Reader {
             needs,
             arrival: Duration::ZERO,
             duration: Duration::ZERO,
+            time_limit: time_limit(row, self.format)?,
             group: self.group(row, notes)?,
             priority: priority(row)?,
             is_preemptible: row.text(Field::Preemptible).is_some()
@@ -319,6 +327,29 @@ fn gpus(row: &Row<'_>, notes: &mut Notes) -> Result<Scalar, ReadError> {
         true => share,
         false => count.max(share),
     })
+}
+
+fn time_limit(row: &Row<'_>, format: Format) -> Result<Option<Duration>, ReadError> {
+    let says_none = |text: &str| {
+        slurm::NO_TIME_LIMIT
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
+    };
+    if row.text(Field::TimeLimit).is_some_and(says_none) {
+        return Ok(None);
+    }
+    let Some(limit) = row.time(Field::TimeLimit)? else {
+        return Ok(None);
+    };
+    let cause = match limit.offset {
+        _ if limit.is_date => "is a date, not a length of time",
+        // In Slurm that is no limit.
+        Duration::ZERO if format == Format::Sacct => return Ok(None),
+        Duration::ZERO => "must be more than 0; leave the cell empty for no limit",
+        length if length > MAX_DURATION => "is past the limit of 3,650 days",
+        length => return Ok(Some(length)),
+    };
+    Err(row.error(Field::TimeLimit, cause))
 }
 
 fn priority(row: &Row<'_>) -> Result<i32, ReadError> {

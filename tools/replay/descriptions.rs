@@ -107,6 +107,7 @@ pub(super) struct AgentTask {
     gpu: Option<u32>,
     /// In seconds on the scenario's clock.
     started: Option<f64>,
+    duration: Option<f64>,
     #[serde(default)]
     evicting: bool,
 }
@@ -119,6 +120,9 @@ impl AgentTask {
             .with_preemptible(self.preemptible)
             .with_being_evicted(self.evicting)
             .on_gpus(self.gpu);
+        if let Some(seconds) = self.duration {
+            usage = usage.with_duration(values::duration("duration", seconds)?);
+        }
         if let Some(seconds) = self.started {
             usage = usage.with_started(values::instant("started", seconds, began)?);
         }

@@ -1,6 +1,7 @@
 //! The `explain` op.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ pub(super) struct Question {
     pub(super) request: Option<String>,
     pub(super) agent: Option<String>,
     expect: Option<Vec<FindingFields>>,
+    /// In seconds on the scenario's clock.
+    expect_start: Option<f64>,
 }
 
 /// It leaves out the sentence, whose wording may change between releases.
@@ -73,6 +76,7 @@ impl Question {
     pub(super) fn check(
         &self,
         findings: &[Finding],
+        start: Option<Duration>,
         sentence: impl Fn(&Reason) -> String,
     ) -> Result<Answer, Fault> {
         let fields = |finding: &Finding| FindingFields {
@@ -86,6 +90,26 @@ impl Question {
             printed: self.listing(findings, sentence),
             ..Answer::default()
         };
+        let start = start.map(|start| start.as_secs_f64());
+        if let Some(start) = start {
+            answer.printed = format!(
+                "{}\n  expected to start by {start} s\n",
+                answer.printed.trim_end()
+            );
+        }
+        match (self.expect_start, start) {
+            (Some(expected), Some(start)) if (expected - start).abs() < 0.001 => {}
+            (Some(expected), _) => {
+                let actual = start.map_or("none is known".to_owned(), |start| {
+                    format!("it is {start} s")
+                });
+                return Err(Fault::Mismatch(format!(
+                    "expected a start at {expected} s, but {actual}"
+                )));
+            }
+            (None, Some(start)) => answer.fill_in("expect_start", &start)?,
+            (None, None) => {}
+        }
         match &self.expect {
             Some(expected) => _ = compare(expected, &actual)?,
             None => answer.fill_in("expect", &actual)?,

@@ -20,6 +20,7 @@ pub(super) enum Ground {
     Stale,
     NotOutstanding,
     PartOfGang,
+    TooLate,
     OperationFailed,
     BelowConsumption,
     AboveCapacity,
@@ -35,6 +36,8 @@ impl Ground {
             Self::NotOutstanding
         } else if let Some(OfferError::PartOfGang(_)) = error.downcast_ref() {
             Self::PartOfGang
+        } else if let Some(OfferError::TooLate(_)) = error.downcast_ref() {
+            Self::TooLate
         } else if error.is::<OperationError>() || error.is::<LaunchError>() {
             Self::OperationFailed
         } else if let Some(AgentError::AlreadyRegistered(_)) = error.downcast_ref() {

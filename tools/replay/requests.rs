@@ -31,6 +31,7 @@ pub(super) struct NewRequest {
     gang: bool,
     same: Option<String>,
     apart: Option<String>,
+    duration: Option<f64>,
 }
 
 impl NewRequest {
@@ -43,6 +44,9 @@ impl NewRequest {
             .with_priority(self.priority)
             .with_preemptible(self.preemptible)
             .with_gang(self.gang);
+        if let Some(seconds) = self.duration {
+            request = request.with_duration(super::values::duration("duration", seconds)?);
+        }
         if let Some(attribute) = &self.same {
             request = request.with_same(attribute);
         }

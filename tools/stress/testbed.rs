@@ -14,8 +14,8 @@ use super::measure::meter::Meter;
 use super::options::Workload;
 use super::run::Run;
 use apportion::{
-    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quota, Registration,
-    RescindCause, Role,
+    Allocator, Batch, Config, Event, Events, FrameworkId, FrameworkSpec, Quantities, Quota,
+    Registration, RescindCause, Role,
 };
 
 pub(crate) struct Testbed {
@@ -25,6 +25,8 @@ pub(crate) struct Testbed {
     pub(crate) frameworks: Vec<FrameworkId>,
     /// That of the last round.
     pub(crate) next_deadline: Option<Instant>,
+    /// What earmarks kept idle after it.
+    pub(crate) earmarked: Quantities,
     uses_requests: bool,
 }
 
@@ -48,6 +50,7 @@ impl Testbed {
             auditor: Auditor::default(),
             frameworks: Vec::new(),
             next_deadline: None,
+            earmarked: Quantities::new(),
             uses_requests: run.fleet.uses_requests,
         })
     }
@@ -131,6 +134,7 @@ impl Testbed {
         let took = began.elapsed();
         meter.count_round(&round, took);
         self.next_deadline = round.next_deadline;
+        self.earmarked = round.earmarked;
         (batch, took)
     }
 

@@ -1,6 +1,7 @@
 //! The loop of a trace. Time jumps from one arrival, end or deadline of the allocator to the next,
 //! and at each, rounds run until one has nothing to say.
 
+use super::jobs::Mode;
 use super::simulation::Simulation;
 use crate::stress::measure::meter::Meter;
 use crate::stress::run::Run;
@@ -30,6 +31,11 @@ pub(super) fn play(simulation: &mut Simulation, frameworks: &mut dyn Frameworks,
                 return;
             }
         }
+        let has_overrun = simulation.has_overrun();
+        simulation
+            .testbed
+            .auditor
+            .check_starts(simulation.now(), has_overrun);
         simulation.testbed.observe(simulation.now(), &mut run.meter);
         if simulation.next_event().is_some() && !may_go_on(simulation, run) {
             return;
@@ -48,7 +54,7 @@ pub(super) fn may_go_on(simulation: &Simulation, run: &mut Run) -> bool {
     run.report_progress(spent.max(simulation.part_done())) && spent < 1.0
 }
 
-/// A round and its answers. Says whether it had any event.
+/// A round and its answers. Says whether another is needed at the same time.
 pub(super) fn round(
     simulation: &mut Simulation,
     frameworks: &mut dyn Frameworks,
@@ -61,5 +67,6 @@ pub(super) fn round(
         frameworks.respond(&batch, simulation, meter)
     });
     simulation.note_deadline();
-    !batch.is_empty()
+    let is_due_again = simulation.testbed.next_deadline == Some(simulation.now());
+    !batch.is_empty() || is_due_again && simulation.jobs.mode == Mode::Requests
 }

@@ -65,6 +65,10 @@ impl Requests {
         let request = self.by_kind.entry(jobs.all[job].kind);
         let request = request
             .or_insert_with(|| request_for(kind, jobs.roles[kind.group], &simulation.agents));
+        let time_limit = jobs.all[job].task.time_limit();
+        let request = time_limit
+            .into_iter()
+            .fold(request.clone(), Request::with_duration);
         let (allocator, now) = (&simulation.testbed.allocator, simulation.now());
         match meter.calls.time(Call::Request, || {
             allocator.request(framework, request.clone(), now)
@@ -73,7 +77,7 @@ impl Requests {
                 self.jobs.insert(id, job);
                 simulation
                     .request_facts
-                    .push(RequestFact::Made(id, framework, request.clone()));
+                    .push(RequestFact::Made(id, framework, request));
             }
             Err(error) => meter.violations.add(format_args!(
                 "a request that the cluster could hold was refused: {error}"

@@ -68,6 +68,8 @@ pub(super) struct Simulation<'a> {
     decided: usize,
     /// When each running job ends, its number, and the place of its first copy in `runs`.
     ends: BinaryHeap<Reverse<(Duration, usize, usize)>>,
+    /// Until when some job that has started runs past its time limit.
+    overruns_until: Option<Duration>,
     fragments: Fragments,
     /// For each kind that has arrived, whether the cluster could hold it.
     could_hold: Vec<Option<bool>>,
@@ -95,6 +97,7 @@ impl<'a> Simulation<'a> {
             arrived: 0,
             decided: 0,
             ends: BinaryHeap::new(),
+            overruns_until: None,
             fragments: Fragments::new(&agents, &at_first.total),
             could_hold: vec![None; jobs.kinds.len()],
             agents,
@@ -121,6 +124,11 @@ impl<'a> Simulation<'a> {
         done as f64 / self.fates.len() as f64
     }
 
+    /// Whether a job that runs, or has just ended, overruns its time limit.
+    pub(super) fn has_overrun(&self) -> bool {
+        Some(self.time) <= self.overruns_until
+    }
+
     /// When the next job arrives or ends.
     pub(super) fn next_event(&self) -> Option<Duration> {
         let end = self.ends.peek().map(|&Reverse((end, ..))| end);
@@ -143,6 +151,7 @@ impl<'a> Simulation<'a> {
             let stranded =
                 self.fragments
                     .measure(&mut self.backlog, self.jobs, &self.agents, &self.spaces);
+            self.usage.set_earmarked(&self.testbed.earmarked);
             self.usage.pass_time(time, self.backlog.len(), stranded);
             self.time = time;
         }
@@ -207,7 +216,14 @@ impl<'a> Simulation<'a> {
         }
         let (held, padding) = self.held_by(job);
         self.usage.add(kind.group, held, padding);
-        let end = self.time + self.jobs.all[job].task.duration();
+        let task = self.jobs.all[job].task;
+        let end = self.time + task.duration();
+        if task
+            .time_limit()
+            .is_some_and(|limit| limit < task.duration())
+        {
+            self.overruns_until = self.overruns_until.max(Some(end));
+        }
         self.ends.push(Reverse((end, job, first)));
     }
 

@@ -152,6 +152,48 @@ fn lost_work(simulation: &Simulation) -> BTreeMap<String, f64> {
     lost
 }
 
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+/// The mean bounded slowdown: how many times its run time a job takes, with its wait.
+fn slowdown(simulation: &Simulation, waits: &[Option<Duration>]) -> Option<f64> {
+    /// Without this, the shortest jobs would decide the mean.
+    const LEAST_RUN_TIME: Duration = Duration::from_secs(10);
+    let slowdowns = simulation
+        .jobs
+        .all
+        .iter()
+        .zip(waits)
+        .filter_map(|(job, wait)| {
+            let run_time = job.task.duration();
+            let slowdown = ((*wait)? + run_time).div_duration_f64(run_time.max(LEAST_RUN_TIME));
+            Some(slowdown.max(1.0))
+        });
+    mean(slowdowns)
+}
+
+/// The jobs whose largest part of any resource is at or above the 95th percentile.
+fn widest(simulation: &Simulation, waits: &[Option<Duration>]) -> Counts {
+    let width = |job: usize| {
+        let kind = simulation.jobs.kind_of(job);
+        let amounts = NAMES.iter().zip(kind.needs.times(kind.copies).0);
+        amounts
+            .map(|(name, amount)| simulation.usage.part(name, amount))
+            .fold(0.0, f64::max)
+    };
+    let mut widths: Vec<f64> = (0..waits.len()).map(width).collect();
+    widths.sort_by(f64::total_cmp);
+    let least = widths.get(widths.len() * 95 / 100).copied().unwrap_or(0.0);
+    let mut counts = Counts::default();
+    for job in (0..waits.len()).filter(|&job| width(job) >= least) {
+        counts.add(simulation.fates[job], waits[job]);
+    }
+    counts.waits.sort_by(f64::total_cmp);
+    counts
+}
+
 /// With requests, only an amount such as 1.5 is rounded up.
 fn rounded_gpu_tasks(simulation: &Simulation) -> usize {
     let jobs = simulation.jobs;
@@ -216,6 +258,10 @@ pub(super) fn tasks(
         wait_seconds: all.of_started(),
         wait_seconds_of_all: Some(all.of_all()),
         total_wait_seconds: all.waits.iter().sum(),
+        mean_wait_seconds: mean(all.waits.iter().copied()),
+        slowdown: slowdown(simulation, &waits),
+        wait_seconds_of_widest: Some(widest(simulation, &waits).of_started()),
+        earmarked: usage.earmarked(),
         utilisation: usage.used(),
         asked: usage.asked(),
         fragmented: usage.fragmented(),

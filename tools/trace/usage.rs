@@ -74,9 +74,10 @@ pub(super) struct Usage {
     held: Amounts,
     /// The thousandths of GPUs that jobs hold only because their parts were rounded up.
     padding: i64,
-    /// These two are in the order of the total's resources.
+    /// These three are in the order of the total's resources.
     used: Vec<Level>,
     fragmented: Vec<Level>,
+    earmarked: Vec<Level>,
     gpus_asked: Level,
     /// What each group holds, and its dominant share.
     groups: Vec<(Amounts, Level)>,
@@ -100,6 +101,7 @@ impl Usage {
             held: Amounts::default(),
             padding: 0,
             used: levels.clone(),
+            earmarked: levels.clone(),
             fragmented: levels,
             gpus_asked: Level::default(),
             groups: vec![Default::default(); sizes.len()],
@@ -134,6 +136,13 @@ impl Usage {
             .map(|(name, held)| self.part(name, held))
             .fold(0.0, f64::max);
         self.groups[group].1.set(share, self.time);
+    }
+
+    pub(super) fn set_earmarked(&mut self, idle: &Quantities) {
+        for (at, (name, _)) in self.total.iter().enumerate() {
+            let part = self.part(name, idle.get(name).unwrap_or_default().millis());
+            self.earmarked[at].set(part, self.time);
+        }
     }
 
     /// Everything stays as it is until then. `stranded` may be empty, for none of any resource.
@@ -196,6 +205,10 @@ impl Usage {
 
     pub(super) fn fragmented(&self) -> BTreeMap<String, Load> {
         self.by_name(self.fragmented.iter().map(|level| level.load(self.time)))
+    }
+
+    pub(super) fn earmarked(&self) -> BTreeMap<String, Load> {
+        self.by_name(self.earmarked.iter().map(|level| level.load(self.time)))
     }
 
     pub(super) fn share(&self, group: usize) -> Load {

@@ -105,3 +105,49 @@ fn an_earmark_ends_with_its_request() {
         offers
     });
 }
+
+/// Of 4 cpus, a task has 2 for an hour, and all are earmarked from then. An offer of the other 2 is for
+/// half an hour. It is accepted either just in time or too late, while the round of the start runs.
+#[test]
+fn a_backfilled_offer_that_is_accepted_late_never_delays_the_start() {
+    for (accepted_after, outcomes) in [(AN_HOUR / 2, &[false, true][..]), (AN_HOUR, &[false])] {
+        explore(outcomes.iter().copied(), move || {
+            let (world, mut receiver) = requesting(config().save_up_after(Duration::ZERO), "");
+            let running = Usage::task("f", role("r"), bag("cpus:2"))
+                .with_started(world.now)
+                .with_duration(AN_HOUR);
+            let running = world.add_running("b", running);
+            let wide = world.request(copies(1, "cpus:4"));
+            world.request(copies(1, "cpus:2").with_duration(AN_HOUR / 2));
+            world.round();
+            let offer = receiver.take()[0].id();
+            world.allocator.release(running);
+
+            let late = Handles {
+                now: world.now + accepted_after,
+                ..world.clone()
+            };
+            let start = Handles {
+                now: world.now + AN_HOUR,
+                ..world.clone()
+            };
+            let (accepted, _) =
+                late.race(move |it| it.accept(offer, "cpus:2").ok(), |_| start.round());
+            // One that was launched in time has ended by now.
+            if accepted_after < AN_HOUR {
+                accepted
+                    .iter()
+                    .flat_map(|each| each.holds())
+                    .for_each(|task| _ = world.allocator.release(task));
+            }
+            start.round();
+            assert!(
+                receiver
+                    .take()
+                    .iter()
+                    .any(|offer| offer.request() == Some(wide))
+            );
+            accepted.is_some()
+        });
+    }
+}

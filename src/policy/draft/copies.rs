@@ -1,6 +1,7 @@
 //! Granting the copies of requests in a draft, and undoing that.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::{AgentDraft, Draft, Grant};
 use crate::agent::{AgentIndex, Origin, RequestId, TaskCopy};
@@ -23,6 +24,7 @@ impl Draft<'_> {
         agent: AgentIndex,
         copy: &Room,
         origin: Origin,
+        launch_by: Option<Instant>,
     ) {
         let member = terms.holder.member.index;
         let account = self.books.members()[member].account;
@@ -55,6 +57,7 @@ impl Draft<'_> {
             resources: copy.bag.clone(),
             devices: copy.gpus.devices(),
             origin,
+            launch_by,
         });
     }
 
@@ -85,20 +88,18 @@ impl Draft<'_> {
         }
     }
 
-    /// What each of the round's grants has of an agent.
-    pub(crate) fn granted_on(&self, agent: AgentIndex) -> impl Iterator<Item = Room> {
-        let grants = self
-            .agents
-            .get(agent)
-            .into_iter()
-            .flat_map(|draft| &draft.grants);
-        grants.map(|grant| Room {
-            bag: grant.resources.unshared(),
-            gpus: grant
-                .contents
-                .as_ref()
-                .map(|contents| contents.gpus.clone())
-                .unwrap_or_default(),
-        })
+    /// What the round has granted on an agent.
+    pub(crate) fn grants_on(&self, agent: AgentIndex) -> &[Grant] {
+        self.agents.get(agent).map_or(&[], |draft| &draft.grants)
+    }
+}
+
+impl Grant {
+    pub(crate) fn room(&self) -> Room {
+        let gpus = self.contents.as_ref().map(|contents| contents.gpus.clone());
+        Room {
+            bag: self.resources.unshared(),
+            gpus: gpus.unwrap_or_default(),
+        }
     }
 }

@@ -90,7 +90,7 @@ pub(crate) struct Draft<'a> {
     pub(crate) agents: Touched,
     /// The agents whose room has changed since placement last looked.
     pub(crate) unfiled: Vec<AgentIndex>,
-    /// The agents where it has undone a grant. What is left of that is for the next round.
+    /// The agents where it has given room back. What is left of that is for the next round.
     pub(crate) freed: Vec<AgentIndex>,
     /// Whether the round has given back any quota.
     pub(crate) has_refunded: bool,

@@ -20,7 +20,7 @@ use super::draft::{Draft, Grant};
 use super::members::Member;
 use super::plan::{self, Inputs};
 use super::quota::Allowances;
-use super::requests::Requests;
+use super::requests::{Earmark, Requests};
 use crate::agent::{AgentIndex, FrameworkId, Offered};
 
 /// The open offers that the next round would make.
@@ -100,10 +100,12 @@ impl<'a> Diagnosis<'a> {
         })
     }
 
-    fn earmarked(&self, terms: &crate::framework::RequestTerms) -> Reason {
+    fn earmarked(&self, earmark: &Earmark) -> Reason {
+        let start = earmark.start();
         Reason::Earmarked {
-            framework: (self.name_of)(terms.holder.framework),
-            request: terms.requested.id,
+            framework: (self.name_of)(earmark.terms.holder.framework),
+            request: earmark.request(),
+            starts_in: start.map(|start| start.saturating_duration_since(self.inputs.now)),
         }
     }
 }

@@ -91,11 +91,13 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
             .iter()
             .filter(|grant| grant.request().is_none())
             .map(|grant| &members[grant.member]);
-        let mut own = winners.filter(|winner| {
-            self.by_role
-                .get(&winner.role)
-                .is_some_and(|(member, _)| member.holder == winner.holder)
-        });
+        let mut own = winners
+            .filter(|winner| winner.role != *nearest.1)
+            .filter(|winner| {
+                self.by_role
+                    .get(&winner.role)
+                    .is_some_and(|(member, _)| member.holder == winner.holder)
+            });
         Some(
             own.next()
                 .map_or(nearest, |winner| (Reason::NextRound, &winner.role)),
@@ -157,7 +159,7 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
             .find(|earmark| binds(earmark))
             .filter(|_| self.judge(member, &bag, agent).is_err())
         {
-            return diagnosis.earmarked(&earmark.terms);
+            return diagnosis.earmarked(earmark);
         }
         let before = &diagnosis.before.allowances;
         // Headroom does not stop a role from taking what its own guarantee needs.
@@ -176,11 +178,9 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
         let can_back_off = diagnosis.inputs.always_backs_off || diagnosis.requests.has_waiting();
         let is_backed_off = can_back_off && back_off.applies_to(&bag, diagnosis.inputs.now);
         let behind = |winner: &Member| match back_off.until() {
-            Some(until) if is_backed_off && diagnosis.before.is_ahead(member.0, winner) => {
-                Reason::BackedOff {
-                    remaining: until - diagnosis.inputs.now,
-                }
-            }
+            Some(until) if is_backed_off => Reason::BackedOff {
+                remaining: until - diagnosis.inputs.now,
+            },
             _ => diagnosis.behind(winner),
         };
         let is_ahead = |rival: &Turn<'_>| {

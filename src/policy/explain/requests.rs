@@ -1,6 +1,7 @@
 //! Why a request gets no copy on an agent.
 
 use std::cell::OnceCell;
+use std::time::Instant;
 
 use super::Diagnosis;
 use super::rivals::{Rivals, place_in_order};
@@ -41,6 +42,10 @@ impl<'d> OneRequest<'d> {
             fitting_when_idle: OnceCell::new(),
             rivals: OnceCell::new(),
         })
+    }
+
+    pub(crate) fn expected_start(&self) -> Option<Instant> {
+        self.turn.expected_start()
     }
 
     /// The resource that `room` lacks most of: its name, what a copy needs and what is there.
@@ -113,6 +118,13 @@ impl<'d> OneRequest<'d> {
                 .would_spend_a_reservation(&Room::all_of(agent), &turn.member.role)
         {
             return self.stopped_by(bound, &plain);
+        }
+        let now = turn.draft.now;
+        let clear_at = turn.clear_of_maintenance(agent, now);
+        if clear_at != Some(now) {
+            return Reason::Maintenance {
+                ends_in: clear_at.map(|at| at - now),
+            };
         }
         if let Some(until) = turn.declined_until(agent) {
             return Reason::Filtered {
@@ -213,12 +225,12 @@ impl<'d> OneRequest<'d> {
                 .chain(earmark.owner(turn.draft).account);
             let is_under_bound =
                 bound == Bound::Headroom || accounts.any(|account| Bound::Limit(account) == bound);
-            is_under_bound && earmark.plain.overlaps(plain) && turn.is_bound_by(earmark)
+            is_under_bound && earmark.plain.overlaps(plain) && turn.is_bound_now_by(earmark)
         };
         if turn.check_quota_in_use(plain).is_ok()
             && let Some(earmark) = turn.earmarks.iter().find(keeps_the_quota)
         {
-            return Some(self.diagnosis.earmarked(&earmark.terms));
+            return Some(self.diagnosis.earmarked(earmark));
         }
         Some(self.stopped_by(bound, plain))
     }
@@ -246,10 +258,10 @@ impl<'d> OneRequest<'d> {
         match turn
             .earmarks
             .on(agent.index)
-            .find(|earmark| turn.is_bound_by(earmark))
+            .find(|earmark| turn.is_bound_now_by(earmark))
         {
             Some(earmark) if turn.fits(free) || !turn.may_borrow() => {
-                Some(self.diagnosis.earmarked(&earmark.terms))
+                Some(self.diagnosis.earmarked(earmark))
             }
             _ => self.diagnosis.offered(agent.offers.iter()),
         }

@@ -3,8 +3,9 @@
 //! | Module | Its job |
 //! |---|---|
 //! | [`demand`] | The requests, in queues. A queue that cannot be served has one recorded reason |
-//! | [`supply`] | What is free, what soon will be, and what could be evicted |
+//! | [`supply`] | What is free, when more will be, and what could be evicted |
 //! | [`earmarks`] | What is kept for whom, and whom that binds |
+//! | [`maintenance`] | When agents are down |
 //! | [`rights`] | Standing, and who may evict whom |
 //! | [`turn`] | The room, quota and standing that one request has |
 //! | [`trial`], [`place`] | Tentative copies and evictions, and the one function that places them |
@@ -19,6 +20,7 @@ mod dealer;
 mod demand;
 mod earmarks;
 mod grants;
+mod maintenance;
 mod obstacles;
 mod place;
 mod rights;
@@ -34,6 +36,7 @@ use std::time::Instant;
 pub(crate) use self::dealer::Dealer;
 use self::demand::{Change, Demand, Entry, Shortage};
 pub(crate) use self::earmarks::{Earmark, Earmarks};
+pub(crate) use self::maintenance::WallClock;
 pub(crate) use self::obstacles::Obstacle;
 pub(crate) use self::settings::Settings;
 use self::supply::{Indexes, Supply};
@@ -185,6 +188,7 @@ impl Requests {
             let shape = Shape::of(request, &members.classes()[wants.class]);
             self.indexes.free.observe(&shape);
             demand.insert(state.clone(), &shape);
+            self.waiting.supply.has_durations |= request.duration().is_some();
         }
         let is_broken =
             request.is_gang() && (1..request.count()).contains(&demand.entries[id].waiting());
@@ -306,7 +310,7 @@ impl Requests {
         self.waiting.earmarks.budget.advance(now);
         self.has_changed |= self.waiting.supply.pass_deadlines(now);
         if self.has_waiting() {
-            self.has_changed |= self.indexes.age_offers(now);
+            self.has_changed |= self.indexes.pass_time(now);
             self.follow_redescribed(books, views);
         }
         let released = self.waiting.earmarks.take_released();
@@ -314,6 +318,9 @@ impl Requests {
             .iter()
             .flatten()
             .for_each(|&agent| self.indexes.outdated.insert(agent));
+        for member in self.waiting.earmarks.take_released_owners() {
+            self.waiting.demand.wake_first_in_line_of(member);
+        }
         let has_changed = std::mem::take(&mut self.has_changed) || books.changed().sums;
         if self.has_waiting() {
             self.wake(has_changed, released.is_some(), now);
@@ -396,7 +403,7 @@ impl Requests {
         let timers = [
             demand.parked.next_timer(),
             supply.next_deadline(),
-            self.indexes.next_offer_due(),
+            self.indexes.next_due(),
         ];
         timers
             .into_iter()

@@ -1,12 +1,14 @@
 //! What `explain` asks of the planner. It reads the recorded reasons and the rules, and changes nothing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Requests;
 use super::demand::Blocked;
+use super::earmarks::Earmark;
 use super::grants::Grants;
 use super::place::{Quote, fitting_when_idle, place};
 use super::rights::Protection;
+use super::supply::Certainty;
 use super::trial::Trial;
 use super::turn::Turn;
 use super::victims::{VictimId, Victims};
@@ -74,6 +76,25 @@ impl Turn<'_> {
         tasks.sort_unstable();
         tasks.dedup();
         tasks
+    }
+
+    /// The earliest start among its earmarks that no unanswered offer could still delay.
+    pub(crate) fn expected_start(&self) -> Option<Instant> {
+        let sure_start = |earmark: &Earmark| {
+            let start = earmark.start()?.max(self.draft.now);
+            let will_fit = earmark.sites.iter().all(|(&agent, site)| {
+                let room = self.ends_on(agent).room_at(start, Certainty::Declared);
+                self.may_use_at(&self.draft.views[agent], start)
+                    && self.shape.copies_in(&room, &self.member.role) >= site.copies
+            });
+            let lacks_quota = start == self.draft.now
+                && self
+                    .using(Some(earmark.id))
+                    .check_quota_now(&earmark.plain)
+                    .is_err();
+            (will_fit && !lacks_quota).then_some(start)
+        };
+        self.earmarks.of(self.id()).filter_map(sure_start).min()
     }
 
     /// Why it does not make room on an agent that would have some without its preemptible tasks.

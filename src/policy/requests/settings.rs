@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::maintenance::{WallClock, Window};
 use crate::agent::Offered;
 use crate::policy::Placement;
+use crate::policy::views::AgentView;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Settings {
@@ -11,11 +13,18 @@ pub(crate) struct Settings {
     pub(crate) allocation_interval: Duration,
     pub(crate) save_up_after: Duration,
     pub(crate) min_run_time: Duration,
+    pub(crate) wall_clock: WallClock,
 }
 
 impl Settings {
     pub(crate) const DEFAULT_SAVE_UP_AFTER: Duration = Duration::from_secs(60);
     pub(crate) const DEFAULT_MIN_RUN_TIME: Duration = Duration::from_secs(600);
+
+    /// An agent's planned maintenance, unless it is over.
+    #[inline]
+    pub(super) fn maintenance(&self, agent: &AgentView, now: Instant) -> Option<Window> {
+        self.wall_clock.window(agent.unavailability()?, now)
+    }
 
     /// How long a victim is counted on to end.
     pub(crate) fn patience(&self) -> Duration {

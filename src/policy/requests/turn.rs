@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::demand::{Entry, Shortage};
 use super::earmarks::{Earmark, EarmarkId, Earmarks, Rival};
 use super::rights::Standings;
-use super::supply::Supply;
+use super::supply::{Ends, Supply};
 use super::{Settings, Waiting};
 use crate::agent::{AgentIndex, RequestId};
 use crate::framework::Request;
@@ -32,6 +32,8 @@ pub(crate) struct Turn<'t> {
     pub(super) standings: Standings,
     /// The earmark of its own that it would use up. Its others bind it like anyone's.
     pub(super) own: Option<&'t Earmark>,
+    /// Set while a request without a duration looks only at agents without planned maintenance.
+    pub(super) avoids_maintenance: bool,
 }
 
 /// Some of an agent, and what others keep of that. They stay apart, since subtracting stops at zero.
@@ -62,6 +64,7 @@ impl<'t> Turn<'t> {
             settings: &waiting.settings,
             standings: Standings::default(),
             own: None,
+            avoids_maintenance: false,
         };
         if turn.member.account.is_some() {
             turn.standings = turn.standings_without(&draft.saved);
@@ -116,9 +119,34 @@ impl<'t> Turn<'t> {
         until.filter(|&until| until > self.draft.now)
     }
 
+    /// Whether it may go to an agent, if the time is right.
+    #[inline]
+    pub(super) fn may_use_in_time(&self, agent: &AgentView) -> bool {
+        agent.takes_offers && self.shape.suits(agent) && self.declined_until(agent).is_none()
+    }
+
+    /// Whether it may go to an agent now.
     #[inline]
     pub(crate) fn may_use(&self, agent: &AgentView) -> bool {
-        agent.takes_offers && self.shape.suits(agent) && self.declined_until(agent).is_none()
+        self.may_use_at(agent, self.draft.now)
+    }
+
+    #[inline]
+    pub(super) fn may_use_at(&self, agent: &AgentView, time: Instant) -> bool {
+        self.may_use_in_time(agent) && self.clear_of_maintenance(agent, time) == Some(time)
+    }
+
+    /// The first time, from `time` on, at which maintenance does not keep it off an agent.
+    #[inline]
+    pub(crate) fn clear_of_maintenance(&self, agent: &AgentView, time: Instant) -> Option<Instant> {
+        let Some(window) = self.settings.maintenance(agent, self.draft.now) else {
+            return Some(time);
+        };
+        match self.request().duration() {
+            Some(duration) => window.clear_from(time, duration),
+            None if self.avoids_maintenance => window.end,
+            None => Some(time),
+        }
     }
 
     #[inline]
@@ -146,6 +174,49 @@ impl<'t> Turn<'t> {
         earmark.binds(&self.as_rival(), self.draft)
     }
 
+    /// Whether it would end by an earmark's start, if it started now.
+    #[inline]
+    pub(super) fn ends_before(&self, earmark: &Earmark) -> bool {
+        let (Some(duration), Some(start)) = (self.request().duration(), earmark.start()) else {
+            return false;
+        };
+        start.saturating_duration_since(self.draft.now) >= duration
+    }
+
+    /// As [`Self::is_bound_by`], for a start without evictions. That may backfill.
+    pub(crate) fn is_bound_now_by(&self, earmark: &Earmark) -> bool {
+        !self.ends_before(earmark) && self.is_bound_by(earmark)
+    }
+
+    /// The last time at which copies on these agents could be launched, and still end before maintenance
+    /// there and before the start of each earmark that they backfill.
+    pub(super) fn launch_by(
+        &self,
+        agents: impl Iterator<Item = AgentIndex> + Clone,
+        plain: &Amounts,
+    ) -> Option<Instant> {
+        let duration = self.request().duration()?;
+        let maintenance = |agent| {
+            self.settings
+                .maintenance(&self.draft.views[agent], self.draft.now)
+        };
+        let windows = agents
+            .clone()
+            .filter_map(maintenance)
+            .map(|window| window.start);
+        let needs_their_quota = self.check(&self.draft.allowances, plain).is_err();
+        let for_quota = self
+            .earmarks
+            .short_of(Shortage::Room)
+            .take_while(|_| needs_their_quota);
+        let for_room = agents.filter_map(|agent| self.earmarks.saving_up_on(agent));
+        let backfilled = for_room
+            .chain(for_quota)
+            .filter(|earmark| self.ends_before(earmark) && self.is_bound_by(earmark));
+        let must_end_by = backfilled.filter_map(Earmark::start).chain(windows).min()?;
+        must_end_by.checked_sub(duration)
+    }
+
     /// Whether it may borrow what others are saving up.
     pub(crate) fn may_borrow(&self) -> bool {
         self.request().is_preemptible() && !self.request().is_gang()
@@ -155,14 +226,18 @@ impl<'t> Turn<'t> {
     #[inline]
     pub(crate) fn room_now(&self, agent: AgentIndex, borrows: bool) -> Room {
         let mut room = self.draft.room(agent);
-        if self.earmarks.is_on(agent) {
+        if !room.bag.is_empty() && self.earmarks.is_on(agent) {
             let is_lent = |earmark: &Earmark| {
                 borrows && !earmark.is_for_eviction() && earmark.request() != self.id()
             };
-            let binds = |earmark: &Earmark| !is_lent(earmark) && self.is_bound_by(earmark);
+            let binds = |earmark: &Earmark| !is_lent(earmark) && self.is_bound_now_by(earmark);
             room.subtract(&self.earmarks.kept_now(agent, self.draft, binds));
         }
         room
+    }
+
+    pub(super) fn ends_on(&self, agent: AgentIndex) -> Ends {
+        Ends::on(agent, self.id(), self.earmarks, self.draft)
     }
 
     pub(super) fn space_later(&self, agent: AgentIndex) -> Space {
@@ -235,11 +310,18 @@ impl<'t> Turn<'t> {
         if own_eviction.is_some() {
             return Ok(());
         }
-        self.check(&self.allowances_later(), plain)
+        self.check(
+            &self.allowances_later_without(|earmark| self.ends_before(earmark)),
+            plain,
+        )
     }
 
     /// Quota once the tasks that are being evicted have ended, and the earmarks that bind it have started.
     pub(super) fn allowances_later(&self) -> Allowances<'t> {
+        self.allowances_later_without(|_| false)
+    }
+
+    fn allowances_later_without(&self, is_backfilled: impl Fn(&Earmark) -> bool) -> Allowances<'t> {
         // Otherwise two that save up under one limit would wait for each other.
         let goes_first = |earmark: &Earmark| {
             self.own
@@ -248,7 +330,8 @@ impl<'t> Turn<'t> {
         let is_left_out = |earmark: &Earmark| {
             !earmark.is_for_eviction() && goes_first(earmark) || !self.is_bound_by(earmark)
         };
-        let mut allowances = self.allowances_without(is_left_out);
+        let mut allowances =
+            self.allowances_without(|earmark| is_backfilled(earmark) || is_left_out(earmark));
         self.draft.leaving.refund(&mut allowances);
         allowances
     }

@@ -19,6 +19,8 @@ pub(crate) struct Changes {
     pub(crate) gang_offers: Vec<GangOfferChange>,
     /// The plain resources of the offers and tasks among `holds` that are preemptible.
     pub(crate) preemptible: Vec<(MemberIndex, Amounts, Sign)>,
+    /// Whether any of those tasks has a duration.
+    pub(crate) has_durations: bool,
     /// Agents that have brought tasks whose start is not known.
     pub(crate) adopted: Vec<AgentIndex>,
     /// New filters.
@@ -35,7 +37,7 @@ pub(crate) struct Changes {
     pub(crate) offered: Vec<(AgentIndex, bool)>,
     /// Agents whose verdicts on the classes are out of date.
     pub(crate) unjudged: Vec<AgentIndex>,
-    /// Agents that are in a new epoch, have another total, or look different to the rules.
+    /// Agents that are in a new epoch, have another total or maintenance, or look different to the rules.
     pub(crate) redescribed: Vec<AgentIndex>,
 }
 
@@ -85,6 +87,7 @@ impl Changes {
         let Some(ranked) = held.ranked.as_ref().filter(|_| held.kind == HoldKind::Task) else {
             return;
         };
+        self.has_durations |= ranked.rank.duration.is_some();
         if ranked.rank.preemptible {
             self.preemptible
                 .push((member, Amounts::of_plain(&held.resources), sign));

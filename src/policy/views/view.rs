@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::changes::Changes;
 use crate::agent::{
     AgentIndex, AgentState, DeviceAmounts, Filter, Filters, Held, HoldId, Holdings, MemberIndex,
-    Offered, Profile, RescindCause, TaskStage,
+    Offered, Profile, RescindCause, TaskStage, Unavailability,
 };
 use crate::limits::MAX_OFFERS_PER_AGENT;
 use crate::policy::matching::rules::{Admission, AgentFacts};
@@ -87,6 +87,14 @@ impl AgentView {
         self.offers
             .iter()
             .filter(|offer| !offer.is_claimed() && !offer.is_requested())
+    }
+
+    #[inline]
+    pub(crate) fn unavailability(&self) -> Option<Unavailability> {
+        if !self.is_draining {
+            return None;
+        }
+        self.profile.unavailability()
     }
 
     pub(crate) fn hold(&self, serial: u64) -> Option<&Held> {
@@ -210,7 +218,9 @@ impl AgentView {
         changes.excused.extend(blameless.map(|(member, _)| member));
         self.shares_gpus = self.profile.shares_gpus;
         self.is_draining = self.profile.maintenance.is_some();
-        if self.refresh_facts(scan.admission) || is_new_epoch || old.total != self.profile.total {
+        let has_new_terms = old.total != self.profile.total
+            || old.unavailability() != self.profile.unavailability();
+        if self.refresh_facts(scan.admission) || is_new_epoch || has_new_terms {
             changes.redescribed.push(self.index);
         }
     }

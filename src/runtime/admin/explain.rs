@@ -87,6 +87,9 @@ impl Finding {
 pub struct Explanation {
     /// Each agent is counted under one reason. The reason with the most agents comes first.
     pub findings: Vec<Finding>,
+    /// When a request's next copy, or its gang, starts at the latest. It is known once the request has an
+    /// earmark behind tasks that all have durations, and holds while they keep to those (G16).
+    pub expected_start: Option<Instant>,
 }
 
 impl Allocator {
@@ -158,7 +161,10 @@ impl Allocator {
             },
         )
         .map(Option::unwrap_or_default)
-        .map(|findings| Explanation { findings })
+        .map(|findings| Explanation {
+            findings,
+            expected_start: None,
+        })
     }
 
     /// Says what stands between a request and one agent, or with `None` each agent. It waits and
@@ -190,6 +196,7 @@ impl Allocator {
             is_active, role, ..
         } = &locked.ledger.books().members()[holder.member.index];
         let (everywhere, role) = ((!is_active).then_some(Reason::Inactive), role.clone());
+        let mut expected_start = None;
         let findings = diagnose(
             &self.shared,
             &mut locked,
@@ -198,6 +205,7 @@ impl Allocator {
             now,
             |diagnosis, agents| {
                 let request = OneRequest::new(diagnosis, request, agents)?;
+                expected_start = request.expected_start();
                 Some(summarize(
                     agents
                         .iter()
@@ -207,6 +215,7 @@ impl Allocator {
         );
         Ok(Explanation {
             findings: findings?.ok_or(ended)?,
+            expected_start,
         })
     }
 }

@@ -117,7 +117,7 @@ impl Claim {
                 )
             },
         );
-        self.has_ended = !matches!(accepted, Err(OfferError::PartOfGang(_)));
+        self.has_ended = !accepted.as_ref().is_err_and(OfferError::leaves_the_offer);
         accepted.inspect(|accepted| shared.counters.count_accept(accepted.launches()))
     }
 

@@ -115,6 +115,9 @@ pub(super) fn run(
     pin: &Pin,
     notices: &mut Vec<Notice>,
 ) -> Result<Accepted, OfferError> {
+    if pool.launch_by().is_some_and(|latest| latest < answer.now) {
+        return Err(OfferError::TooLate(agent.profile.offer_id(pool.key)));
+    }
     let caller = shared
         .framework(pool.holder.framework, pin)
         .and_then(|framework| framework.caller(pool.holder.member));
@@ -174,7 +177,7 @@ pub(super) fn take_offers<Out>(
     );
     if taken
         .as_ref()
-        .is_err_and(|refused| !others.is_empty() || matches!(refused, OfferError::PartOfGang(_)))
+        .is_err_and(|refused| !others.is_empty() || refused.leaves_the_offer())
     {
         offers
             .iter()

@@ -64,6 +64,12 @@ impl Offer {
         Some(self.contents.as_ref()?.copies.first()?.request.id)
     }
 
+    /// The last time at which it can be accepted, if its tasks must end before an earmark's start or
+    /// before maintenance.
+    pub fn launch_by(&self) -> Option<std::time::Instant> {
+        self.contents.as_ref()?.launch_by()
+    }
+
     /// A task for each copy that it holds, with that copy's own ports and devices. An open offer has none.
     pub fn tasks(&self) -> impl Iterator<Item = Task> {
         self.contents

@@ -9,7 +9,7 @@ mod scan;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use self::draining::Draining;
 use super::config::Config;
@@ -26,7 +26,7 @@ use crate::policy::matching::rules::Admission;
 use crate::policy::members::Member;
 use crate::policy::placement::Placer;
 use crate::policy::plan::{Inputs, Parking, Visits};
-use crate::policy::requests::{Endings, Requests, Settings};
+use crate::policy::requests::{Endings, Requests, Settings, WallClock};
 use crate::policy::views::{AgentView, Changes, Scan, Views};
 use crate::prefetch::{prefetch, prefetch_counted};
 use crate::resources::Role;
@@ -87,7 +87,11 @@ pub(super) struct Outcome {
 impl Ledger {
     pub(super) fn new(config: &Config) -> Self {
         let minimum = Minimum::new(config.min_allocatable.clone());
+        let (instant, date) = config
+            .wall_clock
+            .unwrap_or_else(|| (Instant::now(), SystemTime::now()));
         let settings = Settings {
+            wall_clock: WallClock::new(instant, date),
             placement: config.placement,
             min_run_time: config.min_run_time,
             allocation_interval: config.allocation_interval,

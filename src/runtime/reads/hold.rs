@@ -93,6 +93,11 @@ impl Hold {
         self.held.devices.iter().collect()
     }
 
+    /// The duration that its request or its usage declared.
+    pub fn duration(&self) -> Option<std::time::Duration> {
+        self.held.duration()
+    }
+
     /// Whether an [`Eviction`](crate::Eviction) has asked for it to be ended.
     pub fn is_being_evicted(&self) -> bool {
         self.held

@@ -19,7 +19,7 @@ use crate::agent::{HoldId, RequestId};
 use crate::policy::draft::Grant;
 use crate::policy::plan::{self, Sink};
 use crate::policy::{Halt, earlier};
-use crate::resources::Amounts;
+use crate::resources::{Amounts, Quantities};
 
 type Panic = Box<dyn Any + Send>;
 
@@ -37,6 +37,8 @@ pub struct Round {
     pub inverse_offers: usize,
     /// Tasks that it asked the embedder to end.
     pub evictions: usize,
+    /// What earmarks keep idle after it.
+    pub earmarked: Quantities,
     /// Agents that calls had changed.
     pub scanned: usize,
     /// Agents that it considered for open offers.
@@ -151,6 +153,7 @@ impl Rounds {
         }
         let (mut round, took) = (running.round, began.elapsed());
         round.number = ledger.round();
+        round.earmarked = self.earmarked.to_quantities();
         round.commit = took.saturating_sub(round.scan + round.plan);
         round.serial_time = took.saturating_sub(running.parallel);
         let timers = [

@@ -4,6 +4,7 @@
 //! victims, every order of them, and every agent for every copy.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -31,6 +32,7 @@ pub(super) struct Work {
     pub(super) is_preemptible: bool,
     pub(super) is_in_one_rack: bool,
     pub(super) is_apart: bool,
+    pub(super) duration: Option<Duration>,
 }
 
 impl Work {

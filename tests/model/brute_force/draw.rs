@@ -1,5 +1,7 @@
 //! Random small clusters that are nearly full, and work for them.
 
+use std::time::Duration;
+
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -37,6 +39,19 @@ impl Draw {
             is_preemptible: random.random_bool(0.75),
             is_in_one_rack: copies > 1 && random.random_bool(0.3),
             is_apart: copies > 1 && random.random_bool(0.3),
+            duration: None,
+        }
+    }
+
+    /// Firm work of one role and one priority, which says how long it runs.
+    pub(super) fn timed(&mut self, work: Work) -> Work {
+        let duration = Some(Duration::from_secs(100 * self.0.random_range(1..=12)));
+        Work {
+            role: "c",
+            priority: 0,
+            is_preemptible: false,
+            duration,
+            ..work
         }
     }
 

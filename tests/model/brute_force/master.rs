@@ -111,6 +111,7 @@ impl Master {
                 .with_priority(work.priority)
                 .with_preemptible(work.is_preemptible)
                 .with_started(self.starts[number]);
+            task = work.duration.into_iter().fold(task, Usage::with_duration);
             if work.copies > 1 {
                 task = task.in_gang(&number.to_string());
             }
@@ -131,12 +132,16 @@ impl Master {
             .extend(added.holds().iter().copied().zip(numbers));
     }
 
-    pub(super) fn request(&mut self, work: Work) {
+    pub(super) fn request(&mut self, work: Work) -> RequestId {
         let mut request = Request::new(role(work.role), bag(work.each))
             .with_count(work.copies as u32)
             .with_gang(work.copies > 1)
             .with_priority(work.priority)
             .with_preemptible(work.is_preemptible);
+        request = work
+            .duration
+            .into_iter()
+            .fold(request, Request::with_duration);
         if work.is_in_one_rack {
             request = request.with_same("rack");
         }
@@ -152,6 +157,22 @@ impl Master {
             .request(framework, request, self.now)
             .unwrap();
         self.waiting.insert(id, work);
+        id
+    }
+
+    pub(super) fn expected_start(&self, request: RequestId) -> Option<Instant> {
+        self.allocator
+            .explain_request(request, None, self.now)
+            .unwrap()
+            .expected_start
+    }
+
+    /// Each job with the time at which it should end, the earliest first.
+    pub(super) fn ends(&self) -> Vec<(Instant, usize)> {
+        let jobs = self.cluster.jobs.iter();
+        jobs.filter_map(|(&number, job)| Some((self.starts[number] + job.work.duration?, number)))
+            .sorted()
+            .collect()
     }
 
     pub(super) fn round(&mut self) -> Round {

@@ -3,6 +3,7 @@
 mod cluster;
 mod draw;
 mod master;
+mod starts;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -127,7 +128,7 @@ fn evictions_stop_and_leave_nobody_waiting_who_has_a_right() {
         // An earmark would keep room from those that the search finds it for.
         let mut master = Master::new(draw.cluster(), Config::default().save_up_after(A_YEAR));
         for _ in 0..2 {
-            (0..3).for_each(|_| master.request(draw.work()));
+            (0..3).for_each(|_| _ = master.request(draw.work()));
             run_until_quiet(&mut master, false);
         }
         let cluster = &master.cluster;
@@ -147,7 +148,7 @@ fn evictions_stop_and_leave_nobody_waiting_who_has_a_right() {
 fn every_request_that_could_ever_start_does_as_tasks_end() {
     for_each_cluster(|draw| {
         let mut master = Master::new(draw.cluster(), Config::default());
-        (0..6).for_each(|_| master.request(draw.work()));
+        (0..6).for_each(|_| _ = master.request(draw.work()));
         run_until_quiet(&mut master, true);
         let cluster = &master.cluster;
         for work in master.waiting.values() {

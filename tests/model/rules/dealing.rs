@@ -290,10 +290,22 @@ impl Model {
             !self.spares_a_reservation(ask, agent, piece),
             "spares a reservation",
         )?;
-        if ask.rank.gang.is_some() || !self.reservations_for(ask, agent).is_empty() {
+        if ask.rank.gang.is_some() {
             return Ok(());
         }
-        for (other, rival) in self.places(books, label) {
+        // No request here has a duration, and no maintenance ends.
+        let mut places = self.places(books, label);
+        if places
+            .iter()
+            .any(|(_, place)| place.unavailability.is_none())
+        {
+            require(agent.unavailability.is_none(), "goes into maintenance")?;
+            places.retain(|(_, place)| place.unavailability.is_none());
+        }
+        if !self.reservations_for(ask, agent).is_empty() {
+            return Ok(());
+        }
+        for (other, rival) in places {
             require(
                 self.reservations_for(ask, rival).is_empty(),
                 "spares a reservation elsewhere",

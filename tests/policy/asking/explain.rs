@@ -234,8 +234,11 @@ fn back_off_is_named() {
     rig.round();
     rig.decline(1, 0);
     rig.ask(wants("b", "cpus:4"));
-    let findings = rig.allocator.explain(idle, None, rig.now).unwrap().findings;
-    assert_eq!(findings[0].reason.kind(), "backed_off");
+    for (passed, kind) in [(29, "backed_off"), (1, "behind")] {
+        rig.now += seconds(passed);
+        let findings = rig.allocator.explain(idle, None, rig.now).unwrap().findings;
+        assert_eq!(findings[0].reason.kind(), kind);
+    }
 }
 
 #[test]

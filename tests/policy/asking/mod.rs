@@ -1,11 +1,13 @@
 //! Requests, and what is built on them. Each team is one framework, in the role of its own name.
 
+mod backfill;
 mod beside_open_offers;
 mod eviction;
 mod explain;
 mod gangs;
 mod gpus;
 mod lifetime;
+mod maintenance;
 mod placement;
 mod saving_up;
 

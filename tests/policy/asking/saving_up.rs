@@ -264,11 +264,11 @@ fn saving_up_pauses_once_it_has_kept_too_much_idle_but_not_for_a_guarantee() {
         rig.allocator.withdraw(first);
         rig.ask(wants("b", "cpus:4"));
         rig.assert_offers(&[]);
-        // Three quarters for 100 s are 4% of 1,875 s.
-        rig.now += seconds(1700);
+        // Three quarters for 100 s are 2% of 3,750 s.
+        rig.now += seconds(3550);
         rig.assert_offers(&[]);
         assert_eq!(rig.earmarked(), amounts(kept));
-        rig.now += seconds(100);
+        rig.now += seconds(110);
         rig.assert_offers(&[]);
         assert_eq!(rig.earmarked(), amounts("cpus:3"));
     }

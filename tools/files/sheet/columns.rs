@@ -23,6 +23,8 @@ pub(in crate::files) enum Field {
     Start,
     Duration,
     End,
+    /// The most that a task was declared to run.
+    TimeLimit,
     /// The number of nodes that a job's amounts are spread over.
     Nodes,
     Gang,
@@ -45,7 +47,7 @@ impl Field {
     pub(super) fn is_time(self) -> bool {
         matches!(
             self,
-            Self::Arrival | Self::Start | Self::Duration | Self::End
+            Self::Arrival | Self::Start | Self::Duration | Self::End | Self::TimeLimit
         )
     }
 
@@ -86,7 +88,7 @@ pub(super) enum Rank {
     Fallback(usize),
 }
 
-const HEADERS: [(Field, &[&str]); 21] = [
+const HEADERS: [(Field, &[&str]); 22] = [
     (
         Field::Id,
         &[
@@ -140,6 +142,7 @@ const HEADERS: [(Field, &[&str]); 21] = [
     (Field::Start, &["start", "started"]),
     (Field::Duration, &["duration", "runtime"]),
     (Field::End, &["end", "deletion", "deleted", "finish"]),
+    (Field::TimeLimit, &["timelimit"]),
     (Field::Gang, &["gang", "gangsize"]),
     (Field::Priority, &["priority"]),
     (Field::Preemptible, &["preemptible", "preemptable"]),
@@ -147,7 +150,7 @@ const HEADERS: [(Field, &[&str]); 21] = [
 ];
 
 /// Headers that are read if no usual one gives their field, the best first. Most are Slurm's.
-const FALLBACKS: [(Field, &str); 25] = [
+const FALLBACKS: [(Field, &str); 26] = [
     (Field::Id, "jobidraw"),
     (Field::Hostname, "hostnames"),
     (Field::Hostname, "nodelist"),
@@ -161,6 +164,7 @@ const FALLBACKS: [(Field, &str); 25] = [
     (Field::Duration, "elapsed"),
     (Field::Duration, "elapsedraw"),
     (Field::Duration, "walltime"),
+    (Field::TimeLimit, "timelimitraw"),
     (Field::Nodes, "nnodes"),
     (Field::Nodes, "allocnodes"),
     (Field::Nodes, "reqnodes"),
@@ -225,7 +229,9 @@ pub(super) fn recognize(header: &str) -> Option<(Field, Unit, Rank)> {
     usual.or_else(|| {
         let place = FALLBACKS.iter().position(|(_, name)| *name == key)?;
         let field = FALLBACKS[place].0;
-        Some((field, default_unit(field), Rank::Fallback(place)))
+        // Slurm counts this one in minutes.
+        let unit = header_unit(field, if key == "timelimitraw" { "min" } else { "" })?;
+        Some((field, unit, Rank::Fallback(place)))
     })
 }
 

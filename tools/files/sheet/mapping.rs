@@ -7,7 +7,7 @@ use super::columns::{Field, Unit, header_key, header_unit};
 use crate::files::decimal::Factor;
 use crate::files::error::quoted;
 
-const FIELDS: [(&str, Field); 21] = [
+const FIELDS: [(&str, Field); 22] = [
     ("id", Field::Id),
     ("name", Field::Name),
     ("hostname", Field::Hostname),
@@ -25,6 +25,7 @@ const FIELDS: [(&str, Field); 21] = [
     ("start", Field::Start),
     ("duration", Field::Duration),
     ("end", Field::End),
+    ("time_limit", Field::TimeLimit),
     ("nodes", Field::Nodes),
     ("gang", Field::Gang),
     ("priority", Field::Priority),
@@ -96,7 +97,7 @@ impl FromStr for Mapping {
 }
 
 fn parse_unit(field: Field, written: &str) -> Result<Unit, String> {
-    let is_moment = field.is_time() && field != Field::Duration;
+    let is_moment = field.is_time() && !matches!(field, Field::Duration | Field::TimeLimit);
     let unit = match (field, written.trim().to_lowercase().as_str()) {
         (Field::Cpus | Field::Gpus, "percent" | "%") => Some(Unit::Amount(Factor::tens(-2))),
         (Field::Gpus, "milli" | "m") => Some(Unit::Amount(Factor::MILLI)),
@@ -108,7 +109,7 @@ fn parse_unit(field: Field, written: &str) -> Result<Unit, String> {
         let known = match field {
             Field::Cpus | Field::Gpus => "its units are milli and percent",
             Field::Mem | Field::Disk => "its units are bytes, KiB, MiB, GiB and TiB",
-            Field::Duration => "its units are ms, s, min, h and d",
+            Field::Duration | Field::TimeLimit => "its units are ms, s, min, h and d",
             _ if is_moment => "its units are ms, s, min, h and d, and for dates dmy and mdy",
             _ => "it has none",
         };

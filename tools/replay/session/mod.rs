@@ -3,7 +3,7 @@
 mod answers;
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::answer::Answer;
 use super::descriptions::{AgentUpdate, FrameworkDescription, FrameworkTask, NewAgent};
@@ -37,11 +37,12 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn new(config: Config, rounds: Rounds) -> Result<Self, Fault> {
-        let (allocator, events) = Allocator::new(config)?;
+        let began = Instant::now();
+        let (allocator, events) = Allocator::new(config.wall_clock(began, SystemTime::UNIX_EPOCH))?;
         Ok(Self {
             allocator,
             events,
-            began: Instant::now(),
+            began,
             clock: Duration::ZERO,
             rounds,
             requests: Requests::default(),
@@ -182,7 +183,9 @@ impl Session {
                 ));
             }
         };
-        question.check(&explanation?.findings, |reason| self.sentence(reason))
+        let explanation = explanation?;
+        let start = explanation.expected_start.map(|start| start - self.began);
+        question.check(&explanation.findings, start, |reason| self.sentence(reason))
     }
 
     /// A reason in words, with the scenario's own names for its tasks and its request.

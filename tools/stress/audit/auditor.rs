@@ -63,12 +63,21 @@ impl Auditor {
     /// Looks for room for some of the waiting requests. Nothing may have been freed or requested
     /// since the last round.
     pub(crate) fn check_waiting(&mut self, allocator: &Allocator, now: Instant) {
+        self.requests.ask_for_start(allocator, now);
         let mut agents = None;
         for (id, request) in self.requests.waiting().take(REQUESTS_CHECKED) {
             let agents = agents.get_or_insert_with(|| allocator.agents().collect::<Vec<_>>());
             self.violations
                 .judge(room::check(id, request, agents, allocator, now));
         }
+    }
+
+    /// Call it when no more rounds are due at `now`, and say whether any task is past its duration.
+    pub(crate) fn check_starts(&mut self, now: Instant, has_overrun: bool) {
+        if has_overrun {
+            self.requests.starts.let_all_off();
+        }
+        self.violations.judge(self.requests.check_starts(now));
     }
 
     /// Compares the books with the snapshots. No call may be under way, and no event unread.

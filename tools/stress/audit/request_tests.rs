@@ -239,6 +239,28 @@ fn an_eviction_must_lead_to_an_offer() {
 }
 
 #[test]
+fn an_expected_start_must_be_kept_unless_a_task_overruns() {
+    for (has_overrun, violations) in [(false, 1), (true, 0)] {
+        let mut scene = Scene::new();
+        let hour = Duration::from_secs(3600);
+        scene.request(wants(WHOLE_AGENT).with_count(2).with_duration(hour));
+        scene
+            .round()
+            .0
+            .iter()
+            .for_each(|offer| drop(scene.launch(offer)));
+        scene.request(wants(WHOLE_AGENT).with_duration(hour));
+        scene.now += hour / 2;
+        scene.round();
+        scene.auditor.check_waiting(&scene.allocator, scene.now);
+        scene
+            .auditor
+            .check_starts(scene.now + hour / 2, has_overrun);
+        assert_eq!(scene.auditor.violations.count, violations);
+    }
+}
+
+#[test]
 fn a_device_cannot_be_overcommitted_invented_or_miscounted() {
     for (devices, words) in [
         (vec![0], "1100 thousandths of GPU 0"),

@@ -3,9 +3,12 @@
 //! They count each request's copies that are out and spent. With those they check that no copy is
 //! offered twice or lost, and that a gang is offered and launched whole.
 
+use std::time::Instant;
+
 use foldhash::{HashMap, HashSet};
 
 use super::evictions::Evictions;
+use super::starts::Starts;
 use super::violations::{Verdict, require};
 use apportion::{
     AgentId, Allocator, Eviction, FrameworkId, HoldId, Offer, OfferId, Request, RequestId,
@@ -68,6 +71,7 @@ pub(super) struct Requests {
     offers: HashMap<OfferId, (RequestId, u32)>,
     gangs_of_this_round: HashSet<RequestId>,
     pub(super) evictions: Evictions,
+    pub(super) starts: Starts,
 }
 
 impl Requests {
@@ -81,6 +85,7 @@ impl Requests {
                     spent: 0,
                 };
                 self.evictions.note_made(id);
+                self.starts.note_made(framework, &entry.request);
                 let is_new = self.entries.insert(id, entry).is_none();
                 return require(is_new, || format!("two requests have the id {id}"));
             }
@@ -176,6 +181,39 @@ impl Requests {
         let waiting = self.entries.values().filter(|entry| entry.waiting() > 0);
         self.evictions
             .end_round(waits, waiting.map(|entry| &entry.request))
+    }
+
+    /// Notes the expected start of the oldest waiting request, if all that wait are of one framework. No
+    /// other can then take its earmark over.
+    pub(super) fn ask_for_start(&mut self, allocator: &Allocator, now: Instant) {
+        let Some((&id, oldest)) = self.entries.iter().min_by_key(|(id, _)| **id) else {
+            return;
+        };
+        let is_rival = |entry: &Entry| {
+            entry.framework != oldest.framework
+                || entry.request.priority() > oldest.request.priority()
+                || entry.request.is_preemptible()
+        };
+        if oldest.request.duration().is_none() || self.entries.values().any(is_rival) {
+            return;
+        }
+        if let Some(start) = allocator
+            .explain_request(id, None, now)
+            .ok()
+            .and_then(|why| why.expected_start)
+        {
+            self.starts
+                .note_promise(id, oldest.framework, &oldest.request, start);
+        }
+    }
+
+    pub(super) fn check_starts(&mut self, now: Instant) -> Verdict {
+        let waits = |id: &RequestId| {
+            self.entries
+                .get(id)
+                .is_some_and(|entry| entry.waiting() > 0)
+        };
+        self.starts.check(now, waits)
     }
 
     /// The requests that have copies waiting, in no order.

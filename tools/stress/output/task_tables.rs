@@ -35,6 +35,18 @@ impl Tasks {
             rows.push(("Evictions", whole(self.evictions)));
             rows.push(("  work that they lost", self.lost_work_in_words()));
         }
+        rows.extend(
+            self.mean_wait_seconds
+                .map(|wait| ("Mean wait", seconds(wait))),
+        );
+        rows.extend(
+            self.slowdown
+                .map(|slowdown| ("Mean slowdown", number(slowdown))),
+        );
+        rows.extend(
+            self.wait_seconds_of_widest
+                .map(|waits| ("p95 wait of the widest", seconds(waits.p95))),
+        );
         rows.push(("Simulated time", seconds(self.simulated_seconds)));
         Table::new(
             &["Tasks", ""],
@@ -104,6 +116,14 @@ impl Tasks {
             let mut row = vec![format!("{name}{held}")];
             row.extend([used.mean, used.peak, fragmented.mean, fragmented.peak].map(percent));
             rows.push(row);
+            let earmarked = self.earmarked.get(name).filter(|idle| idle.peak > 0.0);
+            rows.extend(earmarked.map(|idle| {
+                vec![
+                    format!("{name}, kept idle by earmarks"),
+                    percent(idle.mean),
+                    percent(idle.peak),
+                ]
+            }));
             rows.extend(asked.map(|asked| {
                 vec![
                     format!("{name}, asked for"),

@@ -38,6 +38,13 @@ pub(crate) struct Tasks {
     pub(crate) wait_seconds_of_all: Option<WaitsOfAll>,
     #[serde(default)]
     pub(crate) total_wait_seconds: f64,
+    /// These three are of the tasks that started.
+    pub(crate) mean_wait_seconds: Option<f64>,
+    pub(crate) slowdown: Option<f64>,
+    pub(crate) wait_seconds_of_widest: Option<Percentiles>,
+    /// What earmarks kept idle.
+    #[serde(default)]
+    pub(crate) earmarked: BTreeMap<String, Load>,
     pub(crate) utilisation: BTreeMap<String, Load>,
     #[serde(default)]
     pub(crate) asked: BTreeMap<String, Load>,

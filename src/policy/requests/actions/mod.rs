@@ -4,5 +4,6 @@
 //! returns a trial. None changes the round's draft.
 
 pub(super) mod evict;
+pub(super) mod plan_start;
 pub(super) mod save_up;
 pub(super) mod start;

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::plan_start::plan_start;
 use crate::agent::{AgentIndex, Origin};
 use crate::policy::placement::{Placer, Room};
-use crate::policy::requests::earmarks::Earmark;
+use crate::policy::requests::earmarks::PlannedStart;
 use crate::policy::requests::place::{Quote, place, widening};
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
@@ -25,23 +26,57 @@ struct Wait {
     distance: u64,
 }
 
-/// The best agents of the whole cluster. `waiting_since` decides against other earmarks.
-pub(crate) fn save_up(turn: &Turn<'_>, placer: &Placer, waiting_since: Instant) -> Option<Trial> {
-    let draft = turn.draft;
-    let is_available = |view: &&AgentView| {
-        let may_replace = |earmark: &Earmark| match earmark.saving_up() {
-            None => true,
-            Some(_) if turn.own.is_some_and(|own| own.id == earmark.id) => true,
-            Some(theirs) => {
-                let rank = earmark.rank_of(&turn.as_rival(), draft);
-                // Priorities and standings can rank three requests in a circle, so rank alone does
-                // not count for one that has lost an earmark.
-                let outranks = rank.is_gt() && turn.entry.is_new_work;
-                outranks || rank.is_ge() && waiting_since < theirs.waiting_since
-            }
-        };
-        turn.may_use(view) && turn.earmarks.on(view.index).all(may_replace)
+/// Whether a request may save up on an agent, if need be in place of another. `waiting_since` decides that.
+fn is_available(turn: &Turn<'_>, agent: AgentIndex, waiting_since: Instant) -> bool {
+    let other = turn
+        .earmarks
+        .saving_up_on(agent)
+        .filter(|_| is_taken(turn, agent));
+    let Some((other, theirs)) = other.and_then(|other| Some((other, other.saving_up()?))) else {
+        return true;
     };
+    let rank = other.rank_of(&turn.as_rival(), turn.draft);
+    // Priorities and standings can rank three requests in a circle, so rank alone does not count for
+    // one that has lost an earmark.
+    let outranks = rank.is_gt() && turn.entry.is_new_work;
+    outranks || rank.is_ge() && waiting_since < theirs.waiting_since
+}
+
+/// The earliest start in the whole cluster. It takes the agents of other earmarks only if it must.
+pub(crate) fn with_start(
+    turn: &Turn<'_>,
+    placer: &Placer,
+    waiting_since: Instant,
+) -> Option<(Trial, PlannedStart)> {
+    let usable = turn
+        .draft
+        .views
+        .iter()
+        .filter(|view| turn.may_use_in_time(view));
+    let mut available: Vec<AgentIndex> = usable.map(|view| view.index).collect();
+    available.retain(|&agent| is_available(turn, agent, waiting_since));
+    available.sort_by_cached_key(|&agent| placer.tie(agent));
+    let untaken: Vec<AgentIndex> = available
+        .iter()
+        .copied()
+        .filter(|&agent| !is_taken(turn, agent))
+        .collect();
+    let planned = plan_start(turn, &untaken);
+    if planned.is_some() || untaken.len() == available.len() {
+        return planned;
+    }
+    plan_start(turn, &available)
+}
+
+/// The agents of the whole cluster that are likely to come free first.
+pub(crate) fn without_start(
+    turn: &Turn<'_>,
+    placer: &Placer,
+    waiting_since: Instant,
+) -> Option<Trial> {
+    let draft = turn.draft;
+    let is_available =
+        |view: &&AgentView| turn.may_use(view) && is_available(turn, view.index, waiting_since);
     let by_distance = |view: &AgentView| {
         let distance = turn
             .shape
@@ -96,19 +131,22 @@ fn is_taken(turn: &Turn<'_>, agent: AgentIndex) -> bool {
         .is_some_and(|earmark| Some(earmark.id) != own)
 }
 
+/// Whether the turn's own earmark may move to an agent that it is not on.
+pub(crate) fn may_move_to(turn: &Turn<'_>, view: &AgentView) -> bool {
+    // Where it could start, it has its turn in fair order like anyone else.
+    let could_start = || turn.at_once() == 1 && turn.fits(&Room::with_open_offers(view));
+    !is_taken(turn, view.index) && turn.may_use_in_time(view) && !could_start()
+}
+
 /// The turn's own earmark, with some of its copies moved to those of the `changed` agents that have
 /// come nearer. It never comes to wait for a task that is younger than itself, so its wait is bounded.
 pub(crate) fn moved_nearer(turn: &Turn<'_>, changed: &[AgentIndex]) -> Option<Trial> {
     let own = turn.own?;
     let made = own.saving_up()?.made;
     let is_candidate = |agent: &AgentIndex| {
-        // Where it could start, it has its turn in fair order like anyone else.
-        let could_start =
-            || turn.at_once() == 1 && turn.fits(&Room::with_open_offers(&turn.draft.views[*agent]));
-        !own.sites.contains_key(agent)
-            && !is_taken(turn, *agent)
-            && !could_start()
-            && turn.may_use(&turn.draft.views[*agent])
+        let view = &turn.draft.views[*agent];
+        let has_room = !view.free.is_empty() || view.open_offers().next().is_some();
+        has_room && !own.sites.contains_key(agent) && may_move_to(turn, view) && turn.may_use(view)
     };
     let others: Vec<AgentIndex> = changed.iter().copied().filter(is_candidate).collect();
     if others.is_empty() {
@@ -157,7 +195,12 @@ fn quote(
             false => room.give_back(&Room::of_offer(offer)),
         }
     }
-    work.extend(draft.granted_on(agent).map(|granted| (draft.now, granted)));
+    work.extend(
+        draft
+            .grants_on(agent)
+            .iter()
+            .map(|grant| (draft.now, grant.room())),
+    );
     for (_, held) in view.holds() {
         match held
             .preemptible()

@@ -8,8 +8,9 @@ use crate::agent::AgentIndex;
 use crate::index::BitSet;
 use crate::policy::placement::{Placement, Placer};
 use crate::policy::requests::demand::{Blocked, Shortage};
-use crate::policy::requests::earmarks::EarmarkId;
+use crate::policy::requests::earmarks::{Earmark, EarmarkId};
 use crate::policy::requests::place::{Quote, place, widening};
+use crate::policy::requests::supply::Indexes;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::resources::Amounts;
@@ -22,7 +23,12 @@ pub(crate) struct Start {
 }
 
 /// Tries each of the request's earmarks, and then the whole cluster.
-pub(crate) fn start(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> {
+pub(crate) fn start(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blocked> {
+    if turn.at_once() > 1 && !may_fit(turn, indexes) {
+        let own = turn.earmarks.of(turn.id()).next().map(|own| own.id);
+        let over_quota = turn.using(own).check_quota_now(&turn.plain()).err();
+        return Err(over_quota.map_or(Blocked::Room, |stopped| Blocked::Quota(stopped.bound)));
+    }
     let mut last = None;
     for earmark in turn.earmarks.of(turn.id()) {
         last = Some(earmark);
@@ -31,17 +37,30 @@ pub(crate) fn start(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Block
         }
     }
     let Some(last) = last else {
-        return anywhere(turn, placer);
+        return anywhere(turn, indexes);
     };
     // While more copies wait than are earmarked, one that finds other room leaves the earmarks to the
     // rest. That is, unless it needs the quota that it has saved up.
     if turn.entry.waiting() > turn.earmarks.count_of(turn.id()) * turn.at_once() {
-        match anywhere(turn, placer) {
+        match anywhere(turn, indexes) {
             Err(Blocked::Quota(_)) if !last.is_for_eviction() => {}
             outcome => return outcome,
         }
     }
-    anywhere(&turn.using(Some(last.id)), placer)
+    anywhere(&turn.using(Some(last.id)), indexes)
+}
+
+/// False if all that a gang could use adds up to too little.
+fn may_fit(turn: &Turn<'_>, indexes: &Indexes) -> bool {
+    let wanted = Amounts::of(&turn.shape.scalars)
+        .times(turn.at_once())
+        .inline;
+    let is_of_use = |earmark: &Earmark| !turn.is_bound_now_by(earmark);
+    let may_use_an_earmark = || {
+        turn.earmarks.count_of(turn.id()) > 0
+            || turn.earmarks.short_of(Shortage::Room).any(is_of_use)
+    };
+    indexes.all_unkept.covers(&wanted) || indexes.all_free.covers(&wanted) && may_use_an_earmark()
 }
 
 /// The copies go exactly where the earmark has them, since its quota may rest on the reservations there.
@@ -57,7 +76,20 @@ pub(crate) fn on_earmark(turn: &Turn<'_>, own: EarmarkId) -> Option<Start> {
     within_quota(&turn, placement.trial).ok()
 }
 
-fn anywhere(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> {
+/// A task without a duration might run into any planned maintenance, so it goes there last.
+fn anywhere(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blocked> {
+    let has_a_choice = (1..turn.draft.views.len()).contains(&indexes.with_maintenance.len());
+    if has_a_choice && turn.request().duration().is_none() {
+        let mut careful = turn.using(turn.own.map(|own| own.id));
+        careful.avoids_maintenance = true;
+        if let Ok(start) = by_placement(&careful, &mut indexes.free) {
+            return Ok(start);
+        }
+    }
+    by_placement(turn, &mut indexes.free)
+}
+
+fn by_placement(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> {
     // Reservations count for quota whether or not they are used, so a copy made of them may still do.
     let over_quota = turn
         .check_quota_now(&turn.plain())
@@ -115,8 +147,8 @@ pub(super) struct WithRoom {
     device: Option<u8>,
 }
 
-/// Finds up to `limit` agents. It looks in the request's own earmark, in its role's reservations, in
-/// what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
+/// Finds up to `limit` agents. It looks in the request's own earmark, in its role's reservations, in the earmarks
+/// that it can backfill, in what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
 pub(super) fn agents_with_room(
     turn: &Turn<'_>,
     placer: &mut Placer,
@@ -166,6 +198,16 @@ pub(super) fn agents_with_room(
         })?;
         if only_reserved {
             return Continue(());
+        }
+        // Backfill leaves other room to the work that needs it for longer.
+        if turn.earmarks.has_any_start() {
+            let backfilled = turn
+                .earmarks
+                .short_of(Shortage::Room)
+                .filter(|earmark| turn.ends_before(earmark));
+            for &agent in backfilled.flat_map(|earmark| earmark.sites.keys()) {
+                try_agent(agent, None, false)?;
+            }
         }
         if turn.settings.placement == Placement::LeastStranded && !turn.request().is_gang() {
             placer.search_least_stranded(shape, |agent, device| try_agent(agent, device, false))?;

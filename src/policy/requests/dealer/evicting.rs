@@ -25,6 +25,9 @@ impl Dealer<'_> {
         if earmarks.saving_up_of(id).next().is_none() && self.waiting.is_all_earmarked(id) {
             return Err(Wait::because(Blocked::Victims));
         }
+        if !self.has_anything_to_take(draft) {
+            return Err(Wait::default());
+        }
         self.may_search(id, demand.queues[queue].next_search_for_victims, draft.now)?;
 
         let turn = Turn::new(self.waiting, id, draft);
@@ -71,6 +74,14 @@ impl Dealer<'_> {
             }
         }
         Ok(())
+    }
+
+    fn has_anything_to_take(&self, draft: &Draft<'_>) -> bool {
+        !self.waiting.supply.preemptible.is_empty()
+            || !self.indexes.soon.is_empty()
+            || draft.leaving.has_quota()
+            || self.grants.iter().next().is_some()
+            || self.waiting.earmarks.for_evictions().next().is_some()
     }
 
     /// A request has a right to whatever has borrowed what it saves up, and an eviction replaces that earmark.

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Dealer;
-use crate::agent::{AgentIndex, Origin, RequestId};
+use crate::agent::{AgentIndex, MemberIndex, Origin, RequestId};
 use crate::policy::draft::Draft;
+use crate::policy::placement::Room;
 use crate::policy::requests::actions::start::Start;
+use crate::policy::requests::demand::Change;
 use crate::policy::requests::earmarks::{Earmark, EarmarkId, Purpose, Site};
 use crate::policy::requests::grants::PreemptibleGrant;
 use crate::policy::requests::trial::Trial;
@@ -21,17 +23,28 @@ impl Dealer<'_> {
         if terms.request.is_preemptible() {
             origin = self.origin_of(id, &start, draft);
         }
+        let mut launch_by = None;
+        if terms.request.duration().is_some() {
+            let turn = Turn::new(self.waiting, id, draft).using(start.own);
+            launch_by = turn.launch_by(start.trial.copies.keys().copied(), &start.trial.plain);
+        }
         let demand = &mut self.waiting.demand;
         demand.entries[id].dealt += u64::from(terms.request.at_once());
-        demand.note_served(id, draft.now);
+        if start.own.is_none() {
+            demand.queues[demand.entries[id].queue].served_at = Some(draft.now);
+        }
         if let Some(own) = start.own {
-            can_be_taken_back &= !self.end_earmark(own, draft).is_for_eviction();
+            let earmark = self.end_earmark(own, draft);
+            can_be_taken_back &= !earmark.is_for_eviction();
+            if earmark.start().is_some() {
+                self.wake_those_next_in_line(terms.holder.member.index);
+            }
         }
         let mut copies = Vec::new();
 
         for (agent, placed) in start.trial.copies {
             for copy in placed.each {
-                draft.grant_copy(&terms, agent, &copy, origin);
+                draft.grant_copy(&terms, agent, &copy, origin, launch_by);
                 if can_be_taken_back {
                     copies.push((agent, copy));
                 }
@@ -45,6 +58,13 @@ impl Dealer<'_> {
             });
         }
         self.go_on(id);
+    }
+
+    /// They save up before shorter work takes what is left.
+    fn wake_those_next_in_line(&mut self, member: MemberIndex) {
+        let demand = &mut self.waiting.demand;
+        demand.wake_first_in_line_of(member);
+        demand.parked.wake_for(Change::EarmarkEnded);
     }
 
     fn origin_of(&self, id: RequestId, start: &Start, draft: &Draft<'_>) -> Origin {
@@ -98,6 +118,7 @@ impl Dealer<'_> {
                 copies: placed.each.len() as u32,
                 wanted: placed.together,
                 awaited: draft.being_evicted_on(agent).collect(),
+                ending: Room::default(),
             };
             sites.insert(agent, site);
         }
@@ -121,7 +142,11 @@ impl Dealer<'_> {
         }
         earmark.count_in(draft, Sign::Plus);
         draft.unfiled.extend(earmark.sites.keys());
+        let agents: Vec<AgentIndex> = earmark.sites.keys().copied().collect();
         self.waiting.earmarks.insert(earmark);
+        for agent in agents {
+            self.refresh_ending(agent, draft);
+        }
         id
     }
 
@@ -154,10 +179,13 @@ impl Dealer<'_> {
         for id in own {
             let turn = Turn::new(self.waiting, request, draft).using(Some(id));
             let earmark = &turn.earmarks[id];
+            let start = earmark
+                .start()
+                .map_or(draft.now, |start| start.max(draft.now));
             let may_use = earmark
                 .sites
                 .keys()
-                .all(|&agent| turn.may_use(&draft.views[agent]));
+                .all(|&agent| turn.may_use_at(&draft.views[agent], start));
             let is_of_use = if earmark.is_for_eviction() {
                 // If quota covers one on top of all the others, it covers each.
                 has_checked_quota = has_checked_quota || turn.will_have_quota(&earmark.plain);

@@ -6,14 +6,15 @@
 
 mod evicting;
 mod granting;
+mod moving;
 mod saving_up;
+mod turns;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 
+use self::turns::Turns;
 use super::actions::start;
 use super::demand::{Blocked, QueueIndex, Shortage};
 use super::earmarks::Earmarks;
@@ -22,7 +23,7 @@ use super::supply::Indexes;
 use super::turn::Turn;
 use super::victims::HighestShares;
 use super::{Requests, Waiting};
-use crate::agent::{AgentIndex, HoldId, MemberIndex, RequestId};
+use crate::agent::{AgentIndex, HoldId, MemberIndex, OfferKey, Offered, RequestId};
 use crate::index::{BitSet, SparseMap, indices};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
@@ -40,9 +41,6 @@ const PAUSE_PER_AGENT: Duration = Duration::from_micros(20);
 /// that wait for the ledger get it.
 const MOST_EFFORT: usize = 200_000;
 
-/// A queue's place among its member's: the highest priority first, then the oldest request.
-type Place = Reverse<(Reverse<i32>, RequestId, QueueIndex)>;
-
 pub(crate) struct Dealer<'r> {
     waiting: &'r mut Waiting,
     indexes: &'r mut Indexes,
@@ -51,7 +49,7 @@ pub(crate) struct Dealer<'r> {
     round: u64,
     /// Set in a pass for guarantees, to how far up those may be.
     height: Option<u8>,
-    turns: SparseMap<MemberIndex, BinaryHeap<Place>>,
+    turns: SparseMap<MemberIndex, Turns>,
     /// The queues that are in `turns` or in `later_pass`.
     has_turn: BitSet<QueueIndex>,
     later_pass: Vec<QueueIndex>,
@@ -110,7 +108,8 @@ impl<'r> Dealer<'r> {
             .into_iter()
             .flat_map(indices)
             .collect();
-        self.move_earmarks(&changed, draft);
+        self.take_late_offers_back(&changed, draft);
+        self.follow_with_earmarks(&changed, draft);
         changed.append(&mut draft.unfiled);
         let Waiting {
             demand,
@@ -135,6 +134,27 @@ impl<'r> Dealer<'r> {
         }
         if let Some(most) = most {
             demand.parked.wake_for_room(&most);
+        }
+    }
+
+    /// An offer that is past its `launch_by` can no longer be accepted, and would only be in the way.
+    fn take_late_offers_back(&mut self, changed: &[AgentIndex], draft: &mut Draft<'_>) {
+        if !self.waiting.supply.has_durations {
+            return;
+        }
+        for &agent in changed {
+            let is_late =
+                |offer: &&Offered| offer.launch_by().is_some_and(|latest| latest < draft.now);
+            let late: Vec<OfferKey> = draft
+                .unanswered_offers(agent)
+                .filter(is_late)
+                .map(|offer| offer.key)
+                .collect();
+            for offer in late {
+                draft.take_back(agent, offer);
+                // Its quota, and its copies, come back with the next scan.
+                draft.freed.push(agent);
+            }
         }
     }
 
@@ -178,8 +198,8 @@ impl<'r> Dealer<'r> {
         self.has_turn.insert(index);
         let turns = self
             .turns
-            .get_or_insert_with(queue.member(), BinaryHeap::new);
-        turns.push(Reverse((Reverse(queue.priority()), first, index)));
+            .get_or_insert_with(queue.member(), Turns::default);
+        turns.push(index, first, self.waiting);
         if turns.len() == 1 {
             draft.count_requesting(queue.member(), Sign::Plus);
         }
@@ -207,8 +227,12 @@ impl<'r> Dealer<'r> {
     #[inline]
     fn file_touched_agents(&mut self, draft: &mut Draft<'_>) {
         while let Some(agent) = draft.unfiled.pop() {
-            self.indexes
-                .file(agent, &self.waiting.earmarks, &self.waiting.settings, draft);
+            self.indexes.file(
+                agent,
+                &mut self.waiting.earmarks,
+                &self.waiting.settings,
+                draft,
+            );
         }
     }
 
@@ -217,14 +241,14 @@ impl<'r> Dealer<'r> {
         let mut turns = std::mem::take(self.turns.get_mut(member)?);
         let mut next = None;
         while next.is_none()
-            && let Some(Reverse((.., queue))) = turns.pop()
+            && let Some(queue) = turns.pop(self.waiting)
         {
             self.has_turn.remove(queue);
             if !self.woken_by_room.contains(queue) || self.may_find_room(queue, draft) {
                 next = Some(queue);
             }
         }
-        if turns.is_empty() {
+        if turns.len() == 0 {
             draft.count_requesting(member, Sign::Minus);
         }
         *self.turns.get_mut(member)? = turns;
@@ -235,7 +259,15 @@ impl<'r> Dealer<'r> {
         let demand = &self.waiting.demand;
         let queue = &demand.queues[index];
         let role = &draft.books.members()[queue.member()].role;
-        let Indexes { free, soon, .. } = &*self.indexes;
+        let Indexes {
+            free,
+            soon,
+            all_free,
+            ..
+        } = &*self.indexes;
+        if soon.is_empty() && !all_free.covers(&queue.at_once) {
+            return false;
+        }
         if free.may_have(&queue.extent)
             || soon.may_have(&queue.extent)
             || free.has_reservations(demand.shape(index), role)
@@ -266,11 +298,10 @@ impl<'r> Dealer<'r> {
             return;
         }
         self.drop_useless_earmarks(id, draft);
-        let mut blocked =
-            match start::start(&Turn::new(self.waiting, id, draft), &mut self.indexes.free) {
-                Ok(start) => return self.grant(id, start, draft),
-                Err(blocked) => blocked,
-            };
+        let mut blocked = match start::start(&Turn::new(self.waiting, id, draft), self.indexes) {
+            Ok(start) => return self.grant(id, start, draft),
+            Err(blocked) => blocked,
+        };
         let shortage = match blocked {
             Blocked::Quota(bound) => Shortage::Quota(bound),
             _ => Shortage::Room,
@@ -332,18 +363,19 @@ impl<'r> Dealer<'r> {
     }
 
     /// Returns the tasks to evict, each with the request that needs its room.
-    pub(crate) fn finish(self, draft: &mut Draft<'_>) -> Vec<(HoldId, RequestId)> {
+    pub(crate) fn finish(mut self, draft: &mut Draft<'_>) -> Vec<(HoldId, RequestId)> {
+        // Agents with grants are scanned again anyway. Those that only got an earmark are not.
+        for &agent in &draft.unfiled {
+            self.indexes.outdated.insert(agent);
+        }
+        if !self.waiting.earmarks.is_empty() {
+            self.file_touched_agents(draft);
+            self.waiting.earmarks.end_round(draft.books.total());
+        }
         let Waiting {
             demand, earmarks, ..
         } = self.waiting;
         earmarks.note_freed(&draft.freed);
-        if !earmarks.is_empty() {
-            earmarks.measure_idle(draft);
-        }
-        // Agents with grants are scanned again anyway. Those that only got an earmark are not.
-        for agent in draft.unfiled.drain(..) {
-            self.indexes.outdated.insert(agent);
-        }
         for id in self.next_round {
             demand.parked.wake(demand.entries[id].queue);
         }

@@ -1,30 +1,27 @@
-//! The last step of a turn: who may save up, and when an earmark moves or is given up.
+//! The last step of a turn: who may save up, and when an earmark is given up.
 
 use std::time::{Duration, Instant};
 
 use super::{Dealer, Wait};
-use crate::agent::{AgentIndex, RequestId, Standing};
+use crate::agent::{RequestId, Standing};
 use crate::index::BitSet;
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
-use crate::policy::placement::Room;
-use crate::policy::requests::actions::save_up::{LONG_RUNNING, moved_nearer, save_up};
+use crate::policy::requests::actions::save_up::{self, LONG_RUNNING};
 use crate::policy::requests::demand::{Blocked, Shortage};
-use crate::policy::requests::earmarks::{EarmarkId, Purpose, SavingUp};
+use crate::policy::requests::earmarks::{EarmarkId, PlannedStart, Purpose, SavingUp};
 use crate::policy::requests::place::fitting_when_idle;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::policy::tally::Tally;
 use crate::resources::Amounts;
 
-/// No new earmark is made on the budget while those that are want one part in this many of the cluster.
+/// A member's earmarks want at most one part in this many of the cluster, unless it has only one. So do all
+/// those on the budget.
 const PARTS: i128 = 10;
 
 /// Nor while this many save up room. Guaranteed work may go on to twice as many.
 const MOST_EARMARKS: usize = 512;
-
-/// Only this many, the oldest, are checked in each round for agents that have come nearer.
-const MOST_MOVED: usize = 16;
 
 /// An earmark that has waited this long is given up, since its tasks may never end. It waits for as
 /// long as its request had before, if that is more, so in the end it outlasts any task that does end.
@@ -77,8 +74,11 @@ impl Dealer<'_> {
         if is_done {
             return Err(Wait::default());
         }
-        let since = waiting.demand.waiting_since(id);
-        let overdue_at = since.checked_add(waiting.settings.save_up_after);
+        let since = waiting.demand.entries[id].since;
+        let overdue_at = waiting
+            .demand
+            .waiting_since(id)
+            .checked_add(waiting.settings.save_up_after);
         if overdue_at.is_none_or(|overdue_at| draft.now < overdue_at) {
             return Err(Wait::until(overdue_at));
         }
@@ -92,30 +92,91 @@ impl Dealer<'_> {
         let skips_the_line = is_guaranteed
             && shortage == Shortage::Room
             && turn.earmarks.count_short_of(shortage) < 2 * MOST_EARMARKS;
+        let mut without_start = Ok(());
         if !skips_the_line {
             *line = Some(shortage);
             waiting.demand.stand_in_line(queue, *line);
-            self.check_line(id, shortage, draft)?;
+            without_start = self.check_line(id, shortage, draft);
         }
-        self.may_search(
-            id,
-            self.waiting.demand.queues[queue].next_search_to_save_up,
-            draft.now,
-        )
-        .inspect_err(|wait| {
-            // A queue that is paused must not hold up the line.
-            line.take_if(|_| wait.until.is_some());
-        })?;
-
-        *line = None;
-        let trial = self.find_agents(id, own, shortage, since, draft)?;
-        let saving = self.saving_up(id, shortage, skips_the_line, since, draft);
+        let needs_start = without_start.is_err();
+        if needs_start && !(shortage == Shortage::Room && self.may_save_up_with_start(id, draft)) {
+            return without_start;
+        }
+        let paused_until = self.waiting.demand.queues[queue].next_search_to_save_up;
+        let searched = self.may_search(id, paused_until, draft.now);
+        let found =
+            searched.and_then(|()| self.find_agents(id, own, shortage, since, needs_start, draft));
+        let (trial, start) = match (found, without_start) {
+            (Ok(found), _) => found,
+            (Err(wait), Err(for_its_turn))
+                if !matches!(wait.blocked, Some(Blocked::Never { .. })) =>
+            {
+                return Err(Wait {
+                    until: earlier(wait.until, for_its_turn.until),
+                    ..wait
+                });
+            }
+            (Err(wait), _) => {
+                // A queue that has searched in vain must not hold up the line.
+                line.take_if(|_| wait.blocked.is_some() || wait.until.is_some());
+                return Err(wait);
+            }
+        };
+        let mut saving = self.saving_up(id, shortage, skips_the_line, since, draft);
+        self.set_start(&mut saving, start, draft.now);
         self.replace_earmark(id, own, saving, trial, draft);
-        *line = (!skips_the_line).then_some(shortage);
         Ok(())
     }
 
-    /// Whether a request is first in its line, and there is place for another earmark.
+    /// An earmark is reviewed at its start. Without one ahead, that is each time that its age has doubled.
+    pub(super) fn set_start(
+        &self,
+        saving: &mut SavingUp,
+        start: Option<PlannedStart>,
+        now: Instant,
+    ) {
+        let age = now - saving.made;
+        saving.review_at = match &start {
+            Some(start) if start.at > now => Some(start.at),
+            // It waits for an answer to an offer, for its borrowers or for quota.
+            Some(_) => now.checked_add(age.max(self.waiting.settings.patience())),
+            None => now.checked_add(age.max(LONG_RUNNING)),
+        };
+        saving.start = start;
+    }
+
+    /// Whether another earmark for a request would take what is `saved` past its part of the cluster.
+    /// The first never does.
+    fn is_too_much(&self, saved: &Amounts, id: RequestId, draft: &Draft<'_>) -> bool {
+        let demand = &self.waiting.demand;
+        let entry = &demand.entries[id];
+        let wanted = Amounts::of(&demand.shape(entry.queue).scalars)
+            .times(entry.state.terms.request.at_once());
+        let is_past = |(name, wanted)| {
+            saved.get(name) > 0
+                && (saved.get(name) + wanted) * PARTS > draft.books.total().get(name)
+        };
+        wanted.iter().any(is_past)
+    }
+
+    /// Whether a request is its member's first in line, and that member may save up more room.
+    fn is_members_turn(&self, id: RequestId, draft: &Draft<'_>) -> bool {
+        let earmarks = &self.waiting.earmarks;
+        let entry = &self.waiting.demand.entries[id];
+        let member = entry.state.terms.holder.member.index;
+        self.waiting.demand.first_in_line_of(member) == Some(entry.queue)
+            && earmarks.count_short_of(Shortage::Room) < MOST_EARMARKS
+            && !earmarks
+                .saved_by(member)
+                .is_some_and(|saved| self.is_too_much(saved, id, draft))
+    }
+
+    /// An earmark with a start needs no budget, so it does not wait for other members.
+    fn may_save_up_with_start(&self, id: RequestId, draft: &Draft<'_>) -> bool {
+        self.waiting.supply.has_durations && self.is_members_turn(id, draft)
+    }
+
+    /// Whether a request is first in its line, and there is place for another earmark without a start.
     fn check_line(&self, id: RequestId, shortage: Shortage, draft: &Draft<'_>) -> Result<(), Wait> {
         let demand = &self.waiting.demand;
         let earmarks = &self.waiting.earmarks;
@@ -123,20 +184,17 @@ impl Dealer<'_> {
         let is_full = match shortage {
             Shortage::Quota(_) => earmarks.count_short_of(shortage) > 0,
             Shortage::Room => {
-                let is_spent = |(name, _)| {
-                    earmarks.on_budget.get(name) * PARTS >= draft.books.total().get(name).max(1)
-                };
-                earmarks.count_short_of(shortage) >= MOST_EARMARKS
-                    || Amounts::of(&demand.shape(queue).scalars)
-                        .iter()
-                        .any(is_spent)
+                !self.is_members_turn(id, draft) || self.is_too_much(&earmarks.on_budget, id, draft)
             }
         };
         if is_full || demand.first_in_line(shortage) != Some(queue) {
             return Err(Wait::default());
         }
         match shortage {
-            Shortage::Room => earmarks.budget.check().map_err(Wait::until),
+            Shortage::Room => earmarks
+                .budget
+                .check(demand.entries[id].state.terms.since)
+                .map_err(Wait::until),
             Shortage::Quota(_) => Ok(()),
         }
     }
@@ -147,9 +205,20 @@ impl Dealer<'_> {
         own: Option<EarmarkId>,
         shortage: Shortage,
         since: Instant,
+        needs_start: bool,
         draft: &Draft<'_>,
-    ) -> Result<Trial, Wait> {
+    ) -> Result<(Trial, Option<PlannedStart>), Wait> {
         let turn = Turn::new(self.waiting, id, draft).using(own);
+        let is_allowed = |trial: &Trial| turn.check_quota_when_idle(&trial.plain).is_ok();
+        let placer = &self.indexes.free;
+        if shortage == Shortage::Room && turn.supply.has_durations {
+            self.effort += draft.views.len();
+            if let Some((trial, start)) =
+                save_up::with_start(&turn, placer, since).filter(|(trial, _)| is_allowed(trial))
+            {
+                return Ok((trial, Some(start)));
+            }
+        }
         let (fits, effort) = fitting_when_idle(&turn);
         self.effort += effort;
         if let Some(fits) = fits {
@@ -158,13 +227,13 @@ impl Dealer<'_> {
         if shortage != Shortage::Room {
             let mut trial = Trial::default();
             trial.plain = turn.plain();
-            return Ok(trial);
+            return Ok((trial, None));
         }
-        self.effort += draft.views.len();
-        let trial = save_up(&turn, &self.indexes.free, since);
-        if let Some(trial) = trial.filter(|trial| turn.check_quota_when_idle(&trial.plain).is_ok())
-        {
-            return Ok(trial);
+        if !needs_start {
+            self.effort += draft.views.len();
+            if let Some(trial) = save_up::without_start(&turn, placer, since).filter(is_allowed) {
+                return Ok((trial, None));
+            }
         }
         let queue = turn.entry.queue;
         self.waiting.demand.queues[queue].next_search_to_save_up =
@@ -202,7 +271,8 @@ impl Dealer<'_> {
             shortage,
             made: draft.now,
             waiting_since,
-            review_at: draft.now.checked_add(LONG_RUNNING),
+            review_at: None,
+            start: None,
             is_guaranteed,
             newest: self.waiting.demand.newest,
             ahead,
@@ -235,7 +305,7 @@ impl Dealer<'_> {
         self.begin_earmark(id, own, Purpose::SavingUp(Box::new(saving)), trial, draft);
     }
 
-    /// Chooses agents afresh for the earmarks that have waited long, at times that double. Returns when
+    /// Chooses agents afresh for the earmarks whose start has come, and for the others at times that double. Returns when
     /// the next is due. If it gives one up, the request's wait begins anew.
     fn review_earmarks(&mut self, id: RequestId, draft: &mut Draft<'_>) -> Option<Instant> {
         let own = self
@@ -259,19 +329,28 @@ impl Dealer<'_> {
             let waited_before = saving
                 .made
                 .saturating_duration_since(turn.entry.state.terms.since);
-            let mut trial = None;
-            if age < GIVE_UP_AFTER.max(waited_before) {
-                trial = self
-                    .find_agents(id, Some(own), saving.shortage, saving.waiting_since, draft)
+            let had_start = saving.start.is_some();
+            let mut found = None;
+            if had_start || age < GIVE_UP_AFTER.max(waited_before) {
+                found = self
+                    .find_agents(
+                        id,
+                        Some(own),
+                        saving.shortage,
+                        saving.waiting_since,
+                        false,
+                        draft,
+                    )
                     .ok();
             }
-            if let Some(trial) = trial {
-                saving.review_at = draft.now.checked_add(age);
+            if let Some((trial, start)) = found {
+                self.set_start(&mut saving, start, draft.now);
                 self.replace_earmark(id, Some(own), saving, trial, draft);
             } else {
                 self.end_earmark(own, draft);
-                let demand = &mut self.waiting.demand;
-                demand.queues[demand.entries[id].queue].served_at = Some(draft.now);
+                if !had_start {
+                    self.waiting.demand.entries[id].since = draft.now;
+                }
             }
             // The new agents may be free already.
             self.next_round.push(id);
@@ -279,30 +358,5 @@ impl Dealer<'_> {
         let own = self.waiting.earmarks.saving_up_of(id);
         own.filter_map(|earmark| earmark.saving_up()?.review_at)
             .min()
-    }
-
-    /// Moves earmarks to the `changed` agents that have come nearer, before anyone else gets their room.
-    pub(super) fn move_earmarks(&mut self, changed: &[AgentIndex], draft: &mut Draft<'_>) {
-        let oldest = self
-            .waiting
-            .earmarks
-            .short_of(Shortage::Room)
-            .take(MOST_MOVED);
-        let oldest: Vec<(EarmarkId, RequestId)> = oldest
-            .map(|earmark| (earmark.id, earmark.request()))
-            .collect();
-        if oldest.is_empty() {
-            return;
-        }
-        let has_room =
-            |agent: &AgentIndex| !Room::with_open_offers(&draft.views[*agent]).bag.is_empty();
-        let changed: Vec<AgentIndex> = changed.iter().copied().filter(has_room).collect();
-        for (own, id) in oldest {
-            let turn = Turn::new(self.waiting, id, draft).using(Some(own));
-            if let Some(trial) = moved_nearer(&turn, &changed) {
-                let purpose = self.end_earmark(own, draft).purpose;
-                self.begin_earmark(id, Some(own), purpose, trial, draft);
-            }
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! The requests that have not ended, by id and by member.
 
 use std::ops::{Index, IndexMut};
+use std::time::Instant;
 
 use super::QueueIndex;
 use crate::agent::{MemberIndex, RequestId};
@@ -14,6 +15,8 @@ pub(crate) struct Entry {
     /// How many copies rounds have dealt, returned ones included.
     pub(crate) dealt: u64,
     pub(crate) queue: QueueIndex,
+    /// When it was made, or last gave up an earmark. The oldest is first in line to save up.
+    pub(crate) since: Instant,
     /// False if it may be an evicted task that is asked for again, or if another request has taken its earmark over.
     pub(crate) is_new_work: bool,
 }

@@ -30,6 +30,11 @@ impl Line {
         self.heads.first().map(|place| place.queue)
     }
 
+    pub(super) fn first_of(&self, member: MemberIndex) -> Option<QueueIndex> {
+        let (_, place) = self.by_member.get(&member)?.first()?;
+        Some(place.queue)
+    }
+
     pub(super) fn join(&mut self, member: MemberIndex, priority: i32, place: Place) {
         self.edit(member, |places| places.insert((Reverse(priority), place)));
     }

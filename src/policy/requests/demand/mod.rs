@@ -10,7 +10,7 @@ mod parked;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
@@ -26,6 +26,7 @@ use crate::index::{Slab, SparseMap, table_index};
 use crate::policy::interner::Interner;
 use crate::policy::placement::{Extent, Shape};
 use crate::policy::quota::Bound;
+use crate::resources::Amounts;
 
 table_index! {
     /// Names a shape for as long as some queue has it.
@@ -59,6 +60,7 @@ struct QueueKey {
     priority: i32,
     is_preemptible: bool,
     is_new_work: bool,
+    duration: Option<Duration>,
     gang: Option<Box<Gang>>,
     /// A request that has declined agents, or has an earmark, is like no other.
     only: Option<RequestId>,
@@ -68,6 +70,8 @@ struct QueueKey {
 pub(super) struct Queue {
     key: QueueKey,
     pub(super) extent: Extent,
+    /// The cpus, mem, disk and GPUs that a request needs at once.
+    pub(super) at_once: [i128; 4],
     /// Its requests that have copies to deal, oldest first.
     waiting: BTreeSet<RequestId>,
     /// How many requests belong to it, whether or not they wait.
@@ -87,6 +91,10 @@ impl Queue {
 
     pub(super) fn priority(&self) -> i32 {
         self.key.priority
+    }
+
+    pub(super) fn duration(&self) -> Option<Duration> {
+        self.key.duration
     }
 
     pub(super) fn first(&self) -> Option<RequestId> {
@@ -152,6 +160,7 @@ impl Demand {
             shape: self.shapes.acquire(shape),
             priority: request.priority(),
             is_preemptible: request.is_preemptible(),
+            duration: request.duration(),
             is_new_work,
             gang: request.is_gang().then(|| Box::new(gang())),
             only: None,
@@ -159,6 +168,7 @@ impl Demand {
         let queue = self.join_queue(key);
         self.newest = self.newest.max(Some(state.id));
         self.entries.insert(Entry {
+            since: state.terms.since,
             state,
             dealt: 0,
             queue,
@@ -181,7 +191,11 @@ impl Demand {
             queue.requests += 1;
             return index;
         }
+        let copies = key.gang.as_ref().map_or(1, |gang| gang.count);
         let index = self.queues.insert(Queue {
+            at_once: Amounts::of(&self.shapes[key.shape].scalars)
+                .times(copies)
+                .inline,
             key: key.clone(),
             extent: Extent::of_shape(&self.shapes[key.shape]),
             waiting: BTreeSet::new(),
@@ -265,30 +279,10 @@ impl Demand {
             .park(index, (queue.key.shape, queue.extent), blocked, until);
     }
 
-    /// Begins the wait anew for a request, and for those like it.
-    #[inline]
-    pub(super) fn note_served(&mut self, id: RequestId, now: Instant) {
-        let queue = &mut self.queues[self.entries[id].queue];
-        queue.served_at = Some(now);
-        if queue.key.only.is_none() {
-            return;
-        }
-        let like_it = QueueKey {
-            only: None,
-            ..queue.key.clone()
-        };
-        if let Some(&index) = self.by_key.get(&like_it) {
-            self.queues[index].served_at = Some(now);
-            if self.queues[index].in_line.is_some() {
-                self.parked.wake(index);
-            }
-        }
-    }
-
-    /// Since when a request has waited, for saving up.
+    /// Since when neither a request nor one like it has been served.
     pub(super) fn waiting_since(&self, id: RequestId) -> Instant {
         let entry = &self.entries[id];
-        let made = entry.state.terms.since;
+        let made = entry.since;
         self.queues[entry.queue]
             .served_at
             .map_or(made, |served| served.max(made))
@@ -298,7 +292,7 @@ impl Demand {
     pub(super) fn stand_in_line(&mut self, index: QueueIndex, shortage: Option<Shortage>) {
         let queue = &self.queues[index];
         let new = shortage.zip(queue.first()).map(|(shortage, request)| {
-            let since = self.waiting_since(request);
+            let since = self.entries[request].since;
             (
                 shortage,
                 Place {
@@ -325,13 +319,34 @@ impl Demand {
     }
 
     fn edit_line(&mut self, shortage: Shortage, editor: QueueIndex, edit: impl FnOnce(&mut Line)) {
+        let member = self.queues[editor].member();
         let line = self.lines.entry(shortage).or_default();
-        let before = line.first();
+        let before = [line.first(), line.first_of(member)];
         edit(line);
-        match line.first() {
-            None => _ = self.lines.remove(&shortage),
-            Some(first) if Some(first) != before && first != editor => self.parked.wake(first),
-            Some(_) => {}
+        for first in [line.first(), line.first_of(member)]
+            .into_iter()
+            .zip(before)
+        {
+            if let (Some(first), before) = first
+                && Some(first) != before
+                && first != editor
+            {
+                self.parked.wake(first);
+            }
+        }
+        if line.first().is_none() {
+            self.lines.remove(&shortage);
+        }
+    }
+
+    /// The first of a member's queues in the line for room.
+    pub(super) fn first_in_line_of(&self, member: MemberIndex) -> Option<QueueIndex> {
+        self.lines.get(&Shortage::Room)?.first_of(member)
+    }
+
+    pub(super) fn wake_first_in_line_of(&mut self, member: MemberIndex) {
+        if let Some(first) = self.first_in_line_of(member) {
+            self.parked.wake(first);
         }
     }
 

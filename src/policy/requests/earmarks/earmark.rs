@@ -29,6 +29,8 @@ pub(crate) struct Site {
     pub(crate) wanted: Room,
     /// The tasks here that were being evicted when it was made, by their serial numbers.
     pub(crate) awaited: Vec<u64>,
+    /// What is expected to come free here by the earmark's start. So much need not be kept idle.
+    pub(crate) ending: Room,
 }
 
 #[derive(Debug, Clone)]
@@ -39,8 +41,18 @@ pub(crate) struct Eviction {
     pub(crate) origin: Origin,
 }
 
+/// When an earmark's request will fit.
+#[derive(Debug, Clone)]
+pub(crate) struct PlannedStart {
+    pub(crate) at: Instant,
+    /// How many copies would fit on each agent before that. Once they are enough, the start can move up.
+    pub(crate) earlier: BTreeMap<AgentIndex, u32>,
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct SavingUp {
+    /// `None` unless the tasks in its way have expected ends.
+    pub(crate) start: Option<PlannedStart>,
     pub(crate) shortage: Shortage,
     pub(crate) made: Instant,
     /// Since when its request had waited then.
@@ -140,6 +152,11 @@ impl Earmark {
             Purpose::Eviction(eviction) => eviction.origin,
             Purpose::SavingUp(_) => Origin::Free,
         }
+    }
+
+    #[inline]
+    pub(crate) fn start(&self) -> Option<Instant> {
+        Some(self.saving_up()?.start.as_ref()?.at)
     }
 
     pub(crate) fn saving_up(&self) -> Option<&SavingUp> {

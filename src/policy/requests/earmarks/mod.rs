@@ -8,6 +8,7 @@
 
 mod budget;
 mod earmark;
+mod idle;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -17,10 +18,11 @@ use smallvec::SmallVec;
 
 use self::budget::IdleBudget;
 pub(crate) use self::earmark::Earmark;
-pub(super) use self::earmark::{EarmarkId, Eviction, Purpose, Rival, SavingUp, Site};
+pub(super) use self::earmark::{EarmarkId, Eviction, PlannedStart, Purpose, Rival, SavingUp, Site};
+use self::idle::Idle;
 use super::demand::Shortage;
 use super::rights::Standings;
-use crate::agent::{AgentIndex, MemberId, RequestId};
+use crate::agent::{AgentIndex, MemberId, MemberIndex, RequestId};
 use crate::policy::draft::Draft;
 use crate::policy::placement::Room;
 use crate::resources::{Amounts, Sign};
@@ -37,9 +39,15 @@ pub(crate) struct Earmarks {
     next_number: u64,
     /// What those that save up room on the budget want together.
     pub(super) on_budget: Amounts,
+    /// What each member saves up, guaranteed work aside.
+    saved_by_member: HashMap<MemberIndex, Amounts>,
+    with_start: usize,
+    /// Counts the times that one with a start has begun or ended.
+    pub(super) start_changes: u64,
+    /// The owners of those for saving up that have ended since the last round began.
+    released_owners: Vec<MemberIndex>,
     pub(super) budget: IdleBudget,
-    /// What all keep that was free at the end of the last round.
-    idle: Amounts,
+    idle: Idle,
     /// The agents where one has ended since the last round began.
     released: Vec<AgentIndex>,
     /// Whether any has, be it one without agents.
@@ -138,12 +146,25 @@ impl Earmarks {
         std::mem::take(&mut self.has_released).then(|| std::mem::take(&mut self.released))
     }
 
+    pub(super) fn take_released_owners(&mut self) -> Vec<MemberIndex> {
+        std::mem::take(&mut self.released_owners)
+    }
+
+    pub(super) fn saved_by(&self, member: MemberIndex) -> Option<&Amounts> {
+        self.saved_by_member.get(&member)
+    }
+
+    #[inline]
+    pub(super) fn has_any_start(&self) -> bool {
+        self.with_start > 0
+    }
+
     pub(super) fn count_short_of(&self, shortage: Shortage) -> usize {
         self.by_shortage.get(&shortage).map_or(0, BTreeSet::len)
     }
 
     pub(crate) fn idle(&self) -> &Amounts {
-        &self.idle
+        &self.idle.plain
     }
 
     /// What the earmarks that `binds` picks want of an agent.
@@ -155,7 +176,8 @@ impl Earmarks {
         wanted
     }
 
-    /// What they keep of it now. That leaves out what the tasks that are being evicted will supply.
+    /// What they keep of it now. That leaves out what will come free in time: the tasks that are being
+    /// evicted, and those that end by an earmark's start.
     ///
     /// An earmark for an eviction counts only on the victims that there were when it was made. Otherwise
     /// others could take what is free for it, and leave it to wait for a later victim.
@@ -166,10 +188,19 @@ impl Earmarks {
         binds: impl Fn(&Earmark) -> bool,
     ) -> Room {
         let mut kept = self.wanted(agent, &binds);
-        let Some(leaving) = draft.leaving.on(agent) else {
+        let with_start = self
+            .saving_up_on(agent)
+            .filter(|earmark| earmark.start().is_some() && binds(earmark));
+        let ending = with_start.map(|earmark| &earmark.sites[&agent].ending);
+        ending.inspect(|ending| kept.subtract(ending));
+        let leaving = draft.leaving.on(agent);
+        // A victim may be among the tasks that end anyway.
+        leaving.inspect(|leaving| {
+            kept.subtract(&leaving.missing_from(ending.unwrap_or(&Room::default())))
+        });
+        if ending.is_none() && leaving.is_none() {
             return kept;
-        };
-        kept.subtract(leaving);
+        }
         let mut wanted_so_far = Room::default();
         for earmark in self
             .on(agent)
@@ -219,11 +250,27 @@ impl Earmarks {
         } else {
             self.for_evictions.insert(earmark.id);
         }
-        self.count_on_budget(&earmark, Sign::Plus);
+        self.count_saved(&earmark, Sign::Plus);
         self.all.insert(earmark.id, earmark);
     }
 
+    /// Ends an earmark, and has the next round look at what it kept.
     pub(super) fn remove(&mut self, id: EarmarkId) -> Earmark {
+        let earmark = self.take_out(id);
+        if earmark.saving_up().is_some() {
+            self.released_owners.push(earmark.terms.holder.member.index);
+        }
+        self.released.extend(earmark.sites.keys());
+        self.has_released = true;
+        if self.is_empty() {
+            self.idle = Idle::default();
+            self.budget.set_idle(0.0);
+        }
+        earmark
+    }
+
+    /// For an earmark that is about to be put back.
+    pub(super) fn take_out(&mut self, id: EarmarkId) -> Earmark {
         let earmark = self.all.remove(&id).expect("an earmark ends once");
         for &agent in earmark.sites.keys() {
             let ids = self.by_agent.entry(agent).or_default();
@@ -238,13 +285,7 @@ impl Earmarks {
             unlist(&mut self.saving_by_request, earmark.request(), id);
         }
         self.for_evictions.remove(&id);
-        self.count_on_budget(&earmark, Sign::Minus);
-        self.released.extend(earmark.sites.keys());
-        self.has_released = true;
-        if self.is_empty() {
-            self.idle = Amounts::default();
-            self.budget.set_idle(0.0);
-        }
+        self.count_saved(&earmark, Sign::Minus);
         earmark
     }
 
@@ -254,11 +295,46 @@ impl Earmarks {
         }
     }
 
-    fn count_on_budget(&mut self, earmark: &Earmark, sign: Sign) {
+    fn count_saved(&mut self, earmark: &Earmark, sign: Sign) {
+        if earmark.start().is_some() {
+            self.with_start = self.with_start.wrapping_add_signed(sign.of(1) as isize);
+            self.start_changes += 1;
+        }
+        if earmark
+            .saving_up()
+            .is_none_or(|saving| saving.is_guaranteed)
+        {
+            return;
+        }
+        let mut wanted = Amounts::default();
+        for site in earmark.sites.values() {
+            wanted.add_bag(&site.wanted.bag, sign, |_| true);
+        }
         if is_on_budget(earmark) {
-            for site in earmark.sites.values() {
-                self.on_budget.add_bag(&site.wanted.bag, sign, |_| true);
-            }
+            self.on_budget += &wanted;
+        }
+        let member = earmark.terms.holder.member.index;
+        let saved = self.saved_by_member.entry(member).or_default();
+        *saved += &wanted;
+        if saved.is_empty() {
+            self.saved_by_member.remove(&member);
+        }
+    }
+
+    pub(super) fn set_ending(&mut self, id: EarmarkId, agent: AgentIndex, ending: Room) {
+        if let Some(site) = self
+            .all
+            .get_mut(&id)
+            .and_then(|earmark| earmark.sites.get_mut(&agent))
+        {
+            site.ending = ending;
+        }
+    }
+
+    pub(super) fn saving_up_mut(&mut self, id: EarmarkId) -> Option<&mut SavingUp> {
+        match &mut self.all.get_mut(&id)?.purpose {
+            Purpose::SavingUp(saving) => Some(saving),
+            Purpose::Eviction(_) => None,
         }
     }
 
@@ -284,29 +360,36 @@ impl Earmarks {
         }
     }
 
-    /// Works out what is kept idle, as a round leaves the agents.
-    pub(super) fn measure_idle(&mut self, draft: &Draft<'_>) {
-        let mut idle = Amounts::default();
-        let mut idle_on_budget = Amounts::default();
-        for &agent in self.by_agent.keys() {
-            let kept = self
-                .kept_now(agent, draft, |_| true)
-                .within(&draft.room(agent));
-            idle += &Amounts::of_plain(&kept.bag);
-            if self.on(agent).any(is_on_budget) {
-                idle_on_budget += &Amounts::of(&kept.bag);
-            }
+    /// Works out what is kept of an agent's free `room`, and counts that as idle.
+    #[inline]
+    pub(super) fn measure_idle(
+        &mut self,
+        agent: AgentIndex,
+        room: &Room,
+        draft: &Draft<'_>,
+    ) -> Option<Room> {
+        if self.is_empty() {
+            return None;
         }
-        self.idle = idle;
+        let is_kept = self.is_on(agent) && !room.is_empty();
+        let idle = is_kept.then(|| self.kept_now(agent, draft, |_| true).within(room));
+        let on_budget = is_kept && self.on(agent).any(is_on_budget);
+        self.idle
+            .set(agent, idle.as_ref().map(|idle| &idle.bag), on_budget);
+        idle
+    }
+
+    /// Call it once the round's agents have all been measured.
+    pub(super) fn end_round(&mut self, cluster: &Amounts) {
         self.budget
-            .set_idle(idle_on_budget.largest_part_of(draft.books.total()));
+            .set_idle(self.idle.on_budget.largest_part_of(cluster));
     }
 }
 
 fn is_on_budget(earmark: &Earmark) -> bool {
     earmark
         .saving_up()
-        .is_some_and(|saving| !saving.is_guaranteed)
+        .is_some_and(|saving| !saving.is_guaranteed && saving.start.is_none())
 }
 
 fn unlist<Key: Eq + std::hash::Hash>(

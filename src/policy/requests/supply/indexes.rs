@@ -1,10 +1,11 @@
 //! The agents, by three kinds of room: what is free, what soon could be, and what evictions could make.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::sums::Sum;
 use crate::agent::{AgentIndex, Offered};
 use crate::index::{BitSet, indices};
 use crate::policy::draft::Draft;
@@ -17,6 +18,9 @@ use crate::policy::views::{AgentView, Views};
 pub(crate) struct Indexes {
     /// By what is free and not earmarked.
     pub(crate) free: Placer,
+    /// All that is free, and the part of that which is not earmarked.
+    pub(crate) all_free: Sum,
+    pub(crate) all_unkept: Sum,
     /// The agents with victims that are ending or offers that could be taken, by their room with
     /// those. The oldest offer is first.
     pub(crate) soon: Index,
@@ -25,21 +29,26 @@ pub(crate) struct Indexes {
     /// The agents that have changed since they were filed in the first two, and in the third.
     pub(crate) outdated: BitSet<AgentIndex>,
     outdated_evictable: BitSet<AgentIndex>,
-    /// When each agent next has an offer that has grown old enough for someone to take.
-    offer_due: HashMap<AgentIndex, Instant>,
-    offers_due: BTreeSet<(Instant, AgentIndex)>,
+    /// The agents whose planned maintenance is not over.
+    pub(crate) with_maintenance: HashSet<AgentIndex>,
+    /// When each agent next has an offer that someone may take, or comes out of maintenance.
+    due: HashMap<AgentIndex, Instant>,
+    by_due: BTreeSet<(Instant, AgentIndex)>,
 }
 
 impl Indexes {
     pub(crate) fn new(free: Placer) -> Self {
         Self {
             free,
+            all_free: Sum::default(),
+            all_unkept: Sum::default(),
             soon: Index::default(),
             evictable: Index::default(),
             outdated: BitSet::default(),
             outdated_evictable: BitSet::default(),
-            offer_due: HashMap::default(),
-            offers_due: BTreeSet::new(),
+            with_maintenance: HashSet::default(),
+            due: HashMap::default(),
+            by_due: BTreeSet::new(),
         }
     }
 
@@ -48,29 +57,29 @@ impl Indexes {
         self.outdated_evictable.insert_block(block, bits);
     }
 
-    pub(crate) fn next_offer_due(&self) -> Option<Instant> {
-        self.offers_due.first().map(|&(due, _)| due)
+    pub(crate) fn next_due(&self) -> Option<Instant> {
+        self.by_due.first().map(|&(due, _)| due)
     }
 
-    /// Marks the agents where an offer has grown old enough to take, and says whether there are any.
-    pub(crate) fn age_offers(&mut self, now: Instant) -> bool {
-        let before = self.offers_due.len();
-        while let Some(&(due, agent)) = self.offers_due.first()
+    /// Marks the agents whose time has come, and says whether there are any.
+    pub(crate) fn pass_time(&mut self, now: Instant) -> bool {
+        let before = self.by_due.len();
+        while let Some(&(due, agent)) = self.by_due.first()
             && due <= now
         {
-            self.set_offer_due(agent, None);
+            self.set_due(agent, None);
             self.outdated.insert(agent);
         }
-        self.offers_due.len() < before
+        self.by_due.len() < before
     }
 
-    fn set_offer_due(&mut self, agent: AgentIndex, due: Option<Instant>) {
-        if let Some(before) = self.offer_due.remove(&agent) {
-            self.offers_due.remove(&(before, agent));
+    fn set_due(&mut self, agent: AgentIndex, due: Option<Instant>) {
+        if let Some(before) = self.due.remove(&agent) {
+            self.by_due.remove(&(before, agent));
         }
         if let Some(due) = due {
-            self.offer_due.insert(agent, due);
-            self.offers_due.insert((due, agent));
+            self.due.insert(agent, due);
+            self.by_due.insert((due, agent));
         }
     }
 
@@ -79,30 +88,40 @@ impl Indexes {
     pub(crate) fn file(
         &mut self,
         agent: AgentIndex,
-        earmarks: &Earmarks,
+        earmarks: &mut Earmarks,
         settings: &Settings,
         draft: &Draft<'_>,
     ) -> Room {
         let view = &draft.views[agent];
         let mut room = draft.room(agent);
-        if earmarks.is_on(agent) {
-            let mut unkept = room.clone();
-            unkept.subtract(&earmarks.kept_now(agent, draft, |_| true));
-            self.free.file(view, &unkept);
-        } else {
-            self.free.file(view, &room);
-        }
+        let idle = earmarks.measure_idle(agent, &room, draft);
+        let unkept = idle.map(|idle| room.missing_from(&idle));
+        let unkept = unkept.as_ref().unwrap_or(&room);
+        self.free.file(view, unkept);
+        self.all_unkept.set(agent, unkept);
+        self.all_free.set(agent, &room);
 
         let mut oldest_round = None;
         if let Some(leaving) = draft.leaving.on(agent) {
             room.give_back(leaving);
             oldest_round = Some(0);
         }
-        let mut next_due = None;
+        let maintenance = settings.maintenance(view, draft.now);
+        match maintenance {
+            Some(_) => _ = self.with_maintenance.insert(agent),
+            None if self.with_maintenance.is_empty() => {}
+            None => _ = self.with_maintenance.remove(&agent),
+        }
+        let mut next_due = maintenance.and_then(|window| window.end);
         for offer in draft.unanswered_offers(agent) {
             let times = settings.times_to_take(offer);
             next_due = times
                 .clone()
+                .chain(
+                    offer
+                        .launch_by()
+                        .and_then(|latest| latest.checked_add(Duration::from_nanos(1))),
+                )
                 .filter(|&time| time > draft.now)
                 .chain(next_due)
                 .min();
@@ -112,7 +131,7 @@ impl Indexes {
                 oldest_round = Some(oldest_round.unwrap_or(offer.round).min(offer.round));
             }
         }
-        self.set_offer_due(agent, next_due);
+        self.set_due(agent, next_due);
         let entry = oldest_round.map(|score| {
             let key = Key {
                 score,

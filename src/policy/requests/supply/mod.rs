@@ -3,9 +3,11 @@
 //! [`Supply`] follows the scans, and knows the tasks. [`Indexes`] finds agents by the room that they
 //! have, and catches up only while requests wait.
 
+mod ends;
 mod gangs;
 mod indexes;
 mod preemptible;
+mod sums;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +16,7 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 
+pub(super) use self::ends::{Certainty, Ends};
 pub(super) use self::gangs::GangKey;
 use self::gangs::Gangs;
 pub(super) use self::indexes::Indexes;
@@ -48,10 +51,13 @@ pub(super) struct Supply {
     /// What each agent that cannot be offered adds to the room for firm work, and their sum.
     closed_agents: HashMap<AgentIndex, Amounts>,
     pub(super) closed: Amounts,
+    /// Whether any request or task has had a duration. Until then no search looks for ends.
+    pub(super) has_durations: bool,
 }
 
 impl Supply {
     pub(super) fn follow(&mut self, changes: &Changes, members: &Members, settings: &Settings) {
+        self.has_durations |= changes.has_durations;
         for change in &changes.ranks {
             self.count_task(change, members, settings);
         }

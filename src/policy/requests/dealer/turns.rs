@@ -1,0 +1,60 @@
+//! The order of one member's queues in a round.
+//!
+//! The highest priority goes first, and then the oldest request. While some earmark has a start, the
+//! shortest goes before the oldest. That is backfill, and it does not pass whoever saves up or is next to.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+use crate::agent::RequestId;
+use crate::policy::requests::Waiting;
+use crate::policy::requests::demand::QueueIndex;
+
+type Place = (Reverse<i32>, Duration, RequestId, QueueIndex);
+
+#[derive(Debug, Default)]
+pub(super) struct Turns {
+    places: BinaryHeap<Reverse<Place>>,
+    /// The earmarks' count of changes when the places were worked out.
+    start_changes: u64,
+}
+
+fn place(index: QueueIndex, first: RequestId, waiting: &Waiting) -> Reverse<Place> {
+    let queue = &waiting.demand.queues[index];
+    let is_next_to_save_up = || {
+        let member = queue.member();
+        waiting.earmarks.saved_by(member).is_none()
+            && waiting.demand.first_in_line_of(member) == Some(index)
+    };
+    let backfills = waiting.earmarks.has_any_start()
+        && waiting.earmarks.count_of(first) == 0
+        && !is_next_to_save_up();
+    let duration = match backfills {
+        true => queue.duration().unwrap_or(Duration::MAX),
+        false => Duration::ZERO,
+    };
+    Reverse((Reverse(queue.priority()), duration, first, index))
+}
+
+impl Turns {
+    pub(super) fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    pub(super) fn push(&mut self, queue: QueueIndex, first: RequestId, waiting: &Waiting) {
+        if self.places.is_empty() {
+            self.start_changes = waiting.earmarks.start_changes;
+        }
+        self.places.push(place(queue, first, waiting));
+    }
+
+    pub(super) fn pop(&mut self, waiting: &Waiting) -> Option<QueueIndex> {
+        if self.start_changes != waiting.earmarks.start_changes {
+            self.start_changes = waiting.earmarks.start_changes;
+            let again = |Reverse((.., first, queue)): Reverse<Place>| place(queue, first, waiting);
+            self.places = self.places.drain().map(again).collect();
+        }
+        self.places.pop().map(|Reverse((.., queue))| queue)
+    }
+}
