@@ -64,6 +64,7 @@
 //! | G13 | A gang is offered whole or not at all, `accept_all` leaves tasks on all its agents or on none, and it is evicted whole |
 //! | G14 | Only preemptible tasks are evicted, by one of the rights or off an earmark that they borrowed, and only if a copy or a gang will then fit. Without new work, evictions stop |
 //! | G15 | A request that its agents and its limits could ever hold starts in the end, if tasks end and no higher standing or priority keeps coming |
+//! | G16 | A request starts no later than its earmark's start, while tasks keep to their durations, agents stay, and the earmark yields to nobody |
 //!
 //! # Features
 //! | Feature | What it adds |

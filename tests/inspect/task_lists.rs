@@ -346,3 +346,41 @@ fn jobs_on_several_nodes_or_wider_than_any_agent_are_gangs() {
         assert_eq!(listed.split_to_fit(&totals).tasks(), listed.tasks());
     }
 }
+
+#[test]
+fn a_time_limit_is_read_as_each_format_writes_it() {
+    let read = |text: &str| {
+        let options = TaskOptions {
+            requests: true,
+            ..TaskOptions::default()
+        };
+        let list = read_with(text, &[], options)?;
+        Ok::<_, String>(list.tasks()[0].time_limit().map(|limit| limit.as_secs()))
+    };
+    let sheet = |header: &str, cell: &str| format!("name,cpus,duration,{header}\nt,1,5,{cell}");
+    let sacct = |header: &str, cell: &str| {
+        format!("JobID|AllocTRES|Elapsed|{header}\n1|cpu=1|00:00:05|{cell}")
+    };
+    for (text, expected) in [
+        (sheet("time_limit", "90"), Some(90)),
+        (sheet("Time limit (h)", "2"), Some(7200)),
+        (sheet("time_limit", ""), None),
+        (sacct("Timelimit", "1-00:00:00"), Some(86_400)),
+        (sacct("Timelimit", "30:00"), Some(1800)),
+        (sacct("TimelimitRaw", "30"), Some(1800)),
+        (sacct("Timelimit", "UNLIMITED"), None),
+        (sacct("Timelimit", "Partition_Limit"), None),
+        (sacct("Timelimit", "00:00:00"), None),
+        ("1 0 0 5 1 -1 -1 1 -1 -1 1 1 -1 -1 -1 -1 -1 -1".into(), None),
+    ] {
+        assert_eq!(read(&text), Ok(expected), "{text}");
+    }
+    for (cell, cause) in [
+        ("0", "must be more than 0"),
+        ("4000d", "3,650 days"),
+        ("2024-05-17", "is a date"),
+    ] {
+        let error = read(&sheet("time_limit", cell)).unwrap_err();
+        assert!(error.contains("line 2") && error.contains(cause), "{error}");
+    }
+}

@@ -232,3 +232,21 @@ fn an_explanation_uses_the_names_of_the_scenario() {
         run.out
     );
 }
+
+#[test]
+fn an_expected_start_is_on_the_scenarios_clock_as_maintenance_is() {
+    let with = |expectation: &str| {
+        let wide = request("wide", r#""resources":"cpus:4","duration":600"#);
+        let lines = format!(
+            r#"{{"op":"set_unavailability","agent":"a3","start":500,"duration":100}}
+{wide}
+{{"op":"allocate","expect":[]}}
+{{"op":"explain","request":"wide"{expectation}}}"#
+        );
+        with_config(r#","save_up_after":0"#, &lines)
+    };
+    assert_eq!(last_line(&with(""))["expect_start"], 600.0);
+    with(r#","expect_start":600"#).assert_passed();
+    let wrong = with(r#","expect_start":599"#);
+    assert!(format!("{}{}", wrong.out, wrong.errors).contains("but it is 600 s"));
+}

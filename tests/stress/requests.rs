@@ -245,3 +245,32 @@ fn churn_stays_sound_with_gangs_evictions_and_shared_gpus() {
         assert!(number(&result, "stale_rejected") > 0.0, "{workload}");
     }
 }
+
+/// On 4 cpus, `1` has 2 for 1,000 s and `2` wants all. `3` would be out of its way in time, if it says so.
+#[test]
+fn a_time_limit_lets_a_short_job_backfill_and_the_true_run_time_does_not() {
+    let jobs = [
+        (1, 0, 1000, 2, 1000),
+        (2, 0, 100, 4, 100),
+        (3, 100, 50, 2, 900),
+    ];
+    let line = |(job, submit, run_time, cpus, limit)| {
+        format!(
+            "{job} {submit} 0 {run_time} {cpus} -1 -1 {cpus} {limit} -1 1 1 -1 -1 -1 -1 -1 -1\n"
+        )
+    };
+    let scratch = files("name,cpus,mem\nn,4,1024", &jobs.map(line).concat(), "");
+    for (flag, mean_wait, slowdown) in [("", 1000.0, 13.0), (" --column time_limit=", 2000.0, 33.0)]
+    {
+        let result = scratch.stress(&format!("{FILES} --requests{flag}"));
+        let tasks = &result["tasks"];
+        assert_eq!(
+            number(tasks, "mean_wait_seconds"),
+            mean_wait / 3.0,
+            "{flag}"
+        );
+        assert_eq!(number(tasks, "slowdown"), slowdown / 3.0, "{flag}");
+        assert_eq!(tasks["wait_seconds_of_widest"]["p95"], 1000.0);
+        assert_eq!(tasks["earmarked"]["cpus"]["peak"], 0.5);
+    }
+}
