@@ -255,17 +255,19 @@ fn dates_are_read_where_the_column_leaves_no_doubt() {
 }
 
 fn read_with(text: &str, flags: &[&str], options: TaskOptions<'_>) -> TaskList {
+    try_read_with(text, flags, options).unwrap()
+}
+
+fn try_read_with(text: &str, flags: &[&str], options: TaskOptions<'_>) -> Result<TaskList, String> {
     use clap::{Args, FromArgMatches};
 
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let command = Columns::augment_args(clap::Command::new("").no_binary_name(true));
     let columns = Columns::from_arg_matches(&command.get_matches_from(flags)).unwrap();
-    columns
-        .read(None, Some(file.path()), options)
-        .unwrap()
-        .1
-        .unwrap()
+    let read = columns.read(None, Some(file.path()), options);
+    read.map(|read| read.1.unwrap())
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -354,7 +356,7 @@ fn a_time_limit_is_read_as_each_format_writes_it() {
             requests: true,
             ..TaskOptions::default()
         };
-        let list = read_with(text, &[], options)?;
+        let list = try_read_with(text, &[], options)?;
         Ok::<_, String>(list.tasks()[0].time_limit().map(|limit| limit.as_secs()))
     };
     let sheet = |header: &str, cell: &str| format!("name,cpus,duration,{header}\nt,1,5,{cell}");

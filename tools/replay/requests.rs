@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::constraints::Groups;
 use super::error::Fault;
 use super::refusals::Ground;
-use super::values::Bag;
+use super::values::{self, Bag};
 use crate::framework_text::constraints;
 use apportion::{Allocator, Request, RequestId};
 
@@ -45,7 +45,7 @@ impl NewRequest {
             .with_preemptible(self.preemptible)
             .with_gang(self.gang);
         if let Some(seconds) = self.duration {
-            request = request.with_duration(super::values::duration("duration", seconds)?);
+            request = request.with_duration(values::duration("duration", seconds)?);
         }
         if let Some(attribute) = &self.same {
             request = request.with_same(attribute);

@@ -97,3 +97,27 @@ impl Trial {
         space
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_take_room_from_their_agent_and_cost_only_their_plain_part_in_quota() {
+        let room = |text: &str| Room {
+            bag: text.parse().unwrap(),
+            ..Room::default()
+        };
+        let [one, other] = [0, 1].map(AgentIndex);
+        let mut trial = Trial::default();
+        trial.place(one, room("cpus(web):2"));
+        trial.place(one, room("cpus:2"));
+        assert_eq!([trial.copies_on(one), trial.copies_on(other)], [2, 0]);
+        assert_eq!(
+            trial.left_of(one, room("cpus:3;cpus(web):2")),
+            room("cpus:1")
+        );
+        assert_eq!(trial.left_of(other, room("cpus:3")), room("cpus:3"));
+        assert_eq!(trial.plain.get("cpus"), 2000);
+    }
+}

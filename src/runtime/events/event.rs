@@ -66,7 +66,7 @@ impl Offer {
 
     /// The last time at which it can be accepted, if its tasks must end before an earmark's start or
     /// before maintenance.
-    pub fn launch_by(&self) -> Option<std::time::Instant> {
+    pub fn launch_by(&self) -> Option<Instant> {
         self.contents.as_ref()?.launch_by()
     }
 

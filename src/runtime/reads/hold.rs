@@ -1,6 +1,7 @@
 //! One hold, with names in place of its snapshot's integers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::agent::{FrameworkId, Held, HoldId, HoldKind, Rank, TaskStage, Usage};
 use crate::resources::{Resources, Role};
@@ -94,7 +95,7 @@ impl Hold {
     }
 
     /// The duration that its request or its usage declared.
-    pub fn duration(&self) -> Option<std::time::Duration> {
+    pub fn duration(&self) -> Option<Duration> {
         self.held.duration()
     }
 

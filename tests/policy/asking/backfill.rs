@@ -221,3 +221,30 @@ fn a_duration_of_zero_or_past_the_limit_is_refused_with_its_cause() {
         assert!(refused.to_string().contains(cause), "{refused}");
     }
 }
+
+#[test]
+fn a_far_start_gives_way_to_an_agent_that_turns_over() {
+    for (days, has_start) in [(1, true), (30, false)] {
+        let mut rig = Rig::new();
+        rig.running("a1", "cpus:4", [rig.ending("cpus:1", days * 86_400)]);
+        rig.running("a2", "cpus:4", [task("x", "cpus:2")]);
+        let wide = rig.ask(wants("wide", "cpus:4"));
+        rig.now += seconds(60);
+        rig.assert_offers(&[]);
+        assert_eq!(rig.expected_start(wide).is_some(), has_start);
+        assert_eq!(
+            rig.earmarked(),
+            amounts(if has_start { "cpus:3" } else { "cpus:2" })
+        );
+    }
+}
+
+#[test]
+fn a_higher_priority_takes_the_start_of_a_lower_one() {
+    let (mut rig, wide, _) = waiting();
+    let urgent = rig.ask(wants("wide", "cpus:10").with_priority(1));
+    rig.now += seconds(60);
+    rig.assert_offers(&[]);
+    assert_eq!(rig.expected_start(urgent), Some(rig.now + seconds(880)));
+    assert_eq!(rig.expected_start(wide), None);
+}

@@ -6,13 +6,16 @@ use super::plan_start::plan_start;
 use crate::agent::{AgentIndex, Origin};
 use crate::policy::placement::{Placer, Room};
 use crate::policy::requests::earmarks::PlannedStart;
-use crate::policy::requests::place::{Quote, place, widening};
+use crate::policy::requests::place::{Placement, Quote, place, widening};
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::policy::views::AgentView;
 
 /// A task that has run this long may be one that never ends, and is the likelier to the longer it runs.
 pub(crate) const LONG_RUNNING: Duration = Duration::from_secs(4 * 3600);
+
+/// A start that is further away than this is weighed against tasks without durations, which may end sooner.
+pub(crate) const FAR_START: Duration = Duration::from_secs(24 * 3600);
 
 /// A search first looks at this many of the nearest agents, and two more for each copy.
 const FIRST_AGENTS: usize = 32;
@@ -26,8 +29,8 @@ struct Wait {
     distance: u64,
 }
 
-/// Whether a request may save up on an agent, if need be in place of another. `waiting_since` decides that.
-fn is_available(turn: &Turn<'_>, agent: AgentIndex, waiting_since: Instant) -> bool {
+/// Whether a request may save up on an agent, if need be in place of another.
+fn is_available(turn: &Turn<'_>, agent: AgentIndex) -> bool {
     let other = turn
         .earmarks
         .saving_up_on(agent)
@@ -39,22 +42,18 @@ fn is_available(turn: &Turn<'_>, agent: AgentIndex, waiting_since: Instant) -> b
     // Priorities and standings can rank three requests in a circle, so rank alone does not count for
     // one that has lost an earmark.
     let outranks = rank.is_gt() && turn.entry.is_new_work;
-    outranks || rank.is_ge() && waiting_since < theirs.waiting_since
+    outranks || rank.is_ge() && turn.entry.since < theirs.waiting_since
 }
 
 /// The earliest start in the whole cluster. It takes the agents of other earmarks only if it must.
-pub(crate) fn with_start(
-    turn: &Turn<'_>,
-    placer: &Placer,
-    waiting_since: Instant,
-) -> Option<(Trial, PlannedStart)> {
+pub(crate) fn with_start(turn: &Turn<'_>, placer: &Placer) -> Option<(Trial, PlannedStart)> {
     let usable = turn
         .draft
         .views
         .iter()
         .filter(|view| turn.may_use_in_time(view));
     let mut available: Vec<AgentIndex> = usable.map(|view| view.index).collect();
-    available.retain(|&agent| is_available(turn, agent, waiting_since));
+    available.retain(|&agent| is_available(turn, agent));
     available.sort_by_cached_key(|&agent| placer.tie(agent));
     let untaken: Vec<AgentIndex> = available
         .iter()
@@ -69,14 +68,29 @@ pub(crate) fn with_start(
 }
 
 /// The agents of the whole cluster that are likely to come free first.
-pub(crate) fn without_start(
+pub(crate) fn without_start(turn: &Turn<'_>, placer: &Placer) -> Option<Trial> {
+    nearest(turn, placer, |_| true).map(|placement| placement.trial)
+}
+
+/// As that, if it can be done behind tasks that have no duration and have not run for long.
+pub(crate) fn behind_young_tasks(turn: &Turn<'_>, placer: &Placer) -> Option<Trial> {
+    let has_no_durations = |view: &AgentView| {
+        !is_taken(turn, view.index) && view.holds().all(|(_, held)| held.duration().is_none())
+    };
+    let placement = nearest(turn, placer, has_no_durations)?;
+    let (_, wait) = placement.cost;
+    (wait.age == 0).then_some(placement.trial)
+}
+
+/// A copy costs most on the agent of another earmark.
+fn nearest(
     turn: &Turn<'_>,
     placer: &Placer,
-    waiting_since: Instant,
-) -> Option<Trial> {
+    counts: impl Fn(&AgentView) -> bool,
+) -> Option<Placement<(bool, Wait)>> {
     let draft = turn.draft;
     let is_available =
-        |view: &&AgentView| turn.may_use(view) && is_available(turn, view.index, waiting_since);
+        |view: &&AgentView| turn.may_use(view) && is_available(turn, view.index) && counts(view);
     let by_distance = |view: &AgentView| {
         let distance = turn
             .shape
@@ -102,24 +116,14 @@ pub(crate) fn without_start(
         nearest[..count].sort_unstable();
         let agents: Vec<AgentIndex> = nearest[..count].iter().map(|&(.., agent)| agent).collect();
         let quote = |trial: &mut Trial, agent| {
-            let Quote {
-                cost,
-                room,
-                device,
-                victims,
-            } = quote(turn, trial, agent, None)?;
-            Some(Quote {
-                cost: (is_taken(turn, agent), cost),
-                room,
-                device,
-                victims,
-            })
+            let Quote { cost, room, .. } = quote(turn, trial, agent, None)?;
+            Quote::of_room(turn, room, (is_taken(turn, agent), cost))
         };
         let placement = place(turn, &agents, &Trial::default(), quote).ok();
         let is_good = placement
             .as_ref()
             .is_some_and(|placement| placement.cost.1.age == 0);
-        (is_good || count == nearest.len()).then(|| placement.map(|placement| placement.trial))
+        (is_good || count == nearest.len()).then_some(placement)
     })
 }
 

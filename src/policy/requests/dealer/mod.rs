@@ -6,7 +6,9 @@
 
 mod evicting;
 mod granting;
+mod in_line;
 mod moving;
+mod reviewing;
 mod saving_up;
 mod turns;
 
@@ -199,10 +201,10 @@ impl<'r> Dealer<'r> {
         let turns = self
             .turns
             .get_or_insert_with(queue.member(), Turns::default);
-        turns.push(index, first, self.waiting);
-        if turns.len() == 1 {
+        if turns.is_empty() {
             draft.count_requesting(queue.member(), Sign::Plus);
         }
+        turns.push(index, first, self.waiting);
     }
 
     /// Gives one turn, and returns false if there was nobody to give it to.
@@ -248,7 +250,7 @@ impl<'r> Dealer<'r> {
                 next = Some(queue);
             }
         }
-        if turns.len() == 0 {
+        if turns.is_empty() {
             draft.count_requesting(member, Sign::Minus);
         }
         *self.turns.get_mut(member)? = turns;

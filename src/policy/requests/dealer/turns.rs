@@ -38,8 +38,8 @@ fn place(index: QueueIndex, first: RequestId, waiting: &Waiting) -> Reverse<Plac
 }
 
 impl Turns {
-    pub(super) fn len(&self) -> usize {
-        self.places.len()
+    pub(super) fn is_empty(&self) -> bool {
+        self.places.is_empty()
     }
 
     pub(super) fn push(&mut self, queue: QueueIndex, first: RequestId, waiting: &Waiting) {

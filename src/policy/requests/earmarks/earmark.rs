@@ -55,7 +55,7 @@ pub(crate) struct SavingUp {
     pub(crate) start: Option<PlannedStart>,
     pub(crate) shortage: Shortage,
     pub(crate) made: Instant,
-    /// Since when its request had waited then.
+    /// Its request's place in line.
     pub(crate) waiting_since: Instant,
     /// When to look again for agents that would come free sooner.
     pub(crate) review_at: Option<Instant>,

@@ -31,3 +31,25 @@ impl Idle {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_counts_once_and_as_it_was_last_measured() {
+        let bag: Resources = "cpus:1;cpus(web):2".parse().unwrap();
+        let mut idle = Idle::default();
+        for (kept, is_on_budget, expected) in [
+            (Some(&bag), true, [1000, 3000]),
+            (Some(&bag), false, [1000, 0]),
+            (None, true, [0, 0]),
+        ] {
+            idle.set(AgentIndex(7), kept, is_on_budget);
+            assert_eq!(
+                [idle.plain.get("cpus"), idle.on_budget.get("cpus")],
+                expected
+            );
+        }
+    }
+}

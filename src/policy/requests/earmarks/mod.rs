@@ -73,10 +73,6 @@ impl Earmarks {
         self.by_agent.contains_key(&agent)
     }
 
-    pub(super) fn get(&self, id: EarmarkId) -> Option<&Earmark> {
-        self.all.get(&id)
-    }
-
     /// Oldest first.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Earmark> {
         self.all.values()

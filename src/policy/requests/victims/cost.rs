@@ -239,3 +239,34 @@ impl Victims<'_> {
         self.share(side, &Tally::default(), &wanted)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn standing_counts_before_share_and_share_before_priority_and_the_number_of_tasks() {
+        let cost = |standing, share: f64, level, tasks| Cost {
+            rank: VictimRank {
+                kind: Kind::Task,
+                standing,
+                share: Reverse(share.to_bits()),
+                level,
+            },
+            tasks,
+            youngest: Reverse(None),
+        };
+        let cheapest_first = [
+            cost(Standing::Borrowing, 0.9, 0, 1),
+            cost(Standing::Borrowing, 0.9, 0, 9),
+            cost(Standing::Borrowing, 0.9, 1, 1),
+            cost(Standing::Borrowing, 0.1, 0, 1),
+            cost(Standing::PartlyGuaranteed, 0.9, 0, 1),
+        ];
+        assert!(cheapest_first.is_sorted_by(|one, other| one < other));
+        assert_eq!(
+            cheapest_first[1].plus(cheapest_first[2]),
+            cost(Standing::Borrowing, 0.9, 1, 10)
+        );
+    }
+}
