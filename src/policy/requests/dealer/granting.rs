@@ -31,8 +31,8 @@ impl Dealer<'_> {
         let demand = &mut self.waiting.demand;
         demand.entries[id].dealt += u64::from(terms.request.at_once());
         // With durations, the like requests would only lose their place in line to a younger one.
-        if start.own.is_none() && terms.request.duration().is_none() {
-            demand.queues[demand.entries[id].queue].served_at = Some(draft.now);
+        if terms.request.duration().is_none() {
+            demand.note_served(id, draft.now);
         }
         if let Some(own) = start.own {
             let earmark = self.end_earmark(own, draft);

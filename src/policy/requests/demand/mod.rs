@@ -279,6 +279,26 @@ impl Demand {
             .park(index, (queue.key.shape, queue.extent), blocked, until);
     }
 
+    /// Begins the wait anew for a request, and for those like it.
+    #[inline]
+    pub(super) fn note_served(&mut self, id: RequestId, now: Instant) {
+        let queue = &mut self.queues[self.entries[id].queue];
+        queue.served_at = Some(now);
+        if queue.key.only.is_none() {
+            return;
+        }
+        let like_it = QueueKey {
+            only: None,
+            ..queue.key.clone()
+        };
+        if let Some(&index) = self.by_key.get(&like_it) {
+            self.queues[index].served_at = Some(now);
+            if self.queues[index].in_line.is_some() {
+                self.parked.wake(index);
+            }
+        }
+    }
+
     /// Since when neither a request nor one like it has been served.
     pub(super) fn waiting_since(&self, id: RequestId) -> Instant {
         let entry = &self.entries[id];
