@@ -3,6 +3,7 @@
 use super::{Dealer, Wait};
 use crate::agent::RequestId;
 use crate::policy::draft::Draft;
+use crate::policy::requests::Waiting;
 use crate::policy::requests::demand::Shortage;
 use crate::policy::requests::earmarks::Earmark;
 use crate::resources::Amounts;
@@ -11,20 +12,24 @@ use crate::resources::Amounts;
 /// those on the budget.
 const PARTS: i128 = 10;
 
-/// Nor while this many save up room. Guaranteed work may go on to twice as many.
+/// An earmark passes an older request in line only while all want at most one part in this many. More
+/// would leave that one only late starts.
+const PARTS_OUT_OF_TURN: i128 = 2;
+
+/// At most this many save up room. Guaranteed work may go on to twice as many.
 pub(super) const MOST_EARMARKS: usize = 512;
 
 impl Dealer<'_> {
-    /// Whether another earmark for a request would take what is `saved` past its part of the cluster.
+    /// Whether another earmark for a request would take what is `saved` past one of this many `parts` of the cluster.
     /// The first never does.
-    fn is_too_much(&self, saved: &Amounts, id: RequestId, draft: &Draft<'_>) -> bool {
+    fn is_too_much(&self, saved: &Amounts, parts: i128, id: RequestId, draft: &Draft<'_>) -> bool {
         let demand = &self.waiting.demand;
         let entry = &demand.entries[id];
         let wanted = Amounts::of(&demand.shape(entry.queue).scalars)
             .times(entry.state.terms.request.at_once());
         let is_past = |(name, wanted)| {
             saved.get(name) > 0
-                && (saved.get(name) + wanted) * PARTS > draft.books.total().get(name)
+                && (saved.get(name) + wanted) * parts > draft.books.total().get(name)
         };
         wanted.iter().any(is_past)
     }
@@ -39,7 +44,7 @@ impl Dealer<'_> {
         let has_enough = || {
             earmarks
                 .saved_by(member)
-                .is_some_and(|saved| self.is_too_much(saved, id, draft))
+                .is_some_and(|saved| self.is_too_much(saved, PARTS, id, draft))
         };
         let is_no_lower = |earmark: &Earmark| {
             earmark.terms.holder == terms.holder
@@ -52,9 +57,19 @@ impl Dealer<'_> {
         !(has_enough() && earmarks.short_of(Shortage::Room).any(is_no_lower))
     }
 
-    /// An earmark with a start needs no budget, so it does not wait for other members.
+    /// An earmark with a start needs no budget, so it need not wait for other members.
     pub(super) fn may_save_up_with_start(&self, id: RequestId, draft: &Draft<'_>) -> bool {
-        self.waiting.supply.has_durations && self.is_members_turn(id, draft)
+        let Waiting {
+            demand,
+            supply,
+            earmarks,
+            ..
+        } = &*self.waiting;
+        if !supply.has_durations || !self.is_members_turn(id, draft) {
+            return false;
+        }
+        let is_oldest = demand.first_in_line(Shortage::Room) == Some(demand.entries[id].queue);
+        is_oldest || !self.is_too_much(&earmarks.saved, PARTS_OUT_OF_TURN, id, draft)
     }
 
     /// Whether a request is first in its line, and there is place for another earmark without a start.
@@ -70,7 +85,8 @@ impl Dealer<'_> {
         let is_full = match shortage {
             Shortage::Quota(_) => earmarks.count_short_of(shortage) > 0,
             Shortage::Room => {
-                !self.is_members_turn(id, draft) || self.is_too_much(&earmarks.on_budget, id, draft)
+                !self.is_members_turn(id, draft)
+                    || self.is_too_much(&earmarks.on_budget, PARTS, id, draft)
             }
         };
         if is_full || demand.first_in_line(shortage) != Some(queue) {

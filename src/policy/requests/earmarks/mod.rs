@@ -39,7 +39,8 @@ pub(crate) struct Earmarks {
     next_number: u64,
     /// What those that save up room on the budget want together.
     pub(super) on_budget: Amounts,
-    /// What each member saves up, guaranteed work aside.
+    /// What all save up, and each member, guaranteed work aside.
+    pub(super) saved: Amounts,
     saved_by_member: HashMap<MemberIndex, Amounts>,
     with_start: usize,
     /// Counts the times that one with a start has begun or ended.
@@ -306,6 +307,7 @@ impl Earmarks {
         for site in earmark.sites.values() {
             wanted.add_bag(&site.wanted.bag, sign, |_| true);
         }
+        self.saved += &wanted;
         if is_on_budget(earmark) {
             self.on_budget += &wanted;
         }
