@@ -1,5 +1,7 @@
 //! The tasks that a round evicts, and the unanswered offers that it takes back.
 
+use std::time::Duration;
+
 use super::Draft;
 use crate::agent::{AgentIndex, Held, HoldId, MemberIndex, OfferKey, Offered};
 use crate::policy::books::Granted;
@@ -67,11 +69,16 @@ impl<'a> Draft<'a> {
         view.profile.hold_id(serial)
     }
 
-    /// The serial numbers of an agent's tasks that this round or an earlier one has evicted.
-    pub(crate) fn being_evicted_on(&self, agent: AgentIndex) -> impl Iterator<Item = u64> {
+    /// The serial numbers of an agent's tasks that this round has evicted, or an earlier one less than `patience` ago.
+    pub(crate) fn being_evicted_on(
+        &self,
+        agent: AgentIndex,
+        patience: Duration,
+    ) -> impl Iterator<Item = u64> {
         let view = &self.views[agent];
         let victims = view.holds().filter(move |&(serial, held)| {
-            view.being_evicted_for(held, self.now).is_some()
+            let waited = view.being_evicted_for(held, self.now);
+            waited.is_some_and(|waited| waited < patience)
                 || self.evicted.contains(&(agent, serial))
         });
         victims.map(|(serial, _)| serial)

@@ -118,7 +118,9 @@ impl Dealer<'_> {
                 profile: Arc::clone(&draft.views[agent].profile),
                 copies: placed.each.len() as u32,
                 wanted: placed.together,
-                awaited: draft.being_evicted_on(agent).collect(),
+                awaited: draft
+                    .being_evicted_on(agent, self.waiting.settings.patience())
+                    .collect(),
                 ending: Room::default(),
             };
             sites.insert(agent, site);

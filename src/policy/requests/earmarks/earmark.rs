@@ -27,9 +27,9 @@ pub(crate) struct Site {
     pub(crate) profile: Arc<Profile>,
     pub(crate) copies: u32,
     pub(crate) wanted: Room,
-    /// The tasks here that were being evicted when it was made, by their serial numbers.
+    /// The victims here that were counted on when it was made, by their serial numbers.
     pub(crate) awaited: Vec<u64>,
-    /// What is expected to come free here by the earmark's start. So much need not be kept idle.
+    /// The part of `wanted` that is expected to come free by the earmark's start, and so need not be kept idle.
     pub(crate) ending: Room,
 }
 

@@ -325,7 +325,7 @@ impl Earmarks {
             .get_mut(&id)
             .and_then(|earmark| earmark.sites.get_mut(&agent))
         {
-            site.ending = ending;
+            site.ending = ending.within(&site.wanted);
         }
     }
 
