@@ -223,3 +223,24 @@ impl DerefMut for Locked<'_> {
         &mut self.guarded
     }
 }
+
+#[cfg(test)]
+impl Allocator {
+    /// Begins a round, and hands its planner and an empty draft to a unit test. Nothing is committed.
+    pub(crate) fn with_planner<Out>(
+        &self,
+        now: std::time::Instant,
+        test: impl FnOnce(
+            &mut crate::policy::requests::Requests,
+            &mut crate::policy::draft::Draft<'_>,
+        ) -> Out,
+    ) -> Out {
+        let ledger = &mut self.lock_current("test").ledger;
+        let work = ledger.begin_round(&self.shared, now);
+        let (inputs, requests) = ledger.for_planning(&self.shared.config, work, now);
+        test(
+            requests,
+            &mut crate::policy::draft::Draft::new(inputs.books, inputs.views, now),
+        )
+    }
+}

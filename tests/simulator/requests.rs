@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use crate::bags::bag;
-use crate::books::{Books, OfferBook, device_loads};
+use crate::books::{Books, device_loads};
 use crate::timing::some_duration;
 use crate::world::{Plant, World};
 
@@ -220,16 +220,9 @@ impl World {
 
     /// For a round that no call has interrupted.
     pub(crate) fn check_gangs_are_whole(&self) {
-        // A round ends the offers that are past their `launch_by`. The gang's claims, which can no
-        // longer be committed either, end in the next round.
-        let is_late_claim = |offer: &OfferBook| {
-            offer.claimed && offer.launch_by.is_some_and(|latest| latest < self.now)
-        };
         for (id, book) in self.books.due() {
-            let offers = self.books.offers.values();
-            let mut own = offers.filter(|offer| offer.request == Some(id));
             assert!(
-                !self.books.is_broken(id) || own.all(is_late_claim),
+                !self.books.is_broken(id),
                 "G13: only some of {book:?} is offered"
             );
         }

@@ -47,6 +47,7 @@ impl World {
             self.note("timeout", ended.len());
         }
         self.end_orphaned_offers();
+        self.end_late_offers();
         let allowance = self.books.quotas.iter().filter_map(|(role, quota)| {
             let limit = quota.limits().get("cpus")?;
             Some((
@@ -62,6 +63,15 @@ impl World {
             interrupted: false,
         });
         self.books.reset_in_round.clear();
+    }
+
+    /// That can break a gang.
+    fn end_late_offers(&mut self) {
+        let now = self.now;
+        let is_late = |offer: &OfferBook| offer.launch_by.is_some_and(|latest| latest < now);
+        let ended = self.books.end(|_, offer| !offer.claimed && is_late(offer));
+        self.note("offer late", ended.len());
+        self.end_orphaned_offers();
     }
 
     pub(crate) fn interrupt_round(&mut self) {
@@ -121,7 +131,7 @@ impl World {
         }
     }
 
-    /// Only a request may take an offer, and only one that has gone unanswered for long enough, or too long to be launched.
+    /// Only a request may take an offer, and only one that has gone unanswered for long enough.
     fn book_taken_offers(&mut self) {
         let (surviving, running) = (self.surviving_offers(), self.round.as_mut().unwrap());
         let preemptible = self
@@ -139,8 +149,7 @@ impl World {
             };
             let is_unanswered =
                 offer.made + wait.max(Duration::from_secs(1)) <= self.now && !offer.claimed;
-            let is_late = offer.launch_by.is_some_and(|latest| latest < self.now) && !offer.claimed;
-            !surviving.contains(id) && (is_unanswered || is_late) && !running.due.is_empty()
+            !surviving.contains(id) && is_unanswered && !running.due.is_empty()
         };
         for (_, offer) in self
             .books

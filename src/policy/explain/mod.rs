@@ -5,6 +5,7 @@
 //! an offer does it look at who comes first: at the waiting requests, and at a rehearsal of the next
 //! round's open offers.
 
+mod cause;
 mod open_offers;
 mod requests;
 mod rivals;

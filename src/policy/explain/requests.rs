@@ -15,10 +15,10 @@ use crate::policy::views::AgentView;
 use crate::resources::{Amounts, Role, Scalar};
 
 pub(crate) struct OneRequest<'d> {
-    diagnosis: &'d Diagnosis<'d>,
-    turn: Turn<'d>,
+    pub(super) diagnosis: &'d Diagnosis<'d>,
+    pub(super) turn: Turn<'d>,
     agents: &'d [&'d AgentView],
-    victims: Vec<HoldId>,
+    pub(super) victims: Vec<HoldId>,
     /// How many of a gang's copies fit together now, and how many would on idle agents if that is too few.
     fitting_now: OnceCell<u32>,
     fitting_when_idle: OnceCell<Option<u32>>,
@@ -90,15 +90,22 @@ impl<'d> OneRequest<'d> {
         owner
     }
 
-    /// The causes that would last longest come first, so that a passing one does not hide them.
     pub(crate) fn reason(&self, agent: &AgentView) -> Reason {
+        let obstacle = self
+            .obstacle(agent)
+            .or_else(|| self.why_gang_is_incomplete());
+        obstacle.unwrap_or_else(|| self.who_comes_first(agent))
+    }
+
+    /// What keeps a copy off an agent. The causes that would last longest come first, so that a passing one does not hide them.
+    pub(super) fn obstacle(&self, agent: &AgentView) -> Option<Reason> {
         let turn = &self.turn;
         let is_all_out = turn.entry.waiting() < turn.at_once();
         if is_all_out && let Some(offered) = self.diagnosis.offered(self.own_offers(agent)) {
-            return offered;
+            return Some(offered);
         }
         if let Some(reason) = self.why_never(agent) {
-            return reason;
+            return Some(reason);
         }
         let mut unused = Room::free_on(agent);
         agent
@@ -117,42 +124,46 @@ impl<'d> OneRequest<'d> {
                 .shape
                 .would_spend_a_reservation(&Room::all_of(agent), &turn.member.role)
         {
-            return self.stopped_by(bound, &plain);
+            return Some(self.stopped_by(bound, &plain));
         }
         let now = turn.draft.now;
         let clear_at = turn.clear_of_maintenance(agent, now);
         if clear_at != Some(now) {
-            return Reason::Maintenance {
+            return Some(Reason::Maintenance {
                 ends_in: clear_at.map(|at| at - now),
-            };
+            });
         }
         if let Some(until) = turn.declined_until(agent) {
-            return Reason::Filtered {
+            return Some(Reason::Filtered {
                 remaining: until - turn.draft.now,
-            };
+            });
         }
         let is_evicting_here = turn
             .earmarks
             .on(agent.index)
             .any(|earmark| earmark.request() == turn.id() && earmark.is_for_eviction());
         if is_evicting_here && !self.victims.is_empty() {
-            return Reason::Evicting {
-                tasks: self.victims.clone(),
-            };
+            return Some(self.evicting());
         }
         let free = Room::free_on(agent);
         if !is_all_out && let Some(reason) = self.why_not_within_quota(&plain, turn.fits(&free)) {
-            return reason;
+            return Some(reason);
         }
         if let Some(reason) = self.why_no_room(agent, &free, &unused) {
-            return reason;
+            return Some(reason);
         }
         if is_all_out {
             let agents = turn.member.agents().map(|agent| &turn.draft.views[agent]);
             let offers = agents.flat_map(|agent| self.own_offers(agent));
-            return self.diagnosis.offered(offers).unwrap_or(Reason::NextRound);
+            return Some(self.diagnosis.offered(offers).unwrap_or(Reason::NextRound));
         }
-        self.why_not_where_it_fits(agent)
+        None
+    }
+
+    pub(super) fn evicting(&self) -> Reason {
+        Reason::Evicting {
+            tasks: self.victims.clone(),
+        }
     }
 
     fn own_offers<'v>(&self, agent: &'v AgentView) -> impl Iterator<Item = &'v Offered> + use<'v> {
@@ -212,11 +223,19 @@ impl<'d> OneRequest<'d> {
 
     /// On a full cluster there is no headroom either, but tasks are then the better reason.
     fn why_not_within_quota(&self, plain: &Amounts, has_room: bool) -> Option<Reason> {
+        let bound = self.turn.check_quota_now(plain).err()?.bound;
+        (has_room || bound != Bound::Headroom).then(|| self.who_has_the_quota(bound, plain))
+    }
+
+    /// As that, for the bound that a turn has recorded.
+    pub(super) fn quota_cause(&self, bound: Bound) -> Option<Reason> {
+        let has_room = || self.diagnosis.requests.may_have_room(&self.turn);
+        (bound != Bound::Headroom || has_room())
+            .then(|| self.who_has_the_quota(bound, &self.turn.plain()))
+    }
+
+    fn who_has_the_quota(&self, bound: Bound, plain: &Amounts) -> Reason {
         let turn = &self.turn;
-        let bound = turn.check_quota_now(plain).err()?.bound;
-        if bound == Bound::Headroom && !has_room {
-            return None;
-        }
         let keeps_the_quota = |earmark: &&Earmark| {
             let mut accounts = turn
                 .draft
@@ -230,9 +249,9 @@ impl<'d> OneRequest<'d> {
         if turn.check_quota_in_use(plain).is_ok()
             && let Some(earmark) = turn.earmarks.iter().find(keeps_the_quota)
         {
-            return Some(self.diagnosis.earmarked(earmark));
+            return self.diagnosis.earmarked(earmark);
         }
-        Some(self.stopped_by(bound, plain))
+        self.stopped_by(bound, plain)
     }
 
     /// `unused` is what is free together with all offers.
@@ -267,15 +286,17 @@ impl<'d> OneRequest<'d> {
         }
     }
 
-    fn why_not_where_it_fits(&self, agent: &AgentView) -> Reason {
-        let turn = &self.turn;
-        let wanted = turn.at_once();
-        if wanted > 1 {
-            let fits = *self.fitting_now.get_or_init(|| turn.fitting_now());
-            if fits < wanted {
-                return Reason::GangIncomplete { fits, wanted };
-            }
+    pub(super) fn why_gang_is_incomplete(&self) -> Option<Reason> {
+        let wanted = self.turn.at_once();
+        if wanted == 1 {
+            return None;
         }
+        let fits = *self.fitting_now.get_or_init(|| self.turn.fitting_now());
+        (fits < wanted).then_some(Reason::GangIncomplete { fits, wanted })
+    }
+
+    fn who_comes_first(&self, agent: &AgentView) -> Reason {
+        let turn = &self.turn;
         let is_ahead = |rival: &Turn<'_>| place_in_order(rival) < place_in_order(turn);
         let rivals = self
             .rivals

@@ -290,6 +290,13 @@ impl Placer {
         self.unreserved.may_have(wanted)
     }
 
+    /// As that, but it looks for an agent whose extent covers `wanted`.
+    pub(crate) fn has_room_for(&self, wanted: &Extent) -> bool {
+        self.unreserved
+            .search(wanted, ControlFlow::Break)
+            .is_break()
+    }
+
     /// As [`Self::search`], in the order of `least_stranded`, which also picks the device.
     pub(crate) fn search_least_stranded<T>(
         &mut self,

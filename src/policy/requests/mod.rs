@@ -19,6 +19,8 @@ mod actions;
 mod dealer;
 mod demand;
 mod earmarks;
+#[cfg(test)]
+mod fixture;
 mod grants;
 mod maintenance;
 mod obstacles;
@@ -34,6 +36,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use self::dealer::Dealer;
+pub(crate) use self::demand::Blocked;
 use self::demand::{Change, Demand, Entry, Shortage};
 pub(crate) use self::earmarks::{Earmark, Earmarks};
 pub(crate) use self::maintenance::WallClock;
@@ -51,7 +54,7 @@ use crate::framework::RequestState;
 use crate::index::{BitSet, indices};
 use crate::resources::Sign;
 
-/// What the next round has to do to the snapshots, for requests that have ended or gangs that have broken.
+/// What the next round has to do to the snapshots, for requests that have ended, broken gangs and late offers.
 #[derive(Debug, Default)]
 pub(crate) struct Endings {
     /// Their slots are to be emptied.
@@ -157,7 +160,20 @@ impl Requests {
         self.waiting.count_in(draft);
     }
 
-    pub(crate) fn take_endings(&mut self) -> Endings {
+    /// An offer that is past its `launch_by` is among them. It can no longer be accepted, and would only be in the way.
+    pub(crate) fn take_endings(&mut self, now: Instant) -> Endings {
+        let Demand {
+            entries,
+            late_offers,
+            ..
+        } = &mut self.waiting.demand;
+        let has_offers = |id| entries.get(id).is_some_and(|entry| entry.out() > 0);
+        for id in late_offers.take_due(now, has_offers) {
+            let member = entries[id].state.terms.holder.member;
+            self.endings
+                .to_rescind
+                .push((member, id, RescindCause::Taken));
+        }
         std::mem::take(&mut self.endings)
     }
 
@@ -402,6 +418,7 @@ impl Requests {
         }
         let timers = [
             demand.parked.next_timer(),
+            demand.late_offers.next(),
             supply.next_deadline(),
             self.indexes.next_due(),
         ];

@@ -43,9 +43,21 @@ impl Requests {
             .filter_map(|(_, queue)| queue.first())
     }
 
+    /// The reason that the last turn of a request's queue recorded, unless a new first request has yet to have one.
+    pub(crate) fn recorded_reason(&self, turn: &Turn<'_>) -> Option<Blocked> {
+        self.waiting.demand.parked.reason(turn.entry.queue)
+    }
+
+    /// False if no agent had room for a copy when the last round ended.
+    pub(crate) fn may_have_room(&self, turn: &Turn<'_>) -> bool {
+        self.indexes
+            .free
+            .has_room_for(&Extent::of_shape(turn.shape))
+    }
+
     /// How many copies would fit together on idle agents, if that is fewer than the request needs.
     pub(crate) fn fitting_when_idle(&self, turn: &Turn<'_>) -> Option<u32> {
-        match self.waiting.demand.parked.reason(turn.entry.queue) {
+        match self.recorded_reason(turn) {
             Some(Blocked::Never { fits }) if self.redescribed.is_empty() => Some(fits),
             _ => fitting_when_idle(turn).0,
         }

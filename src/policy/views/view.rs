@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::changes::Changes;
 use crate::agent::{
     AgentIndex, AgentState, DeviceAmounts, Filter, Filters, Held, HoldId, Holdings, MemberIndex,
-    Offered, Profile, RescindCause, TaskStage, Unavailability,
+    Offered, Profile, RescindCause, Status, TaskStage, Unavailability,
 };
 use crate::limits::MAX_OFFERS_PER_AGENT;
 use crate::policy::matching::rules::{Admission, AgentFacts};
@@ -74,6 +74,10 @@ impl AgentView {
             facts: AgentFacts::of(&agent.profile, admission),
             adopted_at: None,
         }
+    }
+
+    pub(crate) fn is_registered(&self) -> bool {
+        self.profile.status != Status::Removed
     }
 
     /// Its holds, each with its serial number.

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::agents::agent_name;
-use crate::agent::{AgentId, FrameworkId, RequestId, Status};
+use crate::agent::{AgentId, FrameworkId, RequestId};
 use crate::framework::FrameworkStatus;
 use crate::policy::Reason;
 use crate::policy::explain::{Diagnosis, OneRequest, OpenOffers};
-use crate::policy::members::Member;
 use crate::policy::views::{AgentView, Views};
 use crate::resources::Role;
 use crate::runtime::allocator::{Allocator, Guarded};
@@ -82,11 +81,13 @@ impl Finding {
 }
 
 /// Why a framework or a request is or is not about to get offers.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Explanation {
     /// Each agent is counted under one reason. The reason with the most agents comes first.
     pub findings: Vec<Finding>,
+    /// One reason for the whole cluster: that which the last round recorded when it could not serve a request.
+    pub cause: Option<Reason>,
     /// When a request's next copy, or its gang, starts at the latest. It is known once the request has an
     /// earmark behind tasks that all have durations, and holds while they keep to those (G16).
     pub expected_start: Option<Instant>,
@@ -141,30 +142,30 @@ impl Allocator {
                 .then_some(Reason::Suppressed),
             _ => Some(Reason::Inactive),
         };
-        diagnose(
+        let agents = Agents::of(shared, agent)?;
+        Ok(diagnose(
             shared,
             &mut locked,
-            agent,
+            agents,
             everywhere,
             now,
             |diagnosis, agents| {
-                let members = ids
-                    .iter()
-                    .map(|&id| &diagnosis.members()[id])
-                    .filter(|member| member.wants_offers);
-                let offers = OpenOffers::new(diagnosis, members, agents);
-                Some(summarize(agents.iter().filter_map(|&view| {
-                    offers
-                        .reason(view)
-                        .map(|(reason, role)| (view, reason, Some(role)))
-                })))
+                let members = ids.iter().map(|&id| &diagnosis.members()[id]);
+                let offers = OpenOffers::new(
+                    diagnosis,
+                    members.filter(|member| member.wants_offers),
+                    agents,
+                );
+                let reasons = agents.iter().filter_map(|&view| {
+                    let (reason, role) = offers.reason(view)?;
+                    Some((view, reason, Some(role)))
+                });
+                Explanation {
+                    findings: summarize(reasons),
+                    ..Explanation::default()
+                }
             },
-        )
-        .map(Option::unwrap_or_default)
-        .map(|findings| Explanation {
-            findings,
-            expected_start: None,
-        })
+        ))
     }
 
     /// Says what stands between a request and one agent, or with `None` each agent. It waits and
@@ -180,94 +181,118 @@ impl Allocator {
         agent: Option<AgentId>,
         now: Instant,
     ) -> Result<Explanation, ExplainError> {
-        let (mut locked, ended) = (
-            self.lock_current("explain_request"),
-            ExplainError::UnknownRequest(request),
-        );
-        let holder = locked
+        self.diagnose_request(request, Agents::of(&self.shared, agent)?, now)
+    }
+
+    /// As [`Self::explain_request`], with the `cause` and the `expected_start` but no findings. So it reads
+    /// only a few agents, unless the request is a gang or no agent could hold it.
+    ///
+    /// # Errors
+    /// If the request has ended.
+    pub fn explain_briefly(
+        &self,
+        request: RequestId,
+        now: Instant,
+    ) -> Result<Explanation, ExplainError> {
+        self.diagnose_request(request, Agents::None, now)
+    }
+
+    fn diagnose_request(
+        &self,
+        id: RequestId,
+        agents: Agents,
+        now: Instant,
+    ) -> Result<Explanation, ExplainError> {
+        let mut locked = self.lock_current("explain_request");
+        let entry = locked
             .ledger
             .requests()
-            .get(request)
-            .ok_or(ended.clone())?
-            .state
-            .terms
-            .holder;
-        let Member {
-            is_active, role, ..
-        } = &locked.ledger.books().members()[holder.member.index];
-        let (everywhere, role) = ((!is_active).then_some(Reason::Inactive), role.clone());
-        let mut expected_start = None;
-        let findings = diagnose(
+            .get(id)
+            .ok_or(ExplainError::UnknownRequest(id))?;
+        let member = &locked.ledger.books().members()[entry.state.terms.holder.member.index];
+        let everywhere = (!member.is_active).then_some(Reason::Inactive);
+        let role = member.role.clone();
+        Ok(diagnose(
             &self.shared,
             &mut locked,
-            agent,
+            agents,
             everywhere,
             now,
             |diagnosis, agents| {
-                let request = OneRequest::new(diagnosis, request, agents)?;
-                expected_start = request.expected_start();
-                Some(summarize(
-                    agents
-                        .iter()
-                        .map(|&view| (view, request.reason(view), Some(&role))),
-                ))
+                let request =
+                    OneRequest::new(diagnosis, id, agents).expect("the ledger has the request");
+                let reasons = agents
+                    .iter()
+                    .map(|&view| (view, request.reason(view), Some(&role)));
+                Explanation {
+                    findings: summarize(reasons),
+                    cause: request.cause(),
+                    expected_start: request.expected_start(),
+                }
             },
-        );
-        Ok(Explanation {
-            findings: findings?.ok_or(ended)?,
-            expected_start,
-        })
+        ))
     }
 }
 
-/// Asks `find` about one agent or all, unless rounds are halted or one reason holds `everywhere`.
+/// The agents that a question is about.
+#[derive(Debug, Clone, Copy)]
+enum Agents {
+    None,
+    One(AgentId),
+    All,
+}
+
+impl Agents {
+    fn of(shared: &Shared, agent: Option<AgentId>) -> Result<Self, ExplainError> {
+        let Some(agent) = agent else {
+            return Ok(Self::All);
+        };
+        agent_name(shared, agent).map_err(|_| ExplainError::UnknownAgent(agent))?;
+        Ok(Self::One(agent))
+    }
+
+    fn select(self, views: &Views) -> Vec<&AgentView> {
+        let mut agents = match self {
+            Self::None => Vec::new(),
+            Self::One(agent) => vec![&views[agent.index()]],
+            Self::All => views.iter().collect(),
+        };
+        agents.retain(|view| view.is_registered());
+        agents
+    }
+}
+
+/// Asks `explain`, unless rounds are halted or one reason holds `everywhere`.
 fn diagnose(
     shared: &Shared,
     locked: &mut Guarded,
-    agent: Option<AgentId>,
+    agents: Agents,
     everywhere: Option<Reason>,
     now: Instant,
-    find: impl for<'d> FnOnce(&'d Diagnosis<'d>, &'d [&'d AgentView]) -> Option<Vec<Finding>>,
-) -> Result<Option<Vec<Finding>>, ExplainError> {
-    if let Some(agent) = agent {
-        agent_name(shared, agent).map_err(|_| ExplainError::UnknownAgent(agent))?;
-    }
-    fn select(views: &Views, agent: Option<AgentId>) -> Vec<&AgentView> {
-        agent.map_or_else(
-            || {
-                views
-                    .iter()
-                    .filter(|view| view.profile.status != Status::Removed)
-                    .collect()
-            },
-            |agent| vec![&views[agent.index()]],
-        )
-    }
+    explain: impl for<'d> FnOnce(&'d Diagnosis<'d>, &'d [&'d AgentView]) -> Explanation,
+) -> Explanation {
     let now = locked.ledger.time(now);
-    if let Some(reason) = locked
-        .rounds
-        .halt(shared, now)
-        .map(Reason::Halted)
-        .or(everywhere)
-    {
-        return Ok(Some(summarize(
-            select(locked.ledger.views(), agent)
-                .into_iter()
-                .map(|view| (view, reason.clone(), None)),
-        )));
+    let halted = locked.rounds.halt(shared, now).map(Reason::Halted);
+    if let Some(reason) = halted.or(everywhere) {
+        let agents = agents.select(locked.ledger.views());
+        return Explanation {
+            findings: summarize(agents.into_iter().map(|view| (view, reason.clone(), None))),
+            cause: Some(reason),
+            expected_start: None,
+        };
     }
     let work = locked.ledger.prepare(shared, now);
     let (inputs, requests) = locked.ledger.for_planning(&shared.config, work, now);
     let name_of = |id| {
-        shared
+        let name = shared
             .framework(id, &pin())
-            .map(|each| each.name.to_string())
-            .unwrap_or_default()
+            .map(|each| each.name.to_string());
+        name.unwrap_or_default()
     };
-    Ok(find(
+    explain(
         &Diagnosis::new(inputs, requests, &name_of),
-        &select(inputs.views, agent),
-    ))
+        &agents.select(inputs.views),
+    )
 }
 
 fn summarize<'a>(

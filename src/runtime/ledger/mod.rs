@@ -313,8 +313,8 @@ impl Ledger {
         *self.clock.insert(self.time(now))
     }
 
-    pub(super) fn take_endings(&mut self) -> Endings {
-        self.requests.take_endings()
+    pub(super) fn take_endings(&mut self, now: Instant) -> Endings {
+        self.requests.take_endings(now)
     }
 
     /// The tasks that still run although their gang is being evicted, each with that eviction's request.

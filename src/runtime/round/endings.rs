@@ -1,49 +1,49 @@
 //! What a round ends, or asks to have ended, on behalf of requests.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 
-use crate::agent::{AgentIndex, Eviction, HoldId, OfferKey, Offered, RequestId, RescindCause};
+use crate::agent::{
+    AgentIndex, Eviction, HoldId, OfferKey, Offered, RequestId, RescindCause, TaskCopy,
+};
 use crate::policy::requests::Endings;
 use crate::runtime::ledger::Ledger;
 use crate::runtime::shared::Shared;
 use crate::sync::pin;
 
-/// Forgets the requests that have ended, and rescinds their offers and those of broken gangs.
-/// Returns whether it rescinded any.
-pub(super) fn end_requests(shared: &Shared, endings: Endings, ledger: &Ledger) -> bool {
-    endings
-        .ended
-        .into_iter()
-        .for_each(|id| shared.forget_request(id));
-    if endings.to_rescind.is_empty() {
+/// Forgets the requests that have ended. It rescinds their offers, those of broken gangs, and those that
+/// are late. Returns whether it rescinded any.
+pub(super) fn end_requests(
+    shared: &Shared,
+    endings: Endings,
+    ledger: &Ledger,
+    now: Instant,
+) -> bool {
+    for id in endings.ended {
+        shared.forget_request(id);
+    }
+    let members = ledger.books().members();
+    let mut causes = HashSet::default();
+    let mut owners = BTreeSet::new();
+    for (member, id, cause) in endings.to_rescind {
+        causes.insert((id, cause));
+        owners.extend(members.get(member).map(|_| member.index));
+    }
+    if owners.is_empty() {
         return false;
     }
-    let (members, mut has_rescinded) = (ledger.books().members(), false);
-    let causes: HashMap<RequestId, RescindCause> = endings
-        .to_rescind
-        .iter()
-        .map(|&(_, id, cause)| (id, cause))
-        .collect();
-    let mut owners: Vec<_> = endings
-        .to_rescind
-        .iter()
-        .filter(|(member, ..)| members.get(*member).is_some())
-        .map(|(member, ..)| member.index)
-        .collect();
-    owners.sort_unstable();
-    owners.dedup();
+    let mut has_rescinded = false;
     for agent in members.agents_of(owners.into_iter()) {
-        for cause in [RescindCause::RequestEnded, RescindCause::GangBroken] {
-            // A claim outlasts its request, but is of no use without the rest of its gang.
+        for cause in [
+            RescindCause::RequestEnded,
+            RescindCause::GangBroken,
+            RescindCause::Taken,
+        ] {
             let is_doomed = |offer: &Offered| {
-                let mut requests = offer
-                    .contents
-                    .iter()
-                    .flat_map(|contents| contents.requests());
-                requests.any(|(request, _)| causes.get(&request.id) == Some(&cause))
-                    && (!offer.is_claimed() || cause == RescindCause::GangBroken)
+                let is_listed = |copy: &TaskCopy| causes.contains(&(copy.request.id, cause));
+                can_end(offer, cause, now) && offer.copies().iter().any(is_listed)
             };
             if ledger.views()[agent].offers.iter().any(is_doomed) {
                 has_rescinded |= shared.try_force_agent(agent.0, |agent, notices| {
@@ -53,6 +53,17 @@ pub(super) fn end_requests(shared: &Shared, endings: Endings, ledger: &Ledger) -
         }
     }
     has_rescinded
+}
+
+/// A claim outlasts its request, but is of no use without the rest of its gang.
+fn can_end(offer: &Offered, cause: RescindCause, now: Instant) -> bool {
+    match cause {
+        RescindCause::GangBroken => true,
+        RescindCause::Taken => {
+            !offer.is_claimed() && offer.launch_by().is_some_and(|latest| latest < now)
+        }
+        _ => !offer.is_claimed(),
+    }
 }
 
 /// Rescinds the unanswered offers that requests take. If an answer gets there first, the commit

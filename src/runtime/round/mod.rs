@@ -176,11 +176,13 @@ impl Rounds {
 impl Running<'_> {
     /// The scan stage. Offers that end because their request or gang has are free in this same round.
     fn catch_up(&mut self, ledger: &mut Ledger, registry: &mut Registry) {
-        for _ in 0..2 {
+        // Ending a late offer can break a gang, whose claims must then end too.
+        for _ in 0..3 {
             let caught_up = ledger.catch_up(self.shared);
             self.round.scanned += caught_up.changed;
             self.parallel += caught_up.parallel;
-            if !endings::end_requests(self.shared, ledger.take_endings(), ledger) {
+            let endings = ledger.take_endings(self.now);
+            if !endings::end_requests(self.shared, endings, ledger, self.now) {
                 break;
             }
         }

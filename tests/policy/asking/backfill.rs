@@ -248,3 +248,28 @@ fn a_higher_priority_takes_the_start_of_a_lower_one() {
     assert_eq!(rig.expected_start(urgent), Some(rig.now + seconds(880)));
     assert_eq!(rig.expected_start(wide), None);
 }
+
+#[test]
+fn a_backfilled_offer_that_a_request_takes_leaves_the_start_as_it_was() {
+    let mut rig = Rig::new();
+    rig.running("a1", "cpus:10", [rig.ending("cpus:6", 1000)]);
+    rig.agent("a2", "cpus:2;mem:1");
+    let wide = rig.ask(wants("wide", "cpus:10"));
+    rig.now += seconds(60);
+    rig.assert_offers(&[]);
+    let start = rig.expected_start(wide);
+    rig.ask(
+        gang("idle", 2, "cpus:2")
+            .with_apart("hostname")
+            .with_duration(seconds(10)),
+    );
+    rig.assert_offers(&["a1 idle cpus:2", "a2 idle cpus:2"]);
+    rig.now += seconds(60);
+    rig.ask(
+        wants("long", "cpus:2")
+            .with_count(2)
+            .with_duration(seconds(5000)),
+    );
+    rig.assert_offers(&["a2 long cpus:2"]);
+    assert_eq!(rig.expected_start(wide), start);
+}

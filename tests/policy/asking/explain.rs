@@ -305,3 +305,48 @@ fn the_frameworks_state_and_a_halt_hold_for_every_agent() {
     rig.allocator.pause();
     assert_explains(&rig, request, &["halted 1 a1: allocation is paused"]);
 }
+
+#[test]
+fn the_cause_is_what_the_last_round_recorded() {
+    let mut rig = Rig::new();
+    rig.running("a1", "cpus:4", [task("x", "cpus:3")]);
+    let [victim] = rig.running("a2", "cpus:2", [preemptible("urgent", "cpus:2", 0)]);
+    rig.quota("capped", "", "cpus:0.5");
+    let wide = rig.ask(wants("wide", "cpus:4"));
+    let cause = |rig: &Rig, id| {
+        let brief = rig.allocator.explain_briefly(id, rig.now).unwrap();
+        let full = rig.allocator.explain_request(id, None, rig.now).unwrap();
+        assert!(brief.findings.is_empty() && brief.cause == full.cause);
+        brief.cause.map(|cause| cause.to_string())
+    };
+    assert_eq!(cause(&rig, wide), None);
+    rig.now += seconds(60);
+    rig.round();
+    let expected = [
+        (
+            wants("urgent", "cpus:2").with_priority(1),
+            format!("waits for evicted tasks to end: {victim}"),
+        ),
+        (
+            wants("small", "cpus:1"),
+            format!("kept for request {wide} of wide"),
+        ),
+        (
+            wants("capped", "cpus:1"),
+            "at the quota limit of capped".into(),
+        ),
+        (
+            wants("huge", "gpus:1"),
+            "could never fit: it needs gpus:1, and the agent has 0".into(),
+        ),
+    ];
+    let expected = expected.map(|(request, cause)| (rig.ask(request), cause));
+    rig.round();
+    for (id, expected) in expected {
+        assert_eq!(cause(&rig, id), Some(expected));
+    }
+    assert_eq!(
+        cause(&rig, wide).unwrap(),
+        "tasks use the cpus: it needs 4, and 1 are left"
+    );
+}

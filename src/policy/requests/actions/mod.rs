@@ -7,3 +7,5 @@ pub(super) mod evict;
 pub(super) mod plan_start;
 pub(super) mod save_up;
 pub(super) mod start;
+#[cfg(test)]
+mod tests;

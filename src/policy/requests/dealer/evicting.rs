@@ -133,6 +133,10 @@ impl Dealer<'_> {
                 VictimId::Earmark(earmark) => self.take_earmark_over(earmark, draft),
             }
         }
+        // An offer or a grant that backfilled an earmark is free now, and must not count as ending too.
+        for agent in trial.victims.iter().flat_map(|victim| victim.agents()) {
+            self.refresh_ending(agent, draft);
+        }
         self.evictions.extend(tasks.iter().map(|&task| (task, id)));
         tasks
     }

@@ -18,17 +18,20 @@ use crate::resources::Sign;
 impl Dealer<'_> {
     pub(super) fn grant(&mut self, id: RequestId, start: Start, draft: &mut Draft<'_>) {
         let terms = Arc::clone(&self.waiting.demand.entries[id].state.terms);
-        let mut origin = Origin::Free;
         let mut can_be_taken_back = terms.request.is_preemptible();
-        if terms.request.is_preemptible() {
-            origin = self.origin_of(id, &start, draft);
-        }
+        let origin = match terms.request.is_preemptible() {
+            true => self.origin_of(id, &start, draft),
+            false => Origin::Free,
+        };
         let mut launch_by = None;
         if terms.request.duration().is_some() {
             let turn = Turn::new(self.waiting, id, draft).using(start.own);
             launch_by = turn.launch_by(start.trial.copies.keys().copied(), &start.trial.plain);
         }
         let demand = &mut self.waiting.demand;
+        if let Some(launch_by) = launch_by {
+            demand.late_offers.insert(launch_by, id);
+        }
         demand.entries[id].dealt += u64::from(terms.request.at_once());
         // With durations, the like requests would only lose their place in line to a younger one.
         if terms.request.duration().is_none() {
@@ -42,7 +45,6 @@ impl Dealer<'_> {
             }
         }
         let mut copies = Vec::new();
-
         for (agent, placed) in start.trial.copies {
             for copy in placed.each {
                 draft.grant_copy(&terms, agent, &copy, origin, launch_by);
@@ -155,7 +157,6 @@ impl Dealer<'_> {
 
     pub(super) fn end_earmark(&mut self, id: EarmarkId, draft: &mut Draft<'_>) -> Earmark {
         let earmark = self.waiting.earmarks.remove(id);
-
         earmark.count_in(draft, Sign::Minus);
         draft.unfiled.extend(earmark.sites.keys());
         draft.has_refunded = true;

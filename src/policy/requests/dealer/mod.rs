@@ -10,6 +10,8 @@ mod in_line;
 mod moving;
 mod reviewing;
 mod saving_up;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use std::time::{Duration, Instant};
@@ -25,7 +27,7 @@ use super::supply::Indexes;
 use super::turn::Turn;
 use super::victims::HighestShares;
 use super::{Requests, Waiting};
-use crate::agent::{AgentIndex, HoldId, MemberIndex, OfferKey, Offered, RequestId};
+use crate::agent::{AgentIndex, HoldId, MemberIndex, RequestId};
 use crate::index::{BitSet, SparseMap, indices};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
@@ -75,7 +77,6 @@ impl<'r> Dealer<'r> {
     /// Takes in the agents that have changed, and wakes the queues that they could help.
     pub(crate) fn new(requests: &'r mut Requests, draft: &mut Draft<'_>, round: u64) -> Self {
         requests.waiting.count_in(draft);
-
         let mut dealer = Self {
             waiting: &mut requests.waiting,
             indexes: &mut requests.indexes,
@@ -110,7 +111,6 @@ impl<'r> Dealer<'r> {
             .into_iter()
             .flat_map(indices)
             .collect();
-        self.take_late_offers_back(&changed, draft);
         self.follow_with_earmarks(&changed, draft);
         changed.append(&mut draft.unfiled);
         let Waiting {
@@ -136,27 +136,6 @@ impl<'r> Dealer<'r> {
         }
         if let Some(most) = most {
             demand.parked.wake_for_room(&most);
-        }
-    }
-
-    /// An offer that is past its `launch_by` can no longer be accepted, and would only be in the way.
-    fn take_late_offers_back(&mut self, changed: &[AgentIndex], draft: &mut Draft<'_>) {
-        if !self.waiting.supply.has_durations {
-            return;
-        }
-        for &agent in changed {
-            let is_late =
-                |offer: &&Offered| offer.launch_by().is_some_and(|latest| latest < draft.now);
-            let late: Vec<OfferKey> = draft
-                .unanswered_offers(agent)
-                .filter(is_late)
-                .map(|offer| offer.key)
-                .collect();
-            for offer in late {
-                draft.take_back(agent, offer);
-                // Its quota, and its copies, come back with the next scan.
-                draft.freed.push(agent);
-            }
         }
     }
 

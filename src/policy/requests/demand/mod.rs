@@ -5,6 +5,7 @@
 //! something happens that could remove that reason.
 
 mod entries;
+mod late;
 mod line;
 mod parked;
 
@@ -16,6 +17,7 @@ use foldhash::HashMap;
 
 use self::entries::Entries;
 pub(crate) use self::entries::Entry;
+use self::late::LateOffers;
 use self::line::{Line, Place};
 pub(crate) use self::parked::Blocked;
 pub(super) use self::parked::Change;
@@ -107,6 +109,7 @@ pub(super) struct Demand {
     pub(super) entries: Entries,
     pub(super) queues: Slab<QueueIndex, Queue>,
     pub(super) parked: Parked,
+    pub(super) late_offers: LateOffers,
     shapes: Interner<ShapeIndex, Shape>,
     by_key: HashMap<QueueKey, QueueIndex>,
     lines: HashMap<Shortage, Line>,

@@ -1,7 +1,7 @@
 //! The agents, by three kinds of room: what is free, what soon could be, and what evictions could make.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 
@@ -117,11 +117,6 @@ impl Indexes {
             let times = settings.times_to_take(offer);
             next_due = times
                 .clone()
-                .chain(
-                    offer
-                        .launch_by()
-                        .and_then(|latest| latest.checked_add(Duration::from_nanos(1))),
-                )
                 .filter(|&time| time > draft.now)
                 .chain(next_due)
                 .min();
