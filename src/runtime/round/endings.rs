@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use crate::agent::{
     AgentIndex, Eviction, HoldId, OfferKey, Offered, RequestId, RescindCause, TaskCopy,
@@ -25,10 +25,13 @@ pub(super) fn end_requests(
         shared.forget_request(id);
     }
     let members = ledger.books().members();
-    let mut causes = HashSet::default();
+    let mut causes = HashMap::default();
     let mut owners = BTreeSet::new();
     for (member, id, cause) in endings.to_rescind {
-        causes.insert((id, cause));
+        // The other causes end a late offer too, and of those the later one counts.
+        if cause != RescindCause::Taken || !causes.contains_key(&id) {
+            causes.insert(id, cause);
+        }
         owners.extend(members.get(member).map(|_| member.index));
     }
     if owners.is_empty() {
@@ -42,7 +45,7 @@ pub(super) fn end_requests(
             RescindCause::Taken,
         ] {
             let is_doomed = |offer: &Offered| {
-                let is_listed = |copy: &TaskCopy| causes.contains(&(copy.request.id, cause));
+                let is_listed = |copy: &TaskCopy| causes.get(&copy.request.id) == Some(&cause);
                 can_end(offer, cause, now) && offer.copies().iter().any(is_listed)
             };
             if ledger.views()[agent].offers.iter().any(is_doomed) {
