@@ -61,7 +61,7 @@
 //! | G10 | No input panics. A refused call changes nothing, except that a refused accept frees the caller's own offers |
 //! | G11 | A request's copies that are out or spent never exceed its count, and each that is not spent comes back exactly once |
 //! | G12 | A request that fits what is free, within quota and earmarks, is offered by the next round, unless someone ahead takes the room |
-//! | G13 | A gang is offered whole or not at all, `accept_all` leaves tasks on all its agents or on none, and it is evicted whole |
+//! | G13 | A gang's minimum is offered whole or not at all, `accept_all` leaves tasks on all its agents or on none, and it is evicted whole |
 //! | G14 | Only preemptible tasks are evicted, by one of the rights or off an earmark that they borrowed, and only if a copy or a gang will then fit. Without new work, evictions stop |
 //! | G15 | A request that its agents and its limits could ever hold starts in the end, if tasks end and no higher standing or priority keeps coming |
 //! | G16 | A request starts no later than its earmark's start, while tasks keep to their durations, agents stay, and the earmark yields to nobody |
@@ -94,7 +94,7 @@ pub use agent::{
     RequestId, Rescind, RescindCause, SentOperation, Task, Unavailability, Usage,
 };
 pub use framework::{
-    Constraint, FrameworkCapability, FrameworkError, FrameworkSpec, Request, Subject,
+    Constraint, FrameworkCapability, FrameworkError, FrameworkSpec, Part, Request, Subject,
 };
 pub use policy::{AgentOrder, Halt, Placement, PolicyError, Quota, Reason};
 #[cfg(feature = "serde")]

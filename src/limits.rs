@@ -34,8 +34,14 @@ pub const MIN_WEIGHT: f64 = 1e-200;
 pub const MAX_REQUESTS: usize = 1 << 20;
 /// Copies in one request.
 pub const MAX_COPIES: u32 = 1 << 20;
-/// Copies in one gang.
+/// Copies in one gang, over all its parts.
 pub const MAX_GANG: u32 = 1 << 14;
+/// Further parts of one gang.
+pub const MAX_PARTS: usize = 63;
+/// Levels in a gang's `near`.
+pub const MAX_LEVELS: usize = 8;
+/// Taints of one agent, and tolerations of one framework or request.
+pub const MAX_TAINTS: usize = 1024;
 /// The duration that a request or a task declares: 3,650 days.
 pub const MAX_DURATION: Duration = Duration::from_secs(3650 * 24 * 3600);
 /// GPUs on an agent that shares them.

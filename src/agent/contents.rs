@@ -14,7 +14,7 @@ use crate::resources::Resources;
 pub(crate) struct Requested {
     pub(crate) id: RequestId,
     pub(crate) rank: Rank,
-    /// Its count, if it is a gang.
+    /// How many copies start together, if these are the minimum of a gang.
     pub(crate) gang_size: Option<u32>,
     /// The ledger's count of the copies dealt, repeated here for readers. It decides nothing.
     pub(crate) dealt: AtomicU64,
@@ -24,6 +24,7 @@ pub(crate) struct Requested {
 #[derive(Debug, Clone)]
 pub(crate) struct TaskCopy {
     pub(crate) request: Arc<Requested>,
+    pub(crate) part: u8,
     pub(crate) resources: Resources,
     pub(crate) devices: Devices,
     pub(crate) origin: Origin,

@@ -46,7 +46,18 @@ pub(crate) struct Rank {
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     pub(crate) gang: Option<Arc<str>>,
+    /// Whether it is beyond its gang's minimum.
+    pub(crate) is_elastic: bool,
+    pub(crate) group: Option<Arc<str>>,
     pub(crate) duration: Option<Duration>,
+}
+
+/// Names some of a framework's work that a request can be kept apart from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Peers {
+    Group(FrameworkId, Arc<str>),
+    /// The elastic work of one gang.
+    Elastic(FrameworkId, Arc<str>),
 }
 
 pub(crate) fn check_duration(duration: Option<Duration>) -> Result<(), &'static str> {
@@ -99,6 +110,23 @@ pub(crate) enum Origin {
 }
 
 impl Rank {
+    /// The gang whose minimum it is part of.
+    pub(crate) fn whole_gang(&self) -> Option<&Arc<str>> {
+        self.gang.as_ref().filter(|_| !self.is_elastic)
+    }
+
+    #[inline]
+    pub(crate) fn peers(&self, framework: FrameworkId) -> impl Iterator<Item = Peers> + use<> {
+        let group = self
+            .group
+            .clone()
+            .map(|group| Peers::Group(framework, group));
+        let gang = self.gang.as_ref().filter(|_| self.is_elastic);
+        group
+            .into_iter()
+            .chain(gang.map(|gang| Peers::Elastic(framework, Arc::clone(gang))))
+    }
+
     pub(super) fn for_task(&self, origin: Origin, stage: TaskStage) -> Option<Arc<Ranked>> {
         if *self == Self::default() {
             return None;
@@ -225,6 +253,9 @@ impl Holdings {
             self.used += &resources;
             check_amounts(&self.used)?;
             check_duration(usage.rank.duration).map_err(AgentError::invalid)?;
+            if usage.rank.is_elastic && usage.rank.gang.is_none() {
+                return Err(AgentError::invalid("only a task of a gang can be elastic"));
+            }
             let (kind, name) = (usage.kind, usage.name.clone());
             let stage = match usage.is_being_evicted {
                 true if kind != HoldKind::Task || !usage.rank.preemptible => {

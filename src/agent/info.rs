@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::ParseError;
+use super::{Names, ParseError, each_name, names};
 use crate::resources::Attributes;
 
 /// A fault domain.
@@ -96,6 +96,7 @@ pub struct AgentInfo {
     attributes: Attributes,
     domain: Option<Domain>,
     capabilities: u8,
+    pub(crate) taints: Option<Names>,
 }
 
 impl AgentInfo {
@@ -106,6 +107,7 @@ impl AgentInfo {
             attributes: Attributes::default(),
             domain: None,
             capabilities: 0,
+            taints: None,
         };
         info.with_capabilities(AgentCapability::ALL.iter().copied())
     }
@@ -114,6 +116,14 @@ impl AgentInfo {
     #[must_use]
     pub fn with_attributes(self, attributes: Attributes) -> Self {
         Self { attributes, ..self }
+    }
+
+    /// Replaces the taints. The agent is used only by frameworks and requests that tolerate them all. A
+    /// new taint ends no task.
+    #[must_use]
+    pub fn with_taints(mut self, taints: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.taints = names(taints);
+        self
     }
 
     /// Places the agent in a fault domain.
@@ -138,6 +148,11 @@ impl AgentInfo {
     /// What offer constraints test.
     pub fn attributes(&self) -> &Attributes {
         &self.attributes
+    }
+
+    /// Its taints, in order of name.
+    pub fn taints(&self) -> impl Iterator<Item = &str> {
+        each_name(self.taints.as_ref())
     }
 
     /// The fault domain, if it has one.

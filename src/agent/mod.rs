@@ -22,6 +22,7 @@ mod refusal;
 mod report;
 mod spec;
 mod state;
+mod taints;
 mod trie;
 
 pub(crate) use accept::{Answer, Caller};
@@ -31,6 +32,7 @@ pub use error::{AgentError, LaunchError, OfferError, OperationError, ParseError}
 pub(crate) use filters::{Filter, Filters, Generations, NewFilter, Refuser};
 pub(crate) use gpus::{DeviceAmounts, Devices};
 pub use holds::HoldKind;
+pub(crate) use holds::Peers;
 pub(crate) use holds::{Held, Holdings, Origin, Rank, Ranked, Standing, TaskStage, check_duration};
 pub use ids::{
     AgentId, AgentVersion, Epoch, FrameworkId, HoldId, InverseOfferId, OfferId, RequestId,
@@ -48,4 +50,5 @@ pub use report::Report;
 pub(crate) use spec::check_total;
 pub use spec::{AgentSpec, Usage};
 pub(crate) use state::{AgentState, Profile, Status};
+pub(crate) use taints::{Names, check_names, each_name, names};
 pub(crate) use trie::Trie;

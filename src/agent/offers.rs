@@ -63,15 +63,19 @@ impl Offered {
             && (!self.is_claimed() || is_unmixed())
     }
 
-    /// The gangs that it has copies of, each by its framework and name.
+    /// The gangs whose minimum it has copies of, each by its framework and name.
     #[inline]
     pub(crate) fn gangs(&self) -> impl Iterator<Item = (FrameworkId, Arc<str>)> {
         let requests = self
             .contents
             .iter()
             .flat_map(|contents| contents.requests());
-        requests
-            .filter_map(|(request, _)| Some((self.holder.framework, request.rank.gang.clone()?)))
+        requests.filter_map(|(request, _)| {
+            Some((
+                self.holder.framework,
+                Arc::clone(request.rank.whole_gang()?),
+            ))
+        })
     }
 
     /// The last time at which it may be accepted, if it has one.

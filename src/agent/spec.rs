@@ -208,6 +208,20 @@ impl Usage {
         self
     }
 
+    /// With `true`, it is beyond its gang's [minimum](crate::Request::with_min_count).
+    #[must_use]
+    pub fn with_elastic(mut self, is_elastic: bool) -> Self {
+        self.rank.is_elastic = is_elastic;
+        self
+    }
+
+    /// Puts it in the [group](crate::Request::in_group) that its request had.
+    #[must_use]
+    pub fn in_group(mut self, group: &str) -> Self {
+        self.rank.group = Some(group.into());
+        self
+    }
+
     /// On an agent that shares its GPUs, names the devices that it uses. Without this the
     /// registration picks some.
     #[must_use]

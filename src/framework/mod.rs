@@ -6,6 +6,7 @@
 pub(crate) mod constraints;
 mod error;
 mod minimum;
+mod part;
 mod request;
 mod request_state;
 mod spec;
@@ -14,7 +15,9 @@ mod state;
 pub use constraints::{Constraint, Subject};
 pub use error::FrameworkError;
 pub(crate) use minimum::Minimum;
+pub use part::Part;
 pub use request::Request;
+pub(crate) use request::Ties;
 pub(crate) use request_state::{RequestState, RequestTerms};
 pub(crate) use spec::Capabilities;
 pub use spec::{FrameworkCapability, FrameworkSpec};

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::constraints::{Groups, check_groups, compile_patterns};
-use super::{Constraint, FrameworkError};
-use crate::agent::{check_duration, gpus};
-use crate::limits::{MAX_AGENT_AMOUNT, MAX_COPIES, MAX_GANG, MAX_NAME_BYTES};
-use crate::resources::{Resource, Resources, Role};
+use super::{Constraint, FrameworkError, Part};
+use crate::agent::{Names, check_duration, check_names, names};
+use crate::limits::{MAX_COPIES, MAX_GANG, MAX_LEVELS, MAX_NAME_BYTES, MAX_PARTS};
+use crate::resources::{Resources, Role};
 
 /// What a framework wants in one of its roles: some copies of one shape.
 ///
@@ -28,16 +27,39 @@ use crate::resources::{Resource, Resources, Role};
 #[must_use]
 pub struct Request {
     role: Role,
-    shape: Resources,
-    count: u32,
+    pub(crate) first: Part,
     priority: i32,
     preemptible: bool,
     gang: bool,
     duration: Option<Duration>,
-    pub(crate) ports: u32,
-    pub(crate) constraints: Option<Groups>,
+    rare: Option<Box<Rare>>,
+}
+
+/// What most requests do not say.
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Rare {
+    parts: Vec<Part>,
+    min_count: Option<u32>,
+    ties: Ties,
+    tolerations: Option<Names>,
+}
+
+/// What ties a request's copies to each other, and to running tasks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Ties {
     pub(crate) same: Option<Arc<str>>,
+    /// From the narrowest level to the widest.
+    pub(crate) near: Vec<Arc<str>>,
     pub(crate) apart: Option<Arc<str>>,
+    pub(crate) group: Option<Arc<str>>,
+    /// The running gang that its copies join.
+    pub(crate) joins: Option<Arc<str>>,
+}
+
+impl Ties {
+    pub(crate) fn attributes(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.same.iter().chain(&self.near).chain(&self.apart)
+    }
 }
 
 impl Request {
@@ -48,35 +70,43 @@ impl Request {
     pub fn new(role: Role, shape: Resources) -> Self {
         Self {
             role,
-            shape,
-            count: 1,
+            first: Part::new(shape),
             priority: 0,
             preemptible: false,
             gang: false,
             duration: None,
-            ports: 0,
-            constraints: None,
-            same: None,
-            apart: None,
+            rare: None,
         }
     }
 
+    fn edit(mut self, edit: impl FnOnce(&mut Rare)) -> Self {
+        edit(self.rare.get_or_insert_default());
+        self.rare.take_if(|rare| **rare == Rare::default());
+        self
+    }
+
     /// Asks for this many copies.
-    pub fn with_count(self, count: u32) -> Self {
-        Self { count, ..self }
+    pub fn with_count(mut self, count: u32) -> Self {
+        self.first.count = count;
+        self
     }
 
     /// Gives each copy this many ports.
-    pub fn with_ports(self, ports: u32) -> Self {
-        Self { ports, ..self }
+    pub fn with_ports(mut self, ports: u32) -> Self {
+        self.first.ports = ports;
+        self
     }
 
     /// Wants only agents that pass every test of at least one group, if there are any groups. The
     /// role's own offer constraints hold too.
     pub fn with_constraints(mut self, groups: impl IntoIterator<Item = Vec<Constraint>>) -> Self {
-        self.constraints =
-            Some(groups.into_iter().collect()).filter(|all: &Groups| !all.is_empty());
+        self.first = self.first.with_constraints(groups);
         self
+    }
+
+    /// Lets it use agents with these [taints](crate::AgentInfo::with_taints), beside those that its framework tolerates.
+    pub fn with_tolerations(self, taints: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.edit(|rare| rare.tolerations = names(taints))
     }
 
     /// A higher priority is served first within the framework's role, and may evict that role's
@@ -108,15 +138,44 @@ impl Request {
 
     /// Keeps a gang's copies to agents with one value of this attribute. On an agent without an
     /// attribute called `hostname`, that name stands for its hostname.
-    pub fn with_same(mut self, attribute: &str) -> Self {
-        self.same = Some(attribute.into());
-        self
+    pub fn with_same(self, attribute: &str) -> Self {
+        self.edit(|rare| rare.ties.same = Some(attribute.into()))
     }
 
-    /// Gives each copy of a gang its own value of this attribute, read as for [`Self::with_same`].
-    pub fn with_apart(mut self, attribute: &str) -> Self {
-        self.apart = Some(attribute.into());
-        self
+    /// Keeps a gang's copies close, by attributes from the narrowest to the widest, such as rack and block.
+    /// It takes the narrowest level that holds it, and otherwise as few domains as it can.
+    pub fn with_near(self, levels: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let levels = levels.into_iter().map(|level| level.as_ref().into());
+        self.edit(|rare| rare.ties.near = levels.collect())
+    }
+
+    /// Gives each copy its own value of this attribute, read as for [`Self::with_same`], among the
+    /// tasks of its gang and of its [group](Self::in_group).
+    pub fn with_apart(self, attribute: &str) -> Self {
+        self.edit(|rare| rare.ties.apart = Some(attribute.into()))
+    }
+
+    /// Puts its tasks in a group with the framework's others that give this name, for [`Self::with_apart`].
+    pub fn in_group(self, group: &str) -> Self {
+        self.edit(|rare| rare.ties.group = Some(group.into()))
+    }
+
+    /// Gives a gang further shapes, which start together with it. They are numbered from 1 in
+    /// [`Offer::parts`](crate::Offer::parts), and the request's own shape is part 0.
+    pub fn with_parts(self, parts: impl IntoIterator<Item = Part>) -> Self {
+        self.edit(|rare| rare.parts = parts.into_iter().collect())
+    }
+
+    /// Lets a gang start with this many copies of its own shape. Once those are launched, the rest follow one
+    /// by one as **elastic** tasks, which are evicted first and singly. The request ends with the gang.
+    pub fn with_min_count(self, min_count: u32) -> Self {
+        self.edit(|rare| rare.min_count = Some(min_count))
+    }
+
+    /// Adds its copies, as elastic tasks, to the running gang of this [name](crate::Hold::gang). That is how a
+    /// gang grows after a failover. The request is no gang itself, and ends as soon as that one does not run.
+    pub fn in_gang(self, gang: &str) -> Self {
+        self.edit(|rare| rare.ties.joins = Some(gang.into()))
     }
 
     /// The role that it is charged to.
@@ -126,12 +185,25 @@ impl Request {
 
     /// The scalars of one copy.
     pub fn shape(&self) -> &Resources {
-        &self.shape
+        &self.first.shape
     }
 
-    /// How many copies it asks for in all.
+    /// How many copies of that shape it asks for.
     pub fn count(&self) -> u32 {
-        self.count
+        self.first.count
+    }
+
+    /// How many of them a gang starts with.
+    pub fn min_count(&self) -> u32 {
+        self.rare
+            .as_ref()
+            .and_then(|rare| rare.min_count)
+            .unwrap_or(self.count())
+    }
+
+    /// A gang's further shapes.
+    pub fn parts(&self) -> &[Part] {
+        self.rare.as_ref().map_or(&[], |rare| &rare.parts)
     }
 
     /// Its priority.
@@ -154,10 +226,30 @@ impl Request {
         self.duration
     }
 
-    /// How many copies must be dealt together.
+    pub(crate) fn ties(&self) -> Option<&Ties> {
+        Some(&self.rare.as_ref()?.ties)
+    }
+
+    pub(crate) fn tolerations(&self) -> Option<&Names> {
+        self.rare.as_ref()?.tolerations.as_ref()
+    }
+
+    fn copies_of_parts(&self) -> u32 {
+        self.parts()
+            .iter()
+            .map(|part| part.count)
+            .fold(0, u32::saturating_add)
+    }
+
+    /// Those of all its parts.
+    pub(crate) fn all_copies(&self) -> u32 {
+        self.count().saturating_add(self.copies_of_parts())
+    }
+
+    /// How many copies must start together, if it is a gang.
     #[inline]
-    pub(crate) fn at_once(&self) -> u32 {
-        if self.gang { self.count } else { 1 }
+    pub(crate) fn gang_size(&self) -> Option<u32> {
+        self.gang.then(|| self.min_count() + self.copies_of_parts())
     }
 
     pub(crate) fn check(&self) -> Result<(), FrameworkError> {
@@ -166,68 +258,90 @@ impl Request {
         } else {
             ("request", MAX_COPIES)
         };
-        FrameworkError::require(
-            (1..=most).contains(&self.count),
-            format_args!(
-                "a {what}'s count must be from 1 to {most}, not {}",
-                self.count
-            ),
-        )?;
-        self.check_shape()?;
-        check_duration(self.duration).or_else(|cause| FrameworkError::require(false, cause))?;
-        for attribute in self.same.iter().chain(&self.apart) {
-            FrameworkError::require(self.gang, "only a gang can have `same` or `apart`")?;
+        for count in [self.count(), self.all_copies()] {
             FrameworkError::require(
-                attribute.len() <= MAX_NAME_BYTES,
-                format_args!("an attribute's name may have at most {MAX_NAME_BYTES} bytes"),
+                (1..=most).contains(&count),
+                format_args!("a {what}'s count must be from 1 to {most}, not {count}"),
             )?;
         }
-        let contradicts = self.same.is_some() && self.same == self.apart && self.count > 1;
-        FrameworkError::require(!contradicts, "`same` and `apart` name one attribute")?;
-        let Some(groups) = &self.constraints else {
+        self.first.check()?;
+        check_duration(self.duration).map_err(FrameworkError::invalid)?;
+        let Some(rare) = &self.rare else {
             return Ok(());
         };
-        check_groups(groups, format_args!("a request"))?;
-        compile_patterns(groups.iter().flatten())
+        check_names(rare.tolerations.as_ref(), "tolerations").map_err(FrameworkError::invalid)?;
+        self.check_parts(rare)?;
+        self.check_ties(&rare.ties)
     }
 
-    fn check_shape(&self) -> Result<(), FrameworkError> {
-        let shape = &self.shape;
+    fn check_parts(&self, rare: &Rare) -> Result<(), FrameworkError> {
         FrameworkError::require(
-            !shape.is_empty() || self.ports > 0,
-            "the request's shape is empty",
+            self.gang || rare.parts.is_empty(),
+            "only a gang can have `parts`",
         )?;
-        let is_scalar = |entry: &Resource| {
-            let has_metadata = entry.disk().is_some()
-                || entry.provider().is_some()
-                || entry.allocation_role().is_some();
-            entry.scalar().is_some() && entry.reservations().is_empty() && !has_metadata
-        };
         FrameworkError::require(
-            shape.inline_ports().is_empty() && shape.others().all(is_scalar),
+            self.gang || rare.min_count.is_none(),
+            "only a gang can have `min_count`",
+        )?;
+        FrameworkError::require(
+            (1..=self.count()).contains(&self.min_count()),
             format_args!(
-                "a shape holds only unreserved scalars, with ports as a number, not {shape}"
+                "`min_count` must be from 1 to the count of {}, not {}",
+                self.count(),
+                self.min_count()
             ),
         )?;
-        let largest = shape
-            .others()
-            .filter_map(|entry| Some(entry.scalar()?.millis()));
         FrameworkError::require(
-            largest
-                .chain(shape.inline_scalars())
-                .all(|millis| millis <= MAX_AGENT_AMOUNT.millis()),
-            format_args!("a shape may have at most {MAX_AGENT_AMOUNT} of a resource"),
+            rare.parts.len() <= MAX_PARTS,
+            format_args!("a gang may have at most {MAX_PARTS} further parts"),
+        )?;
+        for (number, part) in (1..).zip(&rare.parts) {
+            let counted = FrameworkError::require(part.count > 0, "its count must be at least 1");
+            let checked = counted.and_then(|()| part.check());
+            checked
+                .map_err(|cause| FrameworkError::invalid(format_args!("part {number}: {cause}")))?;
+        }
+        Ok(())
+    }
+
+    fn check_ties(&self, ties: &Ties) -> Result<(), FrameworkError> {
+        let is_in_gang = self.gang || ties.joins.is_some();
+        FrameworkError::require(
+            !self.gang || ties.joins.is_none(),
+            "a gang cannot join another",
         )?;
         FrameworkError::require(
-            shape
-                .others()
-                .all(|entry| entry.scalar() == Some(shape.scalar(entry.name()))),
-            "a shape cannot have one resource both as revocable and not",
+            is_in_gang || ties.same.is_none(),
+            "only a gang can have `same`",
         )?;
-        let all_gpus = shape.scalar("gpus");
         FrameworkError::require(
-            all_gpus.millis() % 1000 == 0 || gpus::is_part(gpus::on_devices(shape)),
-            format_args!("`gpus` must be a whole number, or part of one device, not {all_gpus}"),
-        )
+            is_in_gang || ties.near.is_empty(),
+            "only a gang can have `near`",
+        )?;
+        FrameworkError::require(
+            is_in_gang || ties.group.is_some() || ties.apart.is_none(),
+            "only a gang, or a request in a `group`, can have `apart`",
+        )?;
+        let contradicts = ties.same.is_some() && ties.same == ties.apart && self.all_copies() > 1;
+        FrameworkError::require(!contradicts, "`same` and `apart` name one attribute")?;
+        FrameworkError::require(
+            ties.near.len() <= MAX_LEVELS,
+            format_args!("`near` may have at most {MAX_LEVELS} levels"),
+        )?;
+        for name in ties.attributes().chain(&ties.group).chain(&ties.joins) {
+            FrameworkError::require(
+                name.len() <= MAX_NAME_BYTES,
+                format_args!(
+                    "the name of an attribute, a group or a gang may have at most {MAX_NAME_BYTES} bytes"
+                ),
+            )?;
+        }
+        for (at, level) in ties.near.iter().enumerate() {
+            FrameworkError::require(
+                !ties.near[..at].contains(level),
+                format_args!("`near` names the level {level:?} twice"),
+            )?;
+        }
+        Ok(())
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct RequestTerms {
     pub(crate) departures: u32,
     pub(crate) since: Instant,
     pub(crate) request: Request,
+    /// What the copies beyond a gang's minimum have in place of `requested`.
+    elastic: Option<Arc<Requested>>,
 }
 
 /// A decline that keeps the request off one agent.
@@ -53,22 +55,33 @@ impl RequestState {
         request: Request,
         since: Instant,
     ) -> Self {
+        let ties = request.ties();
+        let joins = ties.and_then(|ties| ties.joins.clone());
         let rank = Rank {
             priority: request.priority(),
             preemptible: request.is_preemptible(),
-            gang: request.is_gang().then(|| id.to_string().into()),
+            is_elastic: joins.is_some(),
+            gang: joins.or_else(|| request.is_gang().then(|| id.to_string().into())),
+            group: ties.and_then(|ties| ties.group.clone()),
             duration: request.duration(),
         };
-        let count = request.count();
-        let gang_size = request.is_gang().then_some(count);
-        let terms = RequestTerms {
-            request,
-            requested: Arc::new(Requested {
+        let requested = |rank, gang_size| {
+            Arc::new(Requested {
                 id,
                 rank,
                 gang_size,
                 dealt: AtomicU64::new(0),
-            }),
+            })
+        };
+        let elastic = (request.min_count() < request.count()).then(|| Rank {
+            is_elastic: true,
+            ..rank.clone()
+        });
+        let count = request.all_copies();
+        let terms = RequestTerms {
+            requested: requested(rank, request.gang_size()),
+            elastic: elastic.map(|rank| requested(rank, None)),
+            request,
             holder: Holder {
                 framework,
                 member: member.id,
@@ -91,15 +104,38 @@ impl RequestState {
         self.withdrawn || self.spent == self.count
     }
 
-    /// The copies that are neither out nor spent, if rounds have dealt this many.
-    pub(crate) fn waiting(&self, dealt: u64) -> u32 {
-        let gone = dealt.saturating_sub(self.returned);
-        self.count.saturating_sub(gone as u32)
+    /// What its next copies are copies of. That changes when an elastic gang has launched its minimum.
+    #[inline]
+    pub(crate) fn requested(&self) -> &Arc<Requested> {
+        let first = &self.terms.requested;
+        let has_started = |_: &_| Some(self.spent) >= first.gang_size;
+        self.terms
+            .elastic
+            .as_ref()
+            .filter(has_started)
+            .unwrap_or(first)
     }
 
-    /// As [`Self::waiting`], for a reader outside the ledger.
+    /// How many copies must be dealt together.
+    #[inline]
+    pub(crate) fn at_once(&self) -> u32 {
+        self.requested().gang_size.unwrap_or(1)
+    }
+
+    /// The copies that can be dealt, if rounds have dealt this many. Elastic ones cannot before their gang runs.
+    pub(crate) fn waiting(&self, dealt: u64) -> u32 {
+        let due = self.requested().gang_size.unwrap_or(self.count);
+        due.saturating_sub(dealt.saturating_sub(self.returned) as u32)
+    }
+
+    /// The copies that are neither out nor spent, for a reader outside the ledger.
     pub(crate) fn waiting_now(&self) -> u32 {
-        self.waiting(self.terms.requested.dealt.load(Relaxed))
+        let all = [&self.terms.requested]
+            .into_iter()
+            .chain(&self.terms.elastic);
+        let dealt: u64 = all.map(|requested| requested.dealt.load(Relaxed)).sum();
+        self.count
+            .saturating_sub(dealt.saturating_sub(self.returned) as u32)
     }
 
     pub(crate) fn record(&mut self, copies: u32, fate: Fate) {

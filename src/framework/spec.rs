@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::constraints::{Groups, check_groups, compile_patterns};
 use super::{Constraint, FrameworkError, Minimum};
-use crate::agent::ParseError;
+use crate::agent::{Names, ParseError, check_names, each_name, names};
 use crate::limits::{MAX_MINIMUMS, MAX_ROLE_TREE_NODES, MAX_ROLES_PER_FRAMEWORK};
 use crate::resources::check_id;
 use crate::resources::{Quantities, Role};
@@ -96,6 +96,7 @@ pub struct FrameworkSpec {
     pub(super) suppressed: BTreeSet<Role>,
     pub(crate) minimums: BTreeMap<Role, Arc<Minimum>>,
     pub(crate) constraints: BTreeMap<Role, Groups>,
+    pub(crate) tolerations: Option<Names>,
     pub(crate) active: bool,
 }
 
@@ -112,6 +113,7 @@ impl FrameworkSpec {
             suppressed: BTreeSet::new(),
             minimums: BTreeMap::new(),
             constraints: BTreeMap::new(),
+            tolerations: None,
             active: true,
         };
         spec.with_capabilities([FrameworkCapability::MultiRole])
@@ -172,6 +174,13 @@ impl FrameworkSpec {
         self
     }
 
+    /// Lets its open offers and all its requests use agents with these [taints](crate::AgentInfo::with_taints).
+    #[must_use]
+    pub fn with_tolerations(mut self, taints: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.tolerations = names(taints);
+        self
+    }
+
     /// With `false`, it is added deactivated. An update ignores this.
     #[must_use]
     pub fn with_active(self, active: bool) -> Self {
@@ -213,6 +222,11 @@ impl FrameworkSpec {
         self.constraints.get(role).map(|groups| &**groups)
     }
 
+    /// The taints that it tolerates, in order of name.
+    pub fn tolerations(&self) -> impl Iterator<Item = &str> {
+        each_name(self.tolerations.as_ref())
+    }
+
     /// Whether it is to be offered anything.
     pub fn is_active(&self) -> bool {
         self.active
@@ -233,6 +247,7 @@ impl FrameworkSpec {
     pub(crate) fn check(&self) -> Result<(), FrameworkError> {
         let require = |holds, cause: fmt::Arguments<'_>| FrameworkError::require(holds, cause);
         check_id(&self.name).map_err(FrameworkError::invalid)?;
+        check_names(self.tolerations.as_ref(), "tolerations").map_err(FrameworkError::invalid)?;
         require(
             self.roles.len() <= MAX_ROLES_PER_FRAMEWORK,
             format_args!("a framework may have at most {MAX_ROLES_PER_FRAMEWORK} roles"),

@@ -35,6 +35,11 @@ impl<I: TableIndex, T: Clone + Eq + Hash> Interner<I, T> {
         index
     }
 
+    /// As that, for a value that is known by its index.
+    pub(crate) fn share(&mut self, index: I) {
+        self.values[index].1 += 1;
+    }
+
     /// Counts one user fewer, and says whether that was the last.
     pub(crate) fn release(&mut self, index: I) -> bool {
         self.values[index].1 -= 1;

@@ -136,6 +136,8 @@ pub enum Reason {
         fits: u32,
         /// How many the gang has.
         wanted: u32,
+        /// The [part](crate::Request::with_parts) that is left short, if it has several.
+        part: Option<usize>,
         /// The attribute whose value its copies must share, if any.
         same: Option<String>,
         /// The attribute of which each copy needs its own value, if any.
@@ -148,7 +150,19 @@ pub enum Reason {
         fits: u32,
         /// How many the gang has.
         wanted: u32,
+        /// The [part](crate::Request::with_parts) that is left short, if it has several.
+        part: Option<usize>,
+        /// The attribute whose value its copies must share, if any.
+        same: Option<String>,
     },
+    /// Another task of the request's group or gang has the agent's value of this attribute.
+    Apart(String),
+    /// The running gang that the request adds to has another value of this attribute.
+    Same(String),
+    /// The gang that the request adds to no longer runs, so the next round ends the request. Its kind is `same` too.
+    GangHasEnded,
+    /// The agent has this taint, which neither the framework nor the request tolerates.
+    Taint(String),
     /// The framework lacks a capability that the agent or its free resources need.
     FrameworkLacks(FrameworkCapability),
     /// The agent lacks a capability that the framework or its role needs.
@@ -198,16 +212,19 @@ impl Reason {
             Self::BelowMinimum => (13, "below_minimum"),
             Self::InUse | Self::Short { .. } => (14, "in_use"),
             Self::Maintenance { .. } => (15, "maintenance"),
-            Self::FrameworkLacks(_) => (16, "framework_capability"),
-            Self::AgentLacks(_) => (17, "agent_capability"),
-            Self::GangTooLarge { .. } | Self::TooLarge { .. } => (18, "too_large"),
-            Self::Constraint(_) => (19, "constraint"),
-            Self::NotWhitelisted => (20, "not_whitelisted"),
-            Self::AgentDeactivated => (21, "agent_deactivated"),
-            Self::Suppressed => (22, "suppressed"),
-            Self::NoRoles => (23, "no_roles"),
-            Self::Inactive => (24, "inactive"),
-            Self::Halted(_) => (25, "halted"),
+            Self::Apart(_) => (16, "apart"),
+            Self::Same(_) | Self::GangHasEnded => (17, "same"),
+            Self::FrameworkLacks(_) => (18, "framework_capability"),
+            Self::AgentLacks(_) => (19, "agent_capability"),
+            Self::GangTooLarge { .. } | Self::TooLarge { .. } => (20, "too_large"),
+            Self::Constraint(_) => (21, "constraint"),
+            Self::Taint(_) => (22, "taint"),
+            Self::NotWhitelisted => (23, "not_whitelisted"),
+            Self::AgentDeactivated => (24, "agent_deactivated"),
+            Self::Suppressed => (25, "suppressed"),
+            Self::NoRoles => (26, "no_roles"),
+            Self::Inactive => (27, "inactive"),
+            Self::Halted(_) => (28, "halted"),
         }
     }
 }
@@ -232,6 +249,14 @@ fn write_some(f: &mut fmt::Formatter<'_>, items: &[impl fmt::Display]) -> fmt::R
         0 => Ok(()),
         more => write!(f, " and {more} more"),
     }
+}
+
+fn write_domain(f: &mut fmt::Formatter<'_>, same: Option<&str>) -> fmt::Result {
+    same.map_or(Ok(()), |same| write!(f, " in one {same}"))
+}
+
+fn write_part(f: &mut fmt::Formatter<'_>, part: Option<usize>) -> fmt::Result {
+    part.map_or(Ok(()), |part| write!(f, "; part {part} is short of room"))
 }
 
 impl fmt::Display for Reason {
@@ -327,6 +352,7 @@ impl fmt::Display for Reason {
             Self::GangTooLarge {
                 fits,
                 wanted,
+                part,
                 same,
                 apart,
             } => {
@@ -334,17 +360,28 @@ impl fmt::Display for Reason {
                     f,
                     "could never fit: idle agents would hold {fits} of the gang's {wanted} copies"
                 )?;
-                if let Some(same) = same {
-                    write!(f, " in one {same}")?;
-                }
+                write_domain(f, same.as_deref())?;
                 if let Some(apart) = apart {
                     write!(f, ", each with its own {apart}")?;
                 }
-                Ok(())
+                write_part(f, *part)
             }
-            Self::GangIncomplete { fits, wanted } => {
-                write!(f, "only {fits} of the gang's {wanted} copies fit")
+            Self::GangIncomplete {
+                fits,
+                wanted,
+                part,
+                same,
+            } => {
+                write!(f, "only {fits} of the gang's {wanted} copies fit")?;
+                write_domain(f, same.as_deref())?;
+                write_part(f, *part)
             }
+            Self::Apart(attribute) => {
+                write!(f, "another task of its group or gang has this {attribute}")
+            }
+            Self::Same(attribute) => write!(f, "its gang runs in another {attribute}"),
+            Self::GangHasEnded => f.write_str("its gang no longer runs"),
+            Self::Taint(taint) => write!(f, "does not tolerate the taint {taint:?}"),
             Self::FrameworkLacks(capability) => write!(f, "the framework lacks {capability}"),
             Self::AgentLacks(capability) => write!(f, "the agent lacks {capability}"),
             Self::Constraint(test) => write!(f, "fails the constraint: {test}"),

@@ -1,6 +1,6 @@
 //! Sums of some work, by each thing that a rule asks about: agent, member, account and share.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::books::Books;
 use super::fair_order::NodeIndex;
@@ -18,6 +18,8 @@ pub(crate) struct Tally {
     /// The same, in that account and in each above it.
     within: HashMap<(AccountIndex, Firmness), Amounts>,
     by_node: HashMap<NodeIndex, Amounts>,
+    /// The elastic tasks among that work, each by its agent and its serial number.
+    pub(crate) elastic: HashSet<(AgentIndex, u64)>,
 }
 
 impl Tally {

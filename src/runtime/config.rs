@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::agent::{AgentError, AgentInfo, Domain};
+use crate::agent::{AgentError, AgentInfo, Domain, check_names};
 use crate::limits::{MAX_MINIMUMS, MAX_NAME_BYTES, MAX_THREADS};
 use crate::policy::requests::Settings;
 use crate::policy::{AgentOrder, Placement, PolicyError};
@@ -50,6 +50,7 @@ pub struct Config {
     pub(super) back_off: Option<Duration>,
     pub(super) save_up_after: Duration,
     pub(super) min_run_time: Duration,
+    pub(super) share_half_life: Option<Duration>,
     pub(super) wall_clock: Option<(Instant, SystemTime)>,
     pub(super) allocation_interval: Duration,
     pub(super) offer_timeout: Option<Duration>,
@@ -79,6 +80,7 @@ impl Default for Config {
             back_off: None,
             save_up_after: Settings::DEFAULT_SAVE_UP_AFTER,
             min_run_time: Settings::DEFAULT_MIN_RUN_TIME,
+            share_half_life: None,
             wall_clock: None,
             allocation_interval: Duration::from_secs(1),
             offer_timeout: None,
@@ -162,6 +164,13 @@ impl Config {
             min_run_time,
             ..self
         }
+    }
+
+    /// Counts a role's recent use in its share, beside what it holds now. That use decays by this half-life,
+    /// which should be several times as long as the longest jobs. The offers are then no longer Mesos'.
+    pub fn share_half_life(mut self, half_life: Duration) -> Self {
+        self.share_half_life = Some(half_life);
+        self
     }
 
     /// Says what the date is at some instant, so that planned maintenance can be compared with the times
@@ -298,7 +307,8 @@ impl Config {
             let cause = format!("a hostname may have at most {MAX_NAME_BYTES} bytes");
             return Err(AgentError::invalid(cause));
         }
-        Ok(())
+        check_names(info.and_then(|info| info.taints.as_ref()), "taints")
+            .map_err(AgentError::invalid)
     }
 
     pub(super) fn check(&self) -> Result<(), ConfigError> {
@@ -345,6 +355,12 @@ impl Config {
             self.back_off.is_none_or(|period| period <= YEAR),
             "back_off",
             "must be at most 365 days",
+        )?;
+        require(
+            self.share_half_life
+                .is_none_or(|half_life| !half_life.is_zero() && half_life <= YEAR),
+            "share_half_life",
+            "must be above 0, and at most 365 days",
         )?;
         let timeout_fits = self
             .offer_timeout

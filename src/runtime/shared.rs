@@ -13,10 +13,12 @@ use super::config::Config;
 use super::counters::AtomicCounters;
 use super::events::{Closed, Stream};
 use super::published::Published;
-use crate::agent::{AgentId, AgentState, Contents, Fate, FrameworkId, Notice, Refuser, RequestId};
+use crate::agent::{
+    AgentId, AgentState, Contents, Fate, FrameworkId, Held, HoldId, Notice, Refuser, RequestId,
+};
 use crate::framework::{FrameworkState, RequestState};
 use crate::resources::Quantities;
-use crate::sync::{Pin, Table, Workers, draft, pin};
+use crate::sync::{Pin, Queue, Table, Workers, draft, pin};
 
 type Names<Id> = DashMap<Arc<str>, Id, foldhash::fast::RandomState>;
 
@@ -39,6 +41,9 @@ pub(super) struct Shared {
     pub(super) published: ArcSwap<Published>,
     /// What earmarks kept idle at the last round.
     pub(super) earmarked: ArcSwap<Quantities>,
+    /// The holds that have ended since the last scan, if recent use counts in shares. One that also began
+    /// since then is in no snapshot that the ledger reads.
+    pub(super) released: Queue<(HoldId, Held)>,
     pub(super) stream: Arc<Stream>,
     pub(super) workers: Workers,
     pub(super) counters: AtomicCounters,
@@ -74,6 +79,7 @@ impl Shared {
             framework_names: Names::default(),
             published: ArcSwap::default(),
             earmarked: ArcSwap::default(),
+            released: Queue::new(),
             stream,
             workers,
             counters: AtomicCounters::default(),

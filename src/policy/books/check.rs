@@ -54,7 +54,7 @@ impl Books {
             {
                 compare(
                     name,
-                    self.tree.held(node),
+                    &self.tree.held_now(node),
                     counted.held.get(&node).unwrap_or(&none),
                 )?;
             }

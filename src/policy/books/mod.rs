@@ -5,6 +5,7 @@
 
 mod check;
 mod granted;
+mod recent_use;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -12,11 +13,12 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 pub(crate) use self::granted::{Granted, RoundGrants};
+use self::recent_use::RecentUse;
 use super::fair_order::{Denominators, NodeIndex, RoundOrder, Tree};
 use super::members::{BackOff, Member, Members, within};
 use super::quota::{Accounts, Allowances, Quota, Totals};
 use super::views::{Changes, Views};
-use crate::agent::{AgentIndex, FrameworkId, MemberId, MemberIndex};
+use crate::agent::{AgentIndex, FrameworkId, Held, MemberId, MemberIndex};
 use crate::framework::{FrameworkState, MemberState, Minimum};
 use crate::index::SparseMap;
 use crate::prefetch::prefetch;
@@ -52,6 +54,7 @@ pub(crate) struct Books {
     totals_changed: bool,
     /// [`Config::back_off`](crate::Config::back_off).
     back_off: Option<Duration>,
+    recent_use: Option<RecentUse>,
     /// The latest round, and the latest before a weight or a quota last changed.
     round: u64,
     policy_changed_after: u64,
@@ -71,6 +74,7 @@ impl Books {
         default_minimum: Minimum,
         excluded: BTreeSet<String>,
         back_off: Option<Duration>,
+        share_half_life: Option<Duration>,
     ) -> Self {
         Self {
             members: Members::new(default_minimum),
@@ -84,6 +88,7 @@ impl Books {
             changed: Changed::default(),
             totals_changed: false,
             back_off,
+            recent_use: share_half_life.map(RecentUse::new),
             round: 0,
             policy_changed_after: 0,
         }
@@ -193,6 +198,9 @@ impl Books {
             .add(node, &member.plain, &member.plain, Sign::Plus);
         self.tree.count_grants(node, agents.len() as u64);
         self.members.set_node(index, node);
+        if let Some(recent_use) = &mut self.recent_use {
+            recent_use.outdate();
+        }
         for agent in agents {
             for (_, held) in views[agent]
                 .holds()
@@ -284,6 +292,12 @@ impl Books {
             self.changed.other_names = true;
             if let Some(node) = self.members[change.member].node {
                 self.count_others_in_shares(node, change.agent, bag, sign);
+            }
+        }
+        if let Some(recent_use) = &mut self.recent_use {
+            for change in &changes.uses {
+                let role = &self.members[change.member].role;
+                recent_use.count(role, &change.amounts, change.sign, change.began);
             }
         }
         for [old, new] in &changes.totals {
@@ -476,5 +490,52 @@ impl Books {
     /// Notes a grant that did not become an offer, so that its member is not backed off for it.
     pub(crate) fn excuse(&mut self, member: MemberId) {
         self.members.excuse(member);
+    }
+}
+
+/// Recent use, which counts only with [`Config::share_half_life`](crate::Config::share_half_life).
+impl Books {
+    pub(crate) fn share_half_life(&self) -> Option<Duration> {
+        Some(self.recent_use.as_ref()?.half_life)
+    }
+
+    /// Charges for a hold that began and ended between two scans.
+    pub(crate) fn count_unseen(&mut self, held: &Held) {
+        if let Some((recent_use, member)) = self
+            .recent_use
+            .as_mut()
+            .zip(self.members.get(held.holder.member))
+        {
+            let amounts = Amounts::of(&held.resources);
+            recent_use.count(&member.role, &amounts, Sign::Plus, held.started);
+            recent_use.count(&member.role, &amounts, Sign::Minus, None);
+        }
+    }
+
+    /// Call it after a scan.
+    pub(crate) fn pass_time(&mut self, now: Instant) {
+        if let Some(recent_use) = &mut self.recent_use
+            && recent_use.pass_time(now)
+        {
+            self.tree.set_recent_use(&recent_use.by_role());
+            self.changed.sums = true;
+        }
+    }
+
+    pub(crate) fn recent_use(&mut self) -> BTreeMap<Role, Amounts> {
+        self.recent_use
+            .as_mut()
+            .map(RecentUse::by_role)
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn restore_recent_use(
+        &mut self,
+        by_role: impl Iterator<Item = (Role, Amounts)>,
+        now: Instant,
+    ) {
+        if let Some(recent_use) = &mut self.recent_use {
+            recent_use.restore(by_role, now);
+        }
     }
 }

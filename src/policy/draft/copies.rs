@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::{AgentDraft, Draft, Grant};
 use crate::agent::{AgentIndex, Origin, RequestId, TaskCopy};
-use crate::framework::RequestTerms;
+use crate::framework::RequestState;
 use crate::policy::placement::Room;
 use crate::policy::quota::Firmness;
 use crate::resources::{Amounts, Resources, Sign};
@@ -20,12 +20,16 @@ fn place_of(grants: &[Grant], request: RequestId) -> Option<usize> {
 impl Draft<'_> {
     pub(crate) fn grant_copy(
         &mut self,
-        terms: &RequestTerms,
+        request: &RequestState,
         agent: AgentIndex,
-        copy: &Room,
+        (part, copy): &(u8, Room),
         origin: Origin,
         launch_by: Option<Instant>,
     ) {
+        let terms = &request.terms;
+        for peers in request.requested().rank.peers(terms.holder.framework) {
+            self.peers.entry(peers).or_default().push(agent);
+        }
         let member = terms.holder.member.index;
         let account = self.books.members()[member].account;
         let firmness = Firmness::of(terms.request.is_preemptible());
@@ -53,7 +57,8 @@ impl Draft<'_> {
         });
         grants[at].resources += &copy.bag;
         Arc::make_mut(grants[at].contents.get_or_insert_default()).push(TaskCopy {
-            request: Arc::clone(&terms.requested),
+            request: Arc::clone(request.requested()),
+            part: *part,
             resources: copy.bag.clone(),
             devices: copy.gpus.devices(),
             origin,
@@ -62,7 +67,13 @@ impl Draft<'_> {
     }
 
     /// Undoes [`Self::grant_copy`] of a preemptible request.
-    pub(crate) fn revoke_copy(&mut self, terms: &RequestTerms, agent: AgentIndex, copy: &Room) {
+    pub(crate) fn revoke_copy(&mut self, request: &RequestState, agent: AgentIndex, copy: &Room) {
+        let terms = &request.terms;
+        for peers in request.requested().rank.peers(terms.holder.framework) {
+            let agents = self.peers.entry(peers).or_default();
+            let at = agents.iter().rposition(|&each| each == agent);
+            agents.remove(at.expect("the copy was granted"));
+        }
         let member = &self.books.members()[terms.holder.member.index];
         if let Some(granted) = self.granted.by_member.get_mut(terms.holder.member.index) {
             granted.grants -= 1;

@@ -21,7 +21,7 @@ use super::tally::Tally;
 use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
 use super::views::Views;
-use crate::agent::{AgentIndex, Contents, MemberIndex, OfferKey, Requested};
+use crate::agent::{AgentIndex, Contents, MemberIndex, OfferKey, Peers, Requested};
 use crate::resources::{Amounts, Resources, Sign};
 
 /// An offer that is yet to be committed.
@@ -101,6 +101,8 @@ pub(crate) struct Draft<'a> {
     pub(crate) saved: Tally,
     /// The tasks that the round has evicted, which the views do not show yet.
     pub(crate) evicted: HashSet<(AgentIndex, u64)>,
+    /// The agent of each copy that it has granted in a group, or as elastic work.
+    pub(crate) peers: HashMap<Peers, Vec<AgentIndex>>,
 }
 
 impl<'a> Draft<'a> {
@@ -119,6 +121,7 @@ impl<'a> Draft<'a> {
             leaving: Tally::default(),
             saved: Tally::default(),
             evicted: HashSet::default(),
+            peers: HashMap::default(),
         }
     }
 
@@ -184,11 +187,25 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Whether one member comes before another in fair order.
-    pub(crate) fn is_ahead(&self, one: &Member, other: &Member) -> bool {
-        one.node
-            .zip(other.node)
-            .is_some_and(|(one, other)| self.order.compare(one, other).is_lt())
+    /// Whether one member comes before another in fair order, when both are after `wanted`.
+    pub(crate) fn is_ahead(&self, one: &Member, other: &Member, wanted: &Amounts) -> bool {
+        let Some(((ours, theirs), (one, other))) =
+            self.sides(one, other).zip(one.node.zip(other.node))
+        else {
+            return false;
+        };
+        self.order.key_for(ours, one, wanted) < self.order.key_for(theirs, other, wanted)
+    }
+
+    /// Whether all of one member's share is less than what another has used of late and no longer holds.
+    pub(crate) fn is_ahead_by_recent_use(&self, one: &Member, other: &Member) -> bool {
+        let tree = self.books.tree();
+        let is_ahead = |(ours, theirs)| {
+            let past = tree.recent_use(theirs)?.less(&tree.held_now(theirs));
+            Some(self.order.share(ours, self.order.held(ours)) < self.order.share(theirs, &past))
+        };
+        self.books.share_half_life().is_some()
+            && self.sides(one, other).and_then(is_ahead) == Some(true)
     }
 
     /// The two children of the members' common ancestor that they lie below.

@@ -18,8 +18,7 @@ impl OneRequest<'_> {
         }
         let blocked = self.diagnosis.requests.recorded_reason(turn)?;
         let views = turn.draft.views;
-        let could_hold =
-            |view: &&AgentView| turn.shape.suits(view) && turn.fits(&Room::all_of(view));
+        let could_hold = |view: &&AgentView| turn.could_hold_a_copy(view);
         let mut large_enough = views.iter().filter(could_hold).peekable();
         if large_enough.peek().is_none() {
             return self.nearest_reason(views.iter().filter(|view| view.is_registered()));
@@ -36,7 +35,7 @@ impl OneRequest<'_> {
             .iter()
             .flat_map(|earmark| earmark.sites.keys());
         let is_kept_from_it =
-            |view: &&AgentView| turn.shape.suits(view) && turn.fits(&Room::free_on(view));
+            |view: &&AgentView| turn.may_use(view) && turn.fits_a_copy(&Room::free_on(view));
         let earmarked = sites.map(|&agent| &views[agent]).filter(is_kept_from_it);
         self.nearest_reason(
             earmarked
@@ -47,10 +46,7 @@ impl OneRequest<'_> {
 
     /// A gang that lacks room only because some is earmarked is told of the earmark.
     fn nearest_reason<'v>(&self, agents: impl Iterator<Item = &'v AgentView>) -> Option<Reason> {
-        let reasons = agents.filter_map(|view| {
-            self.obstacle(view)
-                .or_else(|| self.why_gang_is_incomplete())
-        });
+        let reasons = agents.filter_map(|view| self.obstacle(view));
         reasons.min_by_key(|reason| (!matches!(reason, Reason::Earmarked { .. }), reason.rank()))
     }
 }

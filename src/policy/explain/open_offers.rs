@@ -186,7 +186,9 @@ impl<'d, 'a> OpenOffers<'d, 'a> {
         let is_ahead = |rival: &Turn<'_>| {
             is_backed_off
                 || rival.serves_guarantee(u8::MAX)
-                || !diagnosis.before.is_ahead(member.0, rival.member)
+                || !diagnosis
+                    .before
+                    .is_ahead(member.0, rival.member, &rival.wanted())
         };
         if let Some(winner) = self.rivals.take_from(agent, &mut room, is_ahead)
             && self

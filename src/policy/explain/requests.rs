@@ -6,11 +6,12 @@ use std::time::Instant;
 use super::Diagnosis;
 use super::rivals::{Rivals, place_in_order};
 use crate::agent::{HoldId, Offered, RequestId};
+use crate::framework::{Constraint, Subject};
 use crate::policy::Reason;
 use crate::policy::matching::rules::admit;
 use crate::policy::placement::Room;
 use crate::policy::quota::Bound;
-use crate::policy::requests::{Earmark, Obstacle, Turn};
+use crate::policy::requests::{Earmark, Obstacle, Part, Shortfall, Tie, Turn};
 use crate::policy::views::AgentView;
 use crate::resources::{Amounts, Role, Scalar};
 
@@ -19,9 +20,9 @@ pub(crate) struct OneRequest<'d> {
     pub(super) turn: Turn<'d>,
     agents: &'d [&'d AgentView],
     pub(super) victims: Vec<HoldId>,
-    /// How many of a gang's copies fit together now, and how many would on idle agents if that is too few.
-    fitting_now: OnceCell<u32>,
-    fitting_when_idle: OnceCell<Option<u32>>,
+    /// How near a gang comes now, and would on idle agents.
+    shortfall_now: OnceCell<Option<Shortfall>>,
+    shortfall_when_idle: OnceCell<Option<Shortfall>>,
     rivals: OnceCell<Rivals<'d>>,
 }
 
@@ -38,8 +39,8 @@ impl<'d> OneRequest<'d> {
             victims: turn.awaited_victims(),
             turn,
             agents,
-            fitting_now: OnceCell::new(),
-            fitting_when_idle: OnceCell::new(),
+            shortfall_now: OnceCell::new(),
+            shortfall_when_idle: OnceCell::new(),
             rivals: OnceCell::new(),
         })
     }
@@ -49,9 +50,8 @@ impl<'d> OneRequest<'d> {
     }
 
     /// The resource that `room` lacks most of: its name, what a copy needs and what is there.
-    fn scarcest(&self, room: &Room) -> Option<(String, Scalar, Scalar)> {
-        let short = self
-            .turn
+    fn scarcest(&self, part: Part<'_>, room: &Room) -> Option<(String, Scalar, Scalar)> {
+        let short = part
             .shape
             .needs(room, &self.turn.member.role)
             .filter(|need| need.there < need.wanted);
@@ -67,10 +67,9 @@ impl<'d> OneRequest<'d> {
     }
 
     /// Another role's reservation, if the agent would be large enough were nothing reserved.
-    fn reservation_in_the_way(&self, agent: &AgentView) -> Option<Role> {
+    fn reservation_in_the_way(&self, part: Part<'_>, agent: &AgentView) -> Option<Role> {
         let (role, all, mut owner) = (&self.turn.member.role, Room::all_of(agent), None);
-        for need in self
-            .turn
+        for need in part
             .shape
             .needs(&all, role)
             .filter(|need| need.there < need.wanted)
@@ -91,20 +90,25 @@ impl<'d> OneRequest<'d> {
     }
 
     pub(crate) fn reason(&self, agent: &AgentView) -> Reason {
-        let obstacle = self
-            .obstacle(agent)
-            .or_else(|| self.why_gang_is_incomplete());
-        obstacle.unwrap_or_else(|| self.who_comes_first(agent))
+        self.obstacle(agent)
+            .unwrap_or_else(|| self.who_comes_first(agent))
     }
 
-    /// What keeps a copy off an agent. The causes that would last longest come first, so that a passing one does not hide them.
+    /// What keeps the request off an agent. Of several parts, that counts which comes nearest there.
     pub(super) fn obstacle(&self, agent: &AgentView) -> Option<Reason> {
+        let obstacles = self.turn.parts().map(|part| self.obstacle_of(part, agent));
+        let nearest = obstacles.min_by_key(|obstacle| obstacle.as_ref().map(Reason::rank))?;
+        nearest.or_else(|| self.why_gang_is_incomplete())
+    }
+
+    /// The causes that would last longest come first, so that a passing one does not hide them.
+    fn obstacle_of(&self, part: Part<'_>, agent: &AgentView) -> Option<Reason> {
         let turn = &self.turn;
         let is_all_out = turn.entry.waiting() < turn.at_once();
         if is_all_out && let Some(offered) = self.diagnosis.offered(self.own_offers(agent)) {
             return Some(offered);
         }
-        if let Some(reason) = self.why_never(agent) {
+        if let Some(reason) = self.why_never(part, agent) {
             return Some(reason);
         }
         let mut unused = Room::free_on(agent);
@@ -112,19 +116,25 @@ impl<'d> OneRequest<'d> {
             .offers
             .iter()
             .for_each(|offer| unused.give_back(&Room::of_offer(offer)));
-        let copy = turn
-            .shape
-            .carve(&mut unused.clone(), &turn.member.role, None);
+        let copy = part
+            .carve(&mut unused.clone(), None)
+            .filter(|_| !turn.has_parts());
         let plain = copy.map_or_else(
             || turn.plain(),
-            |copy| Amounts::of_plain(&copy.bag).times(turn.at_once()),
+            |copy| Amounts::of_plain(&copy.bag).times(part.count),
         );
         if let Err(bound) = turn.check_quota_when_idle(&plain)
-            && !turn
+            && !part
                 .shape
                 .would_spend_a_reservation(&Room::all_of(agent), &turn.member.role)
         {
             return Some(self.stopped_by(bound, &plain));
+        }
+        match turn.tie_against(agent.index) {
+            Some(Tie::Same(attribute)) => return Some(Reason::Same(attribute.into())),
+            Some(Tie::Apart(attribute)) => return Some(Reason::Apart(attribute.into())),
+            Some(Tie::GangHasEnded) => return Some(Reason::GangHasEnded),
+            None => {}
         }
         let now = turn.draft.now;
         let clear_at = turn.clear_of_maintenance(agent, now);
@@ -146,10 +156,10 @@ impl<'d> OneRequest<'d> {
             return Some(self.evicting());
         }
         let free = Room::free_on(agent);
-        if !is_all_out && let Some(reason) = self.why_not_within_quota(&plain, turn.fits(&free)) {
+        if !is_all_out && let Some(reason) = self.why_not_within_quota(&plain, part.fits(&free)) {
             return Some(reason);
         }
-        if let Some(reason) = self.why_no_room(agent, &free, &unused) {
+        if let Some(reason) = self.why_no_room(part, agent, &free, &unused) {
             return Some(reason);
         }
         if is_all_out {
@@ -175,34 +185,38 @@ impl<'d> OneRequest<'d> {
     }
 
     /// What would keep it off an agent even if the whole cluster were idle.
-    fn why_never(&self, agent: &AgentView) -> Option<Reason> {
+    fn why_never(&self, part: Part<'_>, agent: &AgentView) -> Option<Reason> {
         let turn = &self.turn;
-        if let Err(exclusion) = admit(&agent.facts, &turn.shape.class) {
+        if let Err(exclusion) = admit(&agent.facts, &part.shape.class) {
             return Some(exclusion.into());
         }
-        if let Some((resource, wanted, total)) = self.scarcest(&Room::all_of(agent)) {
+        if let Some(attribute) = turn.attribute_missing_on(agent.index) {
+            let exists = Constraint::exists(Subject::Attribute(attribute.into()));
+            return Some(Reason::Constraint(exists.to_string()));
+        }
+        if let Some((resource, wanted, total)) = self.scarcest(part, &Room::all_of(agent)) {
             let too_large = Reason::TooLarge {
                 resource,
                 wanted,
                 total,
             };
             return Some(
-                self.reservation_in_the_way(agent)
+                self.reservation_in_the_way(part, agent)
                     .map_or(too_large, Reason::Reserved),
             );
         }
-        let request = turn.request();
-        if !request.is_gang() {
+        if turn.at_once() == 1 {
             return None;
         }
-        let fits = self
-            .fitting_when_idle
-            .get_or_init(|| self.diagnosis.requests.fitting_when_idle(turn));
+        let find = || self.diagnosis.requests.shortfall_when_idle(turn);
+        let shortfall = (*self.shortfall_when_idle.get_or_init(find))?;
+        let ties = turn.ties()?;
         Some(Reason::GangTooLarge {
-            fits: (*fits)?,
-            wanted: request.count(),
-            same: request.same.as_deref().map(String::from),
-            apart: request.apart.as_deref().map(String::from),
+            fits: shortfall.fits,
+            wanted: turn.at_once(),
+            part: turn.has_parts().then_some(shortfall.part.into()),
+            same: ties.same.as_deref().map(String::from),
+            apart: ties.apart.as_deref().map(String::from),
         })
     }
 
@@ -255,10 +269,16 @@ impl<'d> OneRequest<'d> {
     }
 
     /// `unused` is what is free together with all offers.
-    fn why_no_room(&self, agent: &AgentView, free: &Room, unused: &Room) -> Option<Reason> {
+    fn why_no_room(
+        &self,
+        part: Part<'_>,
+        agent: &AgentView,
+        free: &Room,
+        unused: &Room,
+    ) -> Option<Reason> {
         let turn = &self.turn;
-        if let Some((resource, wanted, free)) = self.scarcest(unused) {
-            return Some(match turn.obstacle_on(agent) {
+        if let Some((resource, wanted, free)) = self.scarcest(part, unused) {
+            return Some(match turn.obstacle_on(part, agent) {
                 Some(Obstacle::NotEnded(task, waited)) => Reason::NotEnded { task, waited },
                 Some(Obstacle::Protected(task, protection)) => Reason::Protected {
                     task,
@@ -271,7 +291,7 @@ impl<'d> OneRequest<'d> {
                 },
             });
         }
-        if turn.fits(&turn.room_now(agent.index, turn.may_borrow())) && agent.takes_offers {
+        if part.fits(&turn.room_now(agent.index, turn.may_borrow())) && agent.takes_offers {
             return None;
         }
         match turn
@@ -279,20 +299,25 @@ impl<'d> OneRequest<'d> {
             .on(agent.index)
             .find(|earmark| turn.is_bound_now_by(earmark))
         {
-            Some(earmark) if turn.fits(free) || !turn.may_borrow() => {
+            Some(earmark) if part.fits(free) || !turn.may_borrow() => {
                 Some(self.diagnosis.earmarked(earmark))
             }
             _ => self.diagnosis.offered(agent.offers.iter()),
         }
     }
 
-    pub(super) fn why_gang_is_incomplete(&self) -> Option<Reason> {
-        let wanted = self.turn.at_once();
-        if wanted == 1 {
+    fn why_gang_is_incomplete(&self) -> Option<Reason> {
+        let turn = &self.turn;
+        if turn.at_once() == 1 {
             return None;
         }
-        let fits = *self.fitting_now.get_or_init(|| self.turn.fitting_now());
-        (fits < wanted).then_some(Reason::GangIncomplete { fits, wanted })
+        let shortfall = (*self.shortfall_now.get_or_init(|| turn.shortfall_now()))?;
+        Some(Reason::GangIncomplete {
+            fits: shortfall.fits,
+            wanted: turn.at_once(),
+            part: turn.has_parts().then_some(shortfall.part.into()),
+            same: turn.ties()?.same.as_deref().map(String::from),
+        })
     }
 
     fn who_comes_first(&self, agent: &AgentView) -> Reason {
@@ -308,14 +333,14 @@ impl<'d> OneRequest<'d> {
             let is_backed_off = member.back_off.applies_to(&grant.resources, turn.draft.now);
             if !is_backed_off
                 && !turn.serves_guarantee(u8::MAX)
-                && turn.draft.is_ahead(member, turn.member)
+                && turn.draft.is_ahead(member, turn.member, &turn.wanted())
             {
                 room.bag -= &grant.resources;
                 first.get_or_insert(member);
             }
         }
         match first {
-            Some(winner) if !turn.fits(&room) => self.diagnosis.behind(winner),
+            Some(winner) if !turn.fits_a_copy(&room) => self.diagnosis.behind(winner),
             _ => Reason::NextRound,
         }
     }

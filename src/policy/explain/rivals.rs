@@ -44,7 +44,7 @@ impl<'d> Rivals<'d> {
         }
         turns.sort_by_cached_key(place_in_order);
         turns.truncate(MOST_RIVALS);
-        turns.retain(|turn| turn.at_once() == 1 || turn.fitting_now() == turn.at_once());
+        turns.retain(|turn| turn.at_once() == 1 || turn.shortfall_now().is_none());
         let with_copies = |turn: Turn<'d>| {
             let waiting = Cell::new(turn.entry.waiting());
             (turn, waiting)
@@ -63,12 +63,14 @@ impl<'d> Rivals<'d> {
     ) -> Option<&'d Member> {
         let mut first = None;
         for (turn, waiting) in &self.turns {
-            if !(is_ahead(turn) && turn.may_use(agent)) {
-                continue;
-            }
-            while waiting.get() > 0 && turn.shape.carve(room, &turn.member.role, None).is_some() {
-                waiting.set(waiting.get() - 1);
-                first.get_or_insert(turn.member);
+            for part in turn
+                .parts()
+                .filter(|part| is_ahead(turn) && part.may_use(agent))
+            {
+                while waiting.get() > 0 && part.carve(room, None).is_some() {
+                    waiting.set(waiting.get() - 1);
+                    first.get_or_insert(turn.member);
+                }
             }
         }
         first

@@ -3,6 +3,7 @@
 //! The [`Tree`] holds the order as it stands between rounds. A round leaves it alone, and keeps
 //! what its own grants change in a [`RoundOrder`].
 
+mod hierarchy;
 mod queue;
 mod round_order;
 mod shares;

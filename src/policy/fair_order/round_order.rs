@@ -39,16 +39,22 @@ impl Charged {
 struct Requesting {
     members: u32,
     children: Queue<'static>,
+    /// Of a member that [is rescaled](RoundOrder::is_rescaled): what its next request wants.
+    wanted: Option<Box<Amounts>>,
+    /// Of a subtree above such members: its key for the first of them.
+    rescaled: Option<Key>,
 }
 
 #[derive(Debug)]
 pub(crate) struct RoundOrder<'a> {
-    tree: &'a Tree,
-    denominators: Denominators<'a>,
+    pub(super) tree: &'a Tree,
+    pub(super) denominators: Denominators<'a>,
     charged: SparseMap<NodeIndex, Charged>,
     /// The children of each node that want open offers, and that this pass has yet to try.
     untried: SparseMap<NodeIndex, Queue<'a>>,
     requesting: SparseMap<NodeIndex, Requesting>,
+    /// The members whose subtrees have yet to be rescaled after a change.
+    to_rescale: Vec<NodeIndex>,
 }
 
 #[inline]
@@ -66,6 +72,7 @@ impl<'a> RoundOrder<'a> {
             charged: SparseMap::default(),
             untried: SparseMap::default(),
             requesting: SparseMap::default(),
+            to_rescale: Vec::new(),
         }
     }
 
@@ -98,6 +105,9 @@ impl<'a> RoundOrder<'a> {
         sign: Sign,
     ) {
         let tree = self.tree;
+        if self.has_requesting() && self.is_rescaled(member) {
+            self.to_rescale.push(member);
+        }
         for (node, parent) in tree.ranked_path(member) {
             let charged = self
                 .charged
@@ -205,13 +215,17 @@ impl<'a> RoundOrder<'a> {
 
     /// The keys from the top of the tree down to a member. Members sort as their paths do.
     pub(crate) fn path(&self, member: NodeIndex) -> SmallVec<[Key; 4]> {
-        let mut path: SmallVec<[Key; 4]> = self
-            .tree
-            .ranked_path(member)
-            .map(|(node, _)| self.key(node))
-            .collect();
+        let path = self.tree.ranked_path(member);
+        let mut path: SmallVec<[Key; 4]> =
+            path.map(|(node, _)| self.requesting_key(node)).collect();
         path.reverse();
         path
+    }
+
+    #[inline]
+    fn requesting_key(&self, node: NodeIndex) -> Key {
+        let rescaled = self.requesting.get(node).and_then(|below| below.rescaled);
+        rescaled.unwrap_or_else(|| self.key(node))
     }
 
     /// Makes every member that wants open offers untried again.
@@ -291,22 +305,56 @@ impl<'a> RoundOrder<'a> {
             .is_some_and(|root| root.members > 0)
     }
 
+    /// Says what a member that [is rescaled](Self::is_rescaled) wants next, if anything.
+    pub(crate) fn set_wanted(&mut self, member: NodeIndex, wanted: Option<Amounts>) {
+        self.requesting
+            .get_or_insert_with(member, Requesting::default)
+            .wanted = wanted.map(Box::new);
+        self.to_rescale.push(member);
+    }
+
+    fn rescale_above(&mut self, member: NodeIndex) {
+        let tree = self.tree;
+        let above = tree.ranked_path(member).skip(1);
+        for (node, parent) in above.take_while(|&(node, _)| !tree.wants_offers(node)) {
+            let key = self.first_requesting_below(node).and_then(|(_, first)| {
+                let wanted = self.requesting.get(first)?.wanted.as_ref()?;
+                Some(self.key_for(node, first, wanted))
+            });
+            self.requesting
+                .get_or_insert_with(node, Requesting::default)
+                .rescaled = key;
+            self.push_requesting(parent, self.requesting_key(node));
+        }
+    }
+
     /// The first member in fair order that has a request to serve, and its node.
     pub(crate) fn first_requesting(&mut self) -> Option<(MemberIndex, NodeIndex)> {
-        let mut node = Some(ROOT).filter(|_| self.has_requesting())?;
+        self.to_rescale.dedup();
+        while let Some(member) = self.to_rescale.pop() {
+            self.rescale_above(member);
+        }
+        self.first_requesting_below(ROOT)
+    }
+
+    fn first_requesting_below(&mut self, mut node: NodeIndex) -> Option<(MemberIndex, NodeIndex)> {
+        let has_members = |order: &Self, node| {
+            order
+                .requesting
+                .get(node)
+                .is_some_and(|below| below.members > 0)
+        };
+        if !has_members(self, node) {
+            return None;
+        }
         loop {
             node = self.tree.skip_sole_children(node);
             if let Some(member) = self.tree.member(node) {
                 return Some((member, node));
             }
             let mut children = std::mem::take(&mut self.requesting.get_mut(node)?.children);
-            let first = children.first(|key| {
-                let has_members = self
-                    .requesting
-                    .get(key.node)
-                    .is_some_and(|below| below.members > 0);
-                has_members && *key == self.key(key.node)
-            });
+            let first = children
+                .first(|key| has_members(self, key.node) && *key == self.requesting_key(key.node));
             self.requesting.get_mut(node)?.children = children;
             node = first?.node;
         }

@@ -73,6 +73,17 @@ impl<'a> Denominators<'a> {
         }
     }
 
+    /// The name that has the greatest share in `amounts`.
+    pub(super) fn dominant<'n>(&self, amounts: &'n Amounts) -> Option<&'n str> {
+        let fraction = |&(name, millis): &(&str, i128)| {
+            to_float(millis) / denominator(name, self.total.get(name), self.excluded)
+        };
+        let (name, _) = amounts
+            .iter()
+            .max_by(|left, right| fraction(left).total_cmp(&fraction(right)))?;
+        Some(name)
+    }
+
     #[inline(never)]
     fn share_of_others(&self, held: &Amounts) -> f64 {
         let fraction =

@@ -48,6 +48,7 @@ struct Link {
 #[derive(Debug, Default)]
 #[repr(C)] // What every grant reads comes first.
 struct Node {
+    /// With its recent use, if that counts.
     held: Amounts,
     grants: u64,
     weight: f64,
@@ -75,6 +76,8 @@ pub(crate) struct Tree {
     /// Nodes whose order is out of date until the next refresh.
     outdated: Vec<NodeIndex>,
     weights: HashMap<Role, f64>,
+    /// The part of `held` that is recent use.
+    recent: HashMap<NodeIndex, Amounts>,
 }
 
 impl Tree {
@@ -87,6 +90,7 @@ impl Tree {
             roles: HashMap::default(),
             outdated: Vec::new(),
             weights: HashMap::default(),
+            recent: HashMap::default(),
         }
     }
 
@@ -177,6 +181,20 @@ impl Tree {
         &self.nodes[node].held
     }
 
+    pub(crate) fn recent_use(&self, node: NodeIndex) -> Option<&Amounts> {
+        self.recent.get(&node)
+    }
+
+    /// What it holds without its recent use.
+    pub(crate) fn held_now(&self, node: NodeIndex) -> Amounts {
+        self.held(node)
+            .less(self.recent_use(node).unwrap_or(&Amounts::default()))
+    }
+
+    pub(super) fn children(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+        self.nodes[node].children.values().copied()
+    }
+
     pub(crate) fn role(&self, node: NodeIndex) -> Option<&Role> {
         self.nodes[node].role.as_ref()
     }
@@ -261,6 +279,7 @@ impl Tree {
     pub(crate) fn leave(&mut self, mut node: NodeIndex) {
         while node != ROOT && self.nodes[node].children.is_empty() {
             let Node { name, role, .. } = self.nodes.remove(node);
+            self.recent.remove(&node);
             if let Some(role) = role.filter(|_| &*name != OWN_LEAF) {
                 self.roles.remove(&role);
             }
@@ -324,6 +343,28 @@ impl Tree {
             self.outdated.push(index);
         }
         node
+    }
+
+    /// Replaces the recent use of all roles. That of a role without members still counts for its ancestors.
+    pub(crate) fn set_recent_use(&mut self, by_role: &BTreeMap<Role, Amounts>) {
+        let mut recent = HashMap::<NodeIndex, Amounts>::default();
+        for (role, amounts) in by_role {
+            let mut roles = std::iter::successors(Some(role.clone()), Role::parent);
+            let nearest = self
+                .leaf_of(role)
+                .or_else(|| roles.find_map(|role| self.find(&role)));
+            for (node, _) in self.path(nearest.unwrap_or(ROOT)) {
+                *recent.entry(node).or_default() += amounts;
+            }
+        }
+        for (&node, amounts) in &self.recent {
+            self.nodes[node].held -= amounts;
+        }
+        for (&node, amounts) in &recent {
+            self.nodes[node].held += amounts;
+        }
+        self.recent = recent;
+        self.rescale();
     }
 
     /// Has the next refresh rank every node afresh, because the cluster's totals have changed.

@@ -7,13 +7,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::agent::{AgentCapability, AgentInfo, Profile, Status};
+use crate::agent::{AgentCapability, AgentInfo, Names, Profile, Status};
 use crate::framework::FrameworkCapability::{
     GpuResources, MultiRole, RegionAware, ReservationRefinement, RevocableResources,
     SharedResources,
 };
 use crate::framework::constraints::{Groups, excluding, excluding_request};
-use crate::framework::{Capabilities, Constraint, FrameworkCapability, FrameworkSpec, Request};
+use crate::framework::{
+    Capabilities, Constraint, FrameworkCapability, FrameworkSpec, Part, Request,
+};
 use crate::policy::Reason;
 use crate::resources::{Resource, Resources, Role, Scalar};
 
@@ -64,6 +66,8 @@ pub(crate) struct Class {
     nested_role: bool,
     role_constraints: Option<Groups>,
     request_constraints: Option<Groups>,
+    /// Those of the framework, and those of the request.
+    tolerations: [Option<Names>; 2],
 }
 
 impl Class {
@@ -73,21 +77,30 @@ impl Class {
             nested_role: role.is_nested(),
             role_constraints: framework.constraints.get(role).cloned(),
             request_constraints: None,
+            tolerations: [framework.tolerations.clone(), None],
         }
     }
 
-    /// The class of a member's request. Asking for GPUs or for revocable resources counts as having
+    /// The class of one part of a member's request. Asking for GPUs or for revocable resources counts as having
     /// the capability.
-    pub(crate) fn requesting(&self, request: &Request) -> Self {
+    pub(crate) fn requesting(&self, request: &Request, part: &Part) -> Self {
         let mut class = self.clone();
-        class.request_constraints.clone_from(&request.constraints);
-        if request.shape().scalar("gpus") > Scalar::ZERO {
+        class.request_constraints.clone_from(&part.constraints);
+        class.tolerations[1] = request.tolerations().cloned();
+        if part.shape.scalar("gpus") > Scalar::ZERO {
             class.capabilities = class.capabilities.with(GpuResources);
         }
-        if request.shape().has_revocable() {
+        if part.shape.has_revocable() {
             class.capabilities = class.capabilities.with(RevocableResources);
         }
         class
+    }
+
+    fn tolerates(&self, taint: &str) -> bool {
+        self.tolerations
+            .iter()
+            .flatten()
+            .any(|names| names.contains(taint))
     }
 
     pub(crate) fn request_constraints(&self) -> Option<&Groups> {
@@ -95,10 +108,11 @@ impl Class {
     }
 }
 
-/// Why a class may not use an agent. A constraint is put in words only if someone asks.
+/// Why a class may not use an agent. A taint or a constraint is put in words only if someone asks.
 #[derive(Debug)]
 pub(crate) enum Exclusion<'a> {
     Rule(Reason),
+    Taint(&'a str),
     Constraint(&'a Constraint),
 }
 
@@ -106,6 +120,7 @@ impl From<Exclusion<'_>> for Reason {
     fn from(exclusion: Exclusion<'_>) -> Self {
         match exclusion {
             Exclusion::Rule(reason) => reason,
+            Exclusion::Taint(taint) => Self::Taint(taint.into()),
             Exclusion::Constraint(test) => Self::Constraint(test.to_string()),
         }
     }
@@ -113,7 +128,7 @@ impl From<Exclusion<'_>> for Reason {
 
 /// Whether a class may use an agent, or else the first rule that says no.
 #[inline]
-pub(crate) fn admit<'a>(agent: &AgentFacts, class: &'a Class) -> Result<(), Exclusion<'a>> {
+pub(crate) fn admit<'a>(agent: &'a AgentFacts, class: &'a Class) -> Result<(), Exclusion<'a>> {
     let refuse = |reason| Err(Exclusion::Rule(reason));
     let has = |capability| class.capabilities.has(capability);
     if !agent.active {
@@ -121,6 +136,9 @@ pub(crate) fn admit<'a>(agent: &AgentFacts, class: &'a Class) -> Result<(), Excl
     }
     if !agent.whitelisted {
         return refuse(Reason::NotWhitelisted);
+    }
+    if let Some(taint) = agent.info.taints().find(|taint| !class.tolerates(taint)) {
+        return Err(Exclusion::Taint(taint));
     }
     if agent.kept_for_gpus && !has(GpuResources) {
         return refuse(Reason::FrameworkLacks(GpuResources));

@@ -92,6 +92,12 @@ impl Extent {
         (0..PLACES).fold(true, |all, at| all & (self.0[at] >= wanted.0[at]))
     }
 
+    /// The greatest extent that both cover.
+    #[must_use]
+    pub(crate) fn min(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at].min(other.0[at])))
+    }
+
     /// The least extent that covers both.
     #[inline]
     #[must_use]

@@ -2,16 +2,14 @@
 
 use crate::agent::Devices;
 use crate::agent::gpus::{self, WHOLE};
-use crate::framework::Request;
+use crate::framework::{Part, Request};
 use crate::policy::matching::rules::{Class, admit, hidden};
 use crate::policy::views::AgentView;
-use crate::resources::{
-    Amounts, INLINE_NAMES, Ranges, Resource, Resources, Role, Scalar, inline_slot,
-};
+use crate::resources::{INLINE_NAMES, Ranges, Resource, Resources, Role, Scalar, inline_slot};
 
 use super::Room;
 
-/// All that placement knows of a request.
+/// All that placement knows of one part of a request.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub(crate) scalars: Resources,
@@ -29,18 +27,12 @@ pub(crate) struct Need<'a> {
 
 impl Shape {
     /// `class` is that of the request's member.
-    pub(crate) fn of(request: &Request, class: &Class) -> Self {
+    pub(crate) fn of(request: &Request, part: &Part, class: &Class) -> Self {
         Self {
-            scalars: request.shape().clone(),
-            ports: request.ports,
-            class: class.requesting(request),
+            scalars: part.shape.clone(),
+            ports: part.ports,
+            class: class.requesting(request, part),
         }
-    }
-
-    /// What one copy costs in quota, if none of it comes from a reservation.
-    #[inline]
-    pub(crate) fn plain(&self) -> Amounts {
-        Amounts::of_plain(&self.scalars)
     }
 
     /// The scalars of one copy: each one's name, whether it is revocable, and its thousandths.

@@ -7,7 +7,7 @@
 //! | [`earmarks`] | What is kept for whom, and whom that binds |
 //! | [`maintenance`] | When agents are down |
 //! | [`rights`] | Standing, and who may evict whom |
-//! | [`turn`] | The room, quota and standing that one request has |
+//! | [`turn`], [`part`], [`ties`] | The room, quota and standing that one request has, and the agents that it may use |
 //! | [`trial`], [`place`] | Tentative copies and evictions, and the one function that places them |
 //! | [`victims`] | What a request could take, and at what cost |
 //! | [`actions`] | Starting, evicting and saving up. Each returns a trial |
@@ -24,10 +24,12 @@ mod fixture;
 mod grants;
 mod maintenance;
 mod obstacles;
+mod part;
 mod place;
 mod rights;
 mod settings;
 mod supply;
+mod ties;
 mod trial;
 mod turn;
 mod victims;
@@ -37,15 +39,19 @@ use std::time::Instant;
 
 pub(crate) use self::dealer::Dealer;
 pub(crate) use self::demand::Blocked;
-use self::demand::{Change, Demand, Entry, Shortage};
+use self::demand::{Change, Demand, Entry, Layout, Shortage};
 pub(crate) use self::earmarks::{Earmark, Earmarks};
 pub(crate) use self::maintenance::WallClock;
 pub(crate) use self::obstacles::Obstacle;
+pub(crate) use self::part::Part;
+pub(crate) use self::place::Shortfall;
 pub(crate) use self::settings::Settings;
-use self::supply::{Indexes, Supply};
+use self::supply::{GangKey, Indexes, Supply};
+pub(crate) use self::ties::Tie;
 pub(crate) use self::turn::Turn;
 use super::books::Books;
 use super::draft::Draft;
+use super::matching::rules::Class;
 use super::members::Members;
 use super::placement::{Placer, Shape};
 use super::views::{AgentView, Changes, Views};
@@ -82,13 +88,13 @@ impl Waiting {
             return self.demand.set_waiting(id, false);
         }
         let is_alone = entry.state.was_declined() || self.earmarks.count_of(id) > 0;
-        self.demand.refile(id, None, is_alone);
+        self.demand.refile(id, is_alone);
         self.demand.set_waiting(id, true);
     }
 
     fn is_all_earmarked(&self, id: RequestId) -> bool {
         let entry = &self.demand.entries[id];
-        self.earmarks.count_of(id) * entry.state.terms.request.at_once() >= entry.waiting()
+        self.earmarks.count_of(id) * entry.state.at_once() >= entry.waiting()
     }
 
     /// Lays the earmarks, and the tasks that are being evicted, over a new draft.
@@ -174,40 +180,79 @@ impl Requests {
                 .to_rescind
                 .push((member, id, RescindCause::Taken));
         }
+        for id in self.waiting.supply.gangs.take_orphans() {
+            self.end(id);
+        }
         std::mem::take(&mut self.endings)
     }
 
+    fn end(&mut self, id: RequestId) {
+        if let Some(entry) = self.waiting.demand.remove(id) {
+            if entry.out() > 0 {
+                let member = entry.state.terms.holder.member;
+                self.endings
+                    .to_rescind
+                    .push((member, id, RescindCause::RequestEnded));
+            }
+            if let Some(gang) = gang_joined_by(&entry.state) {
+                self.waiting
+                    .supply
+                    .gangs
+                    .count_growing(gang, id, Sign::Minus);
+            }
+        }
+        self.waiting.earmarks.remove_all_of(id);
+        self.endings.ended.push(id);
+    }
+
+    /// Puts a new request in a queue, or moves one whose shape or layout has changed.
+    fn file(&mut self, state: &RequestState, class: &Class, views: &Views) {
+        let Waiting {
+            demand,
+            supply,
+            earmarks,
+            ..
+        } = &mut self.waiting;
+        let request = &state.terms.request;
+        let shape = Shape::of(request, &request.first, class);
+        let layout = Layout::of(state, class);
+        for attribute in layout.iter().flat_map(|layout| layout.ties.attributes()) {
+            supply.attributes.add(attribute, views);
+        }
+        if let Some(gang) = gang_joined_by(state) {
+            supply.gangs.count_growing(gang, state.id, Sign::Plus);
+        }
+        if demand.entries.get(state.id).is_none() {
+            self.indexes.free.observe(&shape);
+            supply.has_durations |= request.duration().is_some();
+            demand.insert(state.clone(), &shape, layout);
+        } else if !demand.is_filed_as(state.id, &shape, layout.as_ref()) {
+            earmarks.remove_all_of(state.id);
+            demand.reshape(state.id, &shape, layout);
+        }
+    }
+
     /// Takes in a request's snapshot.
-    pub(crate) fn follow(&mut self, state: &RequestState, members: &Members) {
+    pub(crate) fn follow(&mut self, state: &RequestState, members: &Members, views: &Views) {
         let id = state.id;
         let member_id = state.terms.holder.member;
-        let demand = &mut self.waiting.demand;
-        let known = demand
-            .entries
-            .get_mut(id)
-            .map(|entry| entry.state.clone_from(state));
         let member = members
             .get(member_id)
             .filter(|member| member.departures == state.terms.departures);
         let subscribed = member.and_then(|member| Some((member, member.wants?)));
-        let Some((member, wants)) = subscribed.filter(|_| !state.has_ended()) else {
-            if demand.remove(id).is_some_and(|entry| entry.out() > 0) {
-                self.endings
-                    .to_rescind
-                    .push((member_id, id, RescindCause::RequestEnded));
-            }
-            self.waiting.earmarks.remove_all_of(id);
-            return self.endings.ended.push(id);
-        };
-        let request = &state.terms.request;
-        if known.is_none() {
-            let shape = Shape::of(request, &members.classes()[wants.class]);
-            self.indexes.free.observe(&shape);
-            demand.insert(state.clone(), &shape);
-            self.waiting.supply.has_durations |= request.duration().is_some();
+        let mut needs_filing = true;
+        if let Some(entry) = self.waiting.demand.entries.get_mut(id) {
+            // An elastic gang that has launched goes on copy by copy.
+            needs_filing = !Arc::ptr_eq(entry.state.requested(), state.requested());
+            entry.state.clone_from(state);
         }
-        let is_broken =
-            request.is_gang() && (1..request.count()).contains(&demand.entries[id].waiting());
+        let Some((member, wants)) = subscribed.filter(|_| !state.has_ended()) else {
+            return self.end(id);
+        };
+        if needs_filing {
+            self.file(state, &members.classes()[wants.class], views);
+        }
+        let is_broken = (1..state.at_once()).contains(&self.waiting.demand.entries[id].waiting());
         if is_broken {
             self.endings
                 .to_rescind
@@ -222,22 +267,17 @@ impl Requests {
     }
 
     /// Takes in that a member has changed, which can end its requests or change their class.
-    pub(crate) fn follow_member(&mut self, index: MemberIndex, members: &Members) {
+    pub(crate) fn follow_member(&mut self, index: MemberIndex, members: &Members, views: &Views) {
         let entries = self.waiting.demand.entries.of_member(index);
         let states: Vec<RequestState> = entries
             .into_iter()
             .map(|entry| entry.state.clone())
             .collect();
         for state in states {
-            let demand = &mut self.waiting.demand;
             if let Some(wants) = members[index].wants {
-                let shape = Shape::of(&state.terms.request, &members.classes()[wants.class]);
-                if shape != **demand.shape(demand.entries[state.id].queue) {
-                    self.waiting.earmarks.remove_all_of(state.id);
-                    demand.refile(state.id, Some(&shape), false);
-                }
+                self.file(&state, &members.classes()[wants.class], views);
             }
-            self.follow(&state, members);
+            self.follow(&state, members, views);
         }
     }
 
@@ -247,6 +287,7 @@ impl Requests {
         blocks: &[(usize, u64)],
         scanned: &[Changes],
         members: &Members,
+        views: &Views,
     ) {
         blocks
             .iter()
@@ -255,10 +296,14 @@ impl Requests {
             self.waiting
                 .supply
                 .follow(changes, members, &self.waiting.settings);
-            changes
-                .redescribed
-                .iter()
-                .for_each(|&agent| self.note_redescribed(agent));
+            for &agent in &changes.redescribed {
+                self.note_redescribed(agent);
+                self.waiting.supply.attributes.redescribe(&views[agent]);
+            }
+            let has_lost_peers = changes.peers.iter().any(|&(.., sign)| sign == Sign::Minus);
+            if has_lost_peers {
+                self.waiting.demand.parked.wake_for(Change::Peers);
+            }
             self.waiting.earmarks.note_launches(&changes.launchers);
         }
     }
@@ -297,7 +342,7 @@ impl Requests {
             return;
         };
         self.waiting.demand.note_evicted(held.holder.member.index);
-        if let Some(gang) = held.preemptible().and_then(|task| task.rank.gang.as_ref()) {
+        if let Some(gang) = held.preemptible().and_then(|task| task.rank.whole_gang()) {
             self.waiting
                 .supply
                 .gangs
@@ -323,6 +368,16 @@ impl Requests {
         now: Instant,
     ) -> Option<Vec<AgentIndex>> {
         self.waiting.demand.drop_unused_queues();
+        let layouts = self
+            .waiting
+            .demand
+            .queues
+            .iter()
+            .filter_map(|(_, queue)| queue.layout());
+        self.waiting
+            .supply
+            .attributes
+            .drop_unused(layouts.flat_map(|layout| layout.ties.attributes()));
         self.waiting.earmarks.budget.advance(now);
         self.has_changed |= self.waiting.supply.pass_deadlines(now);
         if self.has_waiting() {
@@ -357,6 +412,7 @@ impl Requests {
         }
         if has_released {
             demand.parked.wake_for(Change::EarmarkEnded);
+            demand.parked.wake_for(Change::Peers);
             if let Some(first) = demand.first_in_line(Shortage::Room) {
                 demand.parked.wake(first);
             }
@@ -452,12 +508,12 @@ impl Requests {
             let request = &entry.state.terms.request;
             let out = offered.get(&id).copied().unwrap_or(0);
             let gone = entry.dealt.checked_sub(entry.state.returned);
-            if out > entry.out() || gone.is_none_or(|gone| gone > request.count().into()) {
+            if out > entry.out() || gone.is_none_or(|gone| gone > request.all_copies().into()) {
                 return Err(format!(
                     "request {id} has {out} copies in offers, and the books have {entry:?}"
                 ));
             }
-            if earmarks.count_of(id) * request.at_once() > entry.waiting() {
+            if earmarks.count_of(id) * entry.state.at_once() > entry.waiting() {
                 return Err(format!("request {id} has earmarked more than it waits for"));
             }
         }
@@ -474,15 +530,24 @@ impl Requests {
     }
 }
 
+fn gang_joined_by(state: &RequestState) -> Option<GangKey> {
+    let rank = &state.requested().rank;
+    let gang = rank.gang.as_ref().filter(|_| rank.is_elastic)?;
+    Some((state.terms.holder.framework, Arc::clone(gang)))
+}
+
 /// Whether an agent that has changed can still hold what an earmark wants of it.
 fn is_still_suited(earmark: &Earmark, view: &AgentView, demand: &Demand) -> bool {
     let site = &earmark.sites[&view.index];
-    let request = &earmark.terms.request;
-    let has_topology = request.same.is_some() || request.apart.is_some();
+    let queue = demand.entries[earmark.request()].queue;
+    let layout = demand.queues[queue].layout();
+    let is_suited = |&part: &u8| match layout.zip(part.checked_sub(1)) {
+        Some((layout, at)) => layout.parts[usize::from(at)].0.suits(view),
+        None => demand.shape(queue).suits(view),
+    };
+    let has_domains = layout.is_some_and(|layout| layout.ties.attributes().next().is_some());
     site.profile.epoch == view.profile.epoch
-        && demand
-            .shape(demand.entries[earmark.request()].queue)
-            .suits(view)
+        && site.parts.iter().all(is_suited)
         && view.profile.total.contains(&site.wanted.bag)
-        && (!has_topology || site.profile.info == view.profile.info)
+        && (!has_domains || site.profile.info == view.profile.info)
 }

@@ -6,7 +6,8 @@ use super::Requests;
 use super::demand::Blocked;
 use super::earmarks::Earmark;
 use super::grants::Grants;
-use super::place::{Quote, fitting_when_idle, place};
+use super::part::Part;
+use super::place::{Quote, Shortfall, place_tightly, shortfall_when_idle};
 use super::rights::Protection;
 use super::supply::Certainty;
 use super::trial::Trial;
@@ -50,33 +51,33 @@ impl Requests {
 
     /// False if no agent had room for a copy when the last round ended.
     pub(crate) fn may_have_room(&self, turn: &Turn<'_>) -> bool {
-        self.indexes
-            .free
-            .has_room_for(&Extent::of_shape(turn.shape))
+        self.indexes.free.has_room_for(&turn.extent())
     }
 
-    /// How many copies would fit together on idle agents, if that is fewer than the request needs.
-    pub(crate) fn fitting_when_idle(&self, turn: &Turn<'_>) -> Option<u32> {
+    /// How near it would come on idle agents, unless it would fit there.
+    pub(crate) fn shortfall_when_idle(&self, turn: &Turn<'_>) -> Option<Shortfall> {
         match self.recorded_reason(turn) {
-            Some(Blocked::Never { fits }) if self.redescribed.is_empty() => Some(fits),
-            _ => fitting_when_idle(turn).0,
+            Some(Blocked::Never(shortfall)) if self.redescribed.is_empty() => Some(shortfall),
+            _ => shortfall_when_idle(turn).0,
         }
     }
 }
 
 impl Turn<'_> {
-    /// How many copies fit together in what is free, up to those that it needs at once.
-    pub(crate) fn fitting_now(&self) -> u32 {
-        let usable = self.draft.views.iter().filter(|view| self.may_use(view));
+    /// How near it comes in what is free, unless it fits.
+    pub(crate) fn shortfall_now(&self) -> Option<Shortfall> {
+        let room = |agent| self.room_now(agent, self.may_borrow());
+        let usable = self
+            .draft
+            .views
+            .iter()
+            .filter(|view| self.may_use(view) && self.fits_a_copy(&room(view.index)));
         let agents: Vec<AgentIndex> = usable.map(|view| view.index).collect();
-        let quote = |trial: &mut Trial, agent| {
-            Quote::of_room(
-                self,
-                trial.left_of(agent, self.room_now(agent, self.may_borrow())),
-                (),
-            )
+        let quote = |part: Part<'_>, trial: &mut Trial, agent| {
+            let quote = Quote::of_room(part, trial.left_of(agent, room(agent)), ());
+            quote.filter(|_| part.may_use(&self.draft.views[agent]))
         };
-        place(self, &agents, &Trial::default(), quote).map_or_else(|fits| fits, |_| self.at_once())
+        place_tightly(&self.at_any_level(), &agents, quote).err()
     }
 
     /// The tasks that its evictions still wait for.
@@ -95,9 +96,11 @@ impl Turn<'_> {
         let sure_start = |earmark: &Earmark| {
             let start = earmark.start()?.max(self.draft.now);
             let will_fit = earmark.sites.iter().all(|(&agent, site)| {
-                let room = self.ends_on(agent).room_at(start, Certainty::Declared);
-                self.may_use_at(&self.draft.views[agent], start)
-                    && self.shape.copies_in(&room, &self.member.role) >= site.copies
+                let mut room = self.ends_on(agent).room_at(start, Certainty::Declared);
+                site.parts.iter().map(|&part| self.part(part)).all(|part| {
+                    part.may_use_at(&self.draft.views[agent], start)
+                        && part.carve(&mut room, None).is_some()
+                })
             });
             let lacks_quota = start == self.draft.now
                 && self
@@ -110,7 +113,7 @@ impl Turn<'_> {
     }
 
     /// Why it does not make room on an agent that would have some without its preemptible tasks.
-    pub(crate) fn obstacle_on(&self, view: &AgentView) -> Option<Obstacle> {
+    pub(crate) fn obstacle_on(&self, part: Part<'_>, view: &AgentView) -> Option<Obstacle> {
         let agent = view.index;
         let mut room = Room::free_on(view);
         let preemptible = || {
@@ -118,12 +121,12 @@ impl Turn<'_> {
                 .filter(|(_, held)| held.preemptible().is_some())
         };
         preemptible().for_each(|(_, held)| room.give_back(&Room::of_hold(held)));
-        if !self.fits(&room) {
+        if !part.fits(&room) {
             return None;
         }
         let grants = Grants::default();
         let victims = Victims::new(self, &grants);
-        if victims.quote(&mut Trial::default(), agent).is_some() {
+        if victims.quote(part, &mut Trial::default(), agent).is_some() {
             return None;
         }
         for (serial, held) in preemptible() {

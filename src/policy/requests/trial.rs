@@ -9,6 +9,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use super::supply::Value;
 use super::turn::{Space, Turn};
 use super::victims::{Victim, VictimId};
 use crate::agent::AgentIndex;
@@ -26,6 +27,8 @@ pub(super) struct Trial {
     pub(super) victims: Vec<Rc<Victim>>,
     /// Their quota and their shares.
     pub(super) freed: Tally,
+    /// The values of `apart` that its copies have.
+    pub(super) values_taken: HashSet<Value>,
     ids: HashSet<VictimId>,
     /// The victims on each agent, by their places in `victims`.
     victims_on: HashMap<AgentIndex, Vec<usize>>,
@@ -34,7 +37,8 @@ pub(super) struct Trial {
 /// The copies on one agent.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Placed {
-    pub(super) each: SmallVec<[Room; 1]>,
+    /// Each with the number of its part.
+    pub(super) each: SmallVec<[(u8, Room); 1]>,
     pub(super) together: Room,
 }
 
@@ -47,16 +51,21 @@ impl Trial {
         trial
     }
 
-    pub(super) fn place(&mut self, agent: AgentIndex, copy: Room) {
+    pub(super) fn place(&mut self, agent: AgentIndex, part: u8, copy: Room) {
         self.plain += &Amounts::of_plain(&copy.bag);
         let placed = self.copies.entry(agent).or_default();
         placed.together.join(&copy);
-        placed.each.push(copy);
+        placed.each.push((part, copy));
     }
 
+    /// A gang's elastic tasks go before it.
     pub(super) fn evict(&mut self, turn: &Turn<'_>, victim: Rc<Victim>) {
-        let is_new = self.ids.insert(victim.id);
-        debug_assert!(is_new, "{:?} is evicted twice", victim.id);
+        if !self.ids.insert(victim.id) {
+            return;
+        }
+        for elastic in &victim.elastic {
+            self.evict(turn, Rc::clone(elastic));
+        }
         victim.count(&mut self.freed, turn.draft.books, Sign::Plus);
         for agent in victim.agents() {
             self.victims_on
@@ -75,6 +84,15 @@ impl Trial {
         self.copies
             .get(&agent)
             .map_or(0, |placed| placed.each.len())
+    }
+
+    pub(super) fn copies_of(&self, part: u8, agent: AgentIndex) -> usize {
+        let copies = self
+            .copies
+            .get(&agent)
+            .into_iter()
+            .flat_map(|placed| &placed.each);
+        copies.filter(|(each, _)| *each == part).count()
     }
 
     /// What its copies leave of `room`.
@@ -110,8 +128,8 @@ mod tests {
         };
         let [one, other] = [0, 1].map(AgentIndex);
         let mut trial = Trial::default();
-        trial.place(one, room("cpus(web):2"));
-        trial.place(one, room("cpus:2"));
+        trial.place(one, 0, room("cpus(web):2"));
+        trial.place(one, 0, room("cpus:2"));
         assert_eq!([trial.copies_on(one), trial.copies_on(other)], [2, 0]);
         assert_eq!(
             trial.left_of(one, room("cpus:3;cpus(web):2")),

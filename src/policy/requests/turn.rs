@@ -5,16 +5,17 @@
 
 use std::time::Instant;
 
-use super::demand::{Entry, Shortage};
+use super::demand::{Entry, Layout, Shortage, sum_at_once};
 use super::earmarks::{Earmark, EarmarkId, Earmarks, Rival};
 use super::rights::Standings;
 use super::supply::{Ends, Supply};
+use super::ties::Neighbours;
 use super::{Settings, Waiting};
 use crate::agent::{AgentIndex, RequestId};
 use crate::framework::Request;
 use crate::policy::draft::Draft;
 use crate::policy::members::Member;
-use crate::policy::placement::{Room, Shape};
+use crate::policy::placement::{Extent, Room, Shape};
 use crate::policy::quota::{AccountIndex, Allowances, Bound, Firmness, Stopped};
 use crate::policy::tally::Tally;
 use crate::policy::views::AgentView;
@@ -23,7 +24,10 @@ use crate::resources::{Amounts, Sign};
 #[derive(Debug)]
 pub(crate) struct Turn<'t> {
     pub(crate) entry: &'t Entry,
-    pub(crate) shape: &'t Shape,
+    /// That of its first part.
+    pub(super) shape: &'t Shape,
+    pub(super) layout: Option<&'t Layout>,
+    pub(super) neighbours: Option<Neighbours>,
     pub(crate) member: &'t Member,
     pub(crate) draft: &'t Draft<'t>,
     pub(crate) earmarks: &'t Earmarks,
@@ -34,6 +38,8 @@ pub(crate) struct Turn<'t> {
     pub(super) own: Option<&'t Earmark>,
     /// Set while a request without a duration looks only at agents without planned maintenance.
     pub(super) avoids_maintenance: bool,
+    /// Set while it only asks whether, or when, a gang fits at all.
+    pub(super) ignores_near: bool,
 }
 
 /// Some of an agent, and what others keep of that. They stay apart, since subtracting stops at zero.
@@ -57,6 +63,8 @@ impl<'t> Turn<'t> {
         let mut turn = Self {
             entry,
             shape: waiting.demand.shape(entry.queue),
+            layout: waiting.demand.queues[entry.queue].layout(),
+            neighbours: None,
             member: &draft.books.members()[entry.state.terms.holder.member.index],
             draft,
             earmarks: &waiting.earmarks,
@@ -65,19 +73,32 @@ impl<'t> Turn<'t> {
             standings: Standings::default(),
             own: None,
             avoids_maintenance: false,
+            ignores_near: false,
         };
         if turn.member.account.is_some() {
             turn.standings = turn.standings_without(&draft.saved);
         }
+        turn.neighbours = turn.find_neighbours();
         turn
     }
 
     /// The same turn, in which it would use up this earmark.
     pub(super) fn using(&self, own: Option<EarmarkId>) -> Self {
-        Self {
+        let mut turn = Self {
             standings: self.standings.clone(),
             own: own.map(|id| &self.earmarks[id]),
+            neighbours: None,
             ..*self
+        };
+        turn.neighbours = turn.find_neighbours();
+        turn
+    }
+
+    /// The same turn, without regard to `near`.
+    pub(super) fn at_any_level(&self) -> Self {
+        Self {
+            ignores_near: true,
+            ..self.using(self.own.map(|own| own.id))
         }
     }
 
@@ -93,7 +114,7 @@ impl<'t> Turn<'t> {
 
     #[inline]
     pub(crate) fn at_once(&self) -> u32 {
-        self.request().at_once()
+        self.entry.state.at_once()
     }
 
     pub(super) fn firmness(&self) -> Firmness {
@@ -103,7 +124,18 @@ impl<'t> Turn<'t> {
     /// What the copies that it needs at once cost in quota, if none comes from a reservation.
     #[inline]
     pub(crate) fn plain(&self) -> Amounts {
-        self.shape.plain().times(self.at_once())
+        sum_at_once(self.shape, self.layout, Amounts::of_plain)
+    }
+
+    /// What they add to a share.
+    pub(crate) fn wanted(&self) -> Amounts {
+        sum_at_once(self.shape, self.layout, Amounts::of)
+    }
+
+    /// What a copy of any part needs at least.
+    pub(super) fn extent(&self) -> Extent {
+        let extents = self.parts().map(|part| Extent::of_shape(part.shape));
+        extents.reduce(Extent::min).unwrap_or_default()
     }
 
     /// Until when a decline keeps it off an agent.
@@ -119,21 +151,12 @@ impl<'t> Turn<'t> {
         until.filter(|&until| until > self.draft.now)
     }
 
-    /// Whether it may go to an agent, if the time is right.
+    /// Whether an agent can take an offer, and neither a decline nor other work keeps the request off it.
     #[inline]
-    pub(super) fn may_use_in_time(&self, agent: &AgentView) -> bool {
-        agent.takes_offers && self.shape.suits(agent) && self.declined_until(agent).is_none()
-    }
-
-    /// Whether it may go to an agent now.
-    #[inline]
-    pub(crate) fn may_use(&self, agent: &AgentView) -> bool {
-        self.may_use_at(agent, self.draft.now)
-    }
-
-    #[inline]
-    pub(super) fn may_use_at(&self, agent: &AgentView, time: Instant) -> bool {
-        self.may_use_in_time(agent) && self.clear_of_maintenance(agent, time) == Some(time)
+    pub(super) fn is_open(&self, agent: &AgentView) -> bool {
+        agent.takes_offers
+            && self.declined_until(agent).is_none()
+            && self.tie_against(agent.index).is_none()
     }
 
     /// The first time, from `time` on, at which maintenance does not keep it off an agent.
@@ -147,11 +170,6 @@ impl<'t> Turn<'t> {
             None if self.avoids_maintenance => window.end,
             None => Some(time),
         }
-    }
-
-    #[inline]
-    pub(crate) fn fits(&self, room: &Room) -> bool {
-        self.shape.fits(room, &self.member.role)
     }
 
     pub(super) fn as_rival(&self) -> Rival<'_> {
@@ -219,7 +237,7 @@ impl<'t> Turn<'t> {
 
     /// Whether it may borrow what others are saving up.
     pub(crate) fn may_borrow(&self) -> bool {
-        self.request().is_preemptible() && !self.request().is_gang()
+        self.request().is_preemptible() && self.entry.state.requested().rank.gang.is_none()
     }
 
     /// What it could have of an agent now, if it `borrows` what is being saved up there or not.
@@ -431,7 +449,7 @@ impl<'t> Turn<'t> {
             return true;
         }
         let unmet = self.draft.allowances.unmet(self.member.account, height);
-        !self.request().is_preemptible() && unmet.overlaps(&self.shape.plain())
+        !self.request().is_preemptible() && unmet.overlaps(&self.plain())
     }
 
     /// The earmarks that save up room, and whose room it may use.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::agent::{
-    AgentIndex, FrameworkId, Held, HoldKind, MemberId, MemberIndex, OfferKey, Offered, Ranked,
+    AgentIndex, FrameworkId, Held, HoldKind, MemberId, MemberIndex, OfferKey, Offered, Peers,
+    Ranked,
 };
 use crate::resources::{Amounts, Resources, Sign};
 
@@ -17,6 +18,10 @@ pub(crate) struct Changes {
     pub(crate) free_revocable: Amounts,
     pub(crate) ranks: Vec<RankChange>,
     pub(crate) gang_offers: Vec<GangOfferChange>,
+    /// The tasks and offers that are in a group, or are elastic.
+    pub(crate) peers: Vec<(Peers, AgentIndex, Sign)>,
+    /// The holds alone. It is filled only if recent use counts in shares.
+    pub(crate) uses: Vec<UseChange>,
     /// The plain resources of the offers and tasks among `holds` that are preemptible.
     pub(crate) preemptible: Vec<(MemberIndex, Amounts, Sign)>,
     /// Whether any of those tasks has a duration.
@@ -50,6 +55,16 @@ pub(crate) struct HoldChange {
     /// The round that made it, if it is an open offer.
     pub(crate) open_round: Option<u64>,
     pub(crate) resources: Resources,
+}
+
+/// A hold that came or went.
+#[derive(Debug)]
+pub(crate) struct UseChange {
+    pub(crate) member: MemberIndex,
+    pub(crate) amounts: Amounts,
+    pub(crate) sign: Sign,
+    /// When it began, if no earlier scan has seen it.
+    pub(crate) began: Option<Instant>,
 }
 
 /// A task that came or went, and that is preemptible or in a gang.
@@ -87,6 +102,8 @@ impl Changes {
         let Some(ranked) = held.ranked.as_ref().filter(|_| held.kind == HoldKind::Task) else {
             return;
         };
+        let peers = ranked.rank.peers(held.holder.framework);
+        self.peers.extend(peers.map(|peers| (peers, agent, sign)));
         self.has_durations |= ranked.rank.duration.is_some();
         if ranked.rank.preemptible {
             self.preemptible
@@ -123,6 +140,14 @@ impl Changes {
         if offer.is_preemptible() {
             self.preemptible
                 .push((member, Amounts::of_plain(&offer.resources), sign));
+        }
+        for (request, _) in offer
+            .contents
+            .iter()
+            .flat_map(|contents| contents.requests())
+        {
+            let peers = request.rank.peers(offer.holder.framework);
+            self.peers.extend(peers.map(|peers| (peers, agent, sign)));
         }
         for gang in offer.gangs() {
             self.gang_offers.push(GangOfferChange {

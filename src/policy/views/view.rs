@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::changes::Changes;
+use super::changes::{Changes, UseChange};
 use crate::agent::{
     AgentIndex, AgentState, DeviceAmounts, Filter, Filters, Held, HoldId, Holdings, MemberIndex,
     Offered, Profile, RescindCause, Status, TaskStage, Unavailability,
@@ -13,7 +13,7 @@ use crate::policy::matching::rules::{Admission, AgentFacts};
 use crate::policy::matching::{LeftOut, Verdicts};
 use crate::policy::members::Members;
 use crate::prefetch::{prefetch, prefetch_to_write};
-use crate::resources::{Resource, Resources, Sign};
+use crate::resources::{Amounts, Resource, Resources, Sign};
 
 /// What all the threads of a scan read.
 #[derive(Debug, Clone, Copy)]
@@ -21,6 +21,7 @@ pub(crate) struct Scan<'a> {
     pub(crate) admission: &'a Admission,
     pub(crate) members: &'a Members,
     pub(crate) has_preemptible_tasks: bool,
+    pub(crate) counts_recent_use: bool,
     /// The time of the latest round.
     pub(crate) now: Option<Instant>,
 }
@@ -110,6 +111,15 @@ impl AgentView {
         self.holdings
             .as_ref()
             .is_none_or(|holdings| self.profile.total.contains(&holdings.used.unshared()))
+    }
+
+    /// Whether a hold began after this view was made.
+    pub(crate) fn is_before(&self, id: HoldId) -> bool {
+        let next_serial = self
+            .holdings
+            .as_ref()
+            .map_or(0, |holdings| holdings.next_serial);
+        id.epoch == self.profile.epoch && id.serial >= next_serial
     }
 
     pub(crate) fn has_hold(&self, id: HoldId) -> bool {
@@ -236,11 +246,19 @@ impl AgentView {
         for (these, those, sign) in [(old, new, Sign::Minus), (new, old, Sign::Plus)] {
             these.each_not_in(those, |serial, held| {
                 changes.count_hold(self.index, serial, held, sign);
+                let member = held.holder.member;
+                let is_new = sign == Sign::Plus && serial >= old.next_serial;
+                if scan.counts_recent_use {
+                    changes.uses.push(UseChange {
+                        member: member.index,
+                        amounts: Amounts::of(&held.resources),
+                        sign,
+                        began: held.started.filter(|_| is_new),
+                    });
+                }
                 if sign == Sign::Minus {
                     return;
                 }
-                let member = held.holder.member;
-                let is_new = serial >= old.next_serial;
                 if is_new && Some(member) != new.last_launcher {
                     changes.launchers.push((member, self.index));
                 }

@@ -8,7 +8,7 @@ use super::quota::{Checks, change_quotas};
 use crate::agent::RescindCause;
 use crate::limits::MIN_WEIGHT;
 use crate::policy::{PolicyError, Quota};
-use crate::resources::Role;
+use crate::resources::{Quantities, Role};
 use crate::runtime::allocator::Allocator;
 use crate::runtime::ledger::Ledger;
 use crate::runtime::published::Policy;
@@ -120,6 +120,32 @@ impl Allocator {
             policy.whitelist().map(|all| all.iter().cloned().collect()),
         );
         Ok(())
+    }
+
+    /// Each role's recent use, without its subroles, for a new leader to restore. It may wait for a round.
+    ///
+    /// That is an average of what the role's tasks have held, and is empty without
+    /// [`Config::share_half_life`](crate::Config::share_half_life).
+    pub fn recent_use(&self, now: Instant) -> BTreeMap<Role, Quantities> {
+        let ledger = &mut self.lock_current("recent_use").ledger;
+        let now = ledger.advance_clock(now);
+        ledger.pass_time(now);
+        let by_role = ledger.recent_use().into_iter();
+        by_role
+            .map(|(role, amounts)| (role, amounts.to_quantities()))
+            .collect()
+    }
+
+    /// Replaces all recent use with this, as of `now`. It does nothing without a half-life. It may wait for a round.
+    pub fn restore_recent_use(&self, by_role: &BTreeMap<Role, Quantities>, now: Instant) {
+        let ledger = &mut self.lock_current("restore_recent_use").ledger;
+        let now = ledger.advance_clock(now);
+        ledger.restore_recent_use(
+            by_role
+                .iter()
+                .map(|(role, used)| (role.clone(), used.into())),
+            now,
+        );
     }
 
     /// Makes no offers until [`Self::resume`]. It waits for a round that is running.

@@ -146,14 +146,20 @@ impl Allocator {
     /// Returns `None`, and does nothing, if the hold has ended already, or is a disk operation:
     /// that ends with [`Self::finish_disk_operation`].
     pub fn release(&self, hold: HoldId) -> Option<AgentVersion> {
+        let shared = &*self.shared;
         let released =
-            self.shared
-                .call_agent(hold.slot, |agent: &mut AgentState, _: &Pin, _: &mut _| {
-                    agent.release(hold).map(|_| agent.version()).ok_or(())
-                });
-        released?
-            .ok()
-            .inspect(|_| self.shared.counters.count_release())
+            shared.call_agent(hold.slot, |agent: &mut AgentState, _: &Pin, _: &mut _| {
+                agent
+                    .release(hold)
+                    .map(|held| (held, agent.version()))
+                    .ok_or(())
+            });
+        let (held, version) = released?.ok()?;
+        if shared.config.share_half_life.is_some() {
+            shared.released.push((hold, held));
+        }
+        shared.counters.count_release();
+        Some(version)
     }
 
     /// Records a framework's answer, and sends it no other inverse offer for that agent for the

@@ -78,6 +78,12 @@ impl Offer {
             .map(TaskCopy::to_task)
     }
 
+    /// For each of [`Self::tasks`], the [part](crate::Request::with_parts) that it is a copy of. The request's own shape is 0.
+    pub fn parts(&self) -> impl Iterator<Item = usize> {
+        let copies = self.contents.iter().flat_map(|contents| &contents.copies);
+        copies.map(|copy| copy.part.into())
+    }
+
     /// The devices that its GPUs lie on, if the agent shares them.
     pub fn gpus(&self) -> Vec<u32> {
         self.contents

@@ -7,7 +7,7 @@
 mod draining;
 mod scan;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -29,7 +29,7 @@ use crate::policy::plan::{Inputs, Parking, Visits};
 use crate::policy::requests::{Endings, Requests, Settings, WallClock};
 use crate::policy::views::{AgentView, Changes, Scan, Views};
 use crate::prefetch::{prefetch, prefetch_counted};
-use crate::resources::Role;
+use crate::resources::{Amounts, Role};
 use crate::sync::pin;
 
 #[derive(Debug)]
@@ -99,7 +99,12 @@ impl Ledger {
         };
         Self {
             views: Views::default(),
-            books: Books::new(minimum, config.excluded_names.clone(), config.back_off),
+            books: Books::new(
+                minimum,
+                config.excluded_names.clone(),
+                config.back_off,
+                config.share_half_life,
+            ),
             parking: Parking::default(),
             requests: Requests::new(
                 settings,
@@ -151,6 +156,13 @@ impl Ledger {
         shared.frameworks.take_dirty(|block, bits| {
             ones(bits).for_each(|bit| self.follow_framework(shared, (block * 64 + bit) as u32))
         });
+        while self.books.share_half_life().is_some()
+            && let Some((id, held)) = shared.released.pop()
+        {
+            if self.views[AgentIndex(id.slot)].is_before(id) {
+                self.books.count_unseen(&held);
+            }
+        }
         // Requests come before agents; see `Shared::swap_agent`.
         self.follow_requests(shared);
         let mut changed = 0;
@@ -167,6 +179,7 @@ impl Ledger {
             admission: &self.admission,
             members: self.books.members(),
             has_preemptible_tasks: self.requests.has_preemptible_tasks(),
+            counts_recent_use: self.books.share_half_life().is_some(),
             now: self.clock,
         };
         let changes = scan::refresh(shared, &mut self.views, &blocks, scan);
@@ -192,9 +205,10 @@ impl Ledger {
                 prefetch_counted(&request.terms);
                 prefetch(&*request.terms);
             });
-            changed
-                .iter()
-                .for_each(|request| self.requests.follow(request, self.books.members()));
+            changed.iter().for_each(|request| {
+                self.requests
+                    .follow(request, self.books.members(), &self.views)
+            });
         }
     }
 
@@ -209,6 +223,7 @@ impl Ledger {
             admission: &self.admission,
             members: self.books.members(),
             has_preemptible_tasks: self.requests.has_preemptible_tasks(),
+            counts_recent_use: self.books.share_half_life().is_some(),
             now: self.clock,
         };
         self.views[index].refresh(agent, scan, &mut changes);
@@ -219,7 +234,7 @@ impl Ledger {
     fn book(&mut self, blocks: &[(usize, u64)], scanned: &[Changes]) {
         self.books.apply(scanned);
         self.requests
-            .follow_scan(blocks, scanned, self.books.members());
+            .follow_scan(blocks, scanned, self.books.members(), &self.views);
         for changes in scanned {
             changes
                 .draining
@@ -256,7 +271,7 @@ impl Ledger {
         for member in framework.members_changed_since(&older) {
             self.books.update_member(framework, &member, &self.views);
             self.requests
-                .follow_member(member.id.index, self.books.members());
+                .follow_member(member.id.index, self.books.members(), &self.views);
         }
         if (framework.status, framework.inverse_generation)
             != (older.status, older.inverse_generation)
@@ -311,6 +326,23 @@ impl Ledger {
 
     pub(super) fn advance_clock(&mut self, now: Instant) -> Instant {
         *self.clock.insert(self.time(now))
+    }
+
+    /// Charges roles for what they have used until `now`. Call it after catching up.
+    pub(super) fn pass_time(&mut self, now: Instant) {
+        self.books.pass_time(now);
+    }
+
+    pub(super) fn recent_use(&mut self) -> BTreeMap<Role, Amounts> {
+        self.books.recent_use()
+    }
+
+    pub(super) fn restore_recent_use(
+        &mut self,
+        by_role: impl Iterator<Item = (Role, Amounts)>,
+        now: Instant,
+    ) {
+        self.books.restore_recent_use(by_role, now);
     }
 
     pub(super) fn take_endings(&mut self, now: Instant) -> Endings {
@@ -428,10 +460,20 @@ impl Ledger {
             self.parking.next_wake(),
             self.draining.next_wake(),
             self.requests.next_round(now),
+            self.next_shift_of_shares(now),
         ]
         .into_iter()
         .flatten()
         .min()
+    }
+
+    /// Recent use moves shares as time passes, which can give a waiting request the right to evict.
+    fn next_shift_of_shares(&self, now: Instant) -> Option<Instant> {
+        const LOOKS_PER_HALF_LIFE: u32 = 64;
+        let period = self.books.share_half_life()? / LOOKS_PER_HALF_LIFE;
+        let could_evict = self.requests.has_waiting() && self.requests.has_preemptible_tasks();
+        now.checked_add(period.max(Duration::from_secs(1)))
+            .filter(|_| could_evict)
     }
 
     /// Works the books out afresh from the views, and returns the first difference.

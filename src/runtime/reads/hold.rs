@@ -89,6 +89,16 @@ impl Hold {
         self.rank()?.gang.as_deref()
     }
 
+    /// Whether it is beyond its gang's [minimum](crate::Request::with_min_count).
+    pub fn is_elastic(&self) -> bool {
+        self.rank().is_some_and(|rank| rank.is_elastic)
+    }
+
+    /// The name of its [group](crate::Request::in_group), if it is in one.
+    pub fn group(&self) -> Option<&str> {
+        self.rank()?.group.as_deref()
+    }
+
     /// Its devices, on an agent that shares its GPUs.
     pub fn gpus(&self) -> Vec<u32> {
         self.held.devices.iter().collect()

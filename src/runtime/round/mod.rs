@@ -186,6 +186,7 @@ impl Running<'_> {
                 break;
             }
         }
+        ledger.pass_time(self.now);
         registry.close_idle_members(self.shared, ledger);
     }
 

@@ -12,6 +12,7 @@ use crate::agent::AgentIndex;
 use crate::policy::placement::Extent;
 use crate::policy::quota::{Allowances, Stopped};
 use crate::policy::requests::grants::Grants;
+use crate::policy::requests::part::Part;
 use crate::policy::requests::place::{Quote, place, widening};
 use crate::policy::requests::supply::Indexes;
 use crate::policy::requests::trial::Trial;
@@ -47,10 +48,10 @@ pub(crate) fn evict(
     let wanted = if is_over_quota {
         Extent::default()
     } else {
-        Extent::of_shape(turn.shape)
+        turn.extent()
     };
     let may_have_a_right = victims.may_have_a_right(highest);
-    widening(FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+    widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
         let mut sources = vec![
             Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied())),
             Victims::agents_soon_free(&indexes.soon, &wanted, limit),
@@ -115,7 +116,8 @@ impl Search<'_> {
     /// Makes room, and then takes further victims until quota allows the request too.
     fn greedily(&self) -> Option<Trial> {
         let turn = self.victims.turn;
-        let quote = |trial: &mut Trial, agent| self.victims.quote(trial, agent);
+        let quote =
+            |part: Part<'_>, trial: &mut Trial, agent| self.victims.quote(part, trial, agent);
         let mut trial = place(turn, self.agents, &Trial::default(), quote)
             .ok()?
             .trial;
@@ -123,7 +125,7 @@ impl Search<'_> {
             return Some(trial);
         };
         for (_, victim) in self.allowed(&trial) {
-            if self.victims.cost(&victim, &trial.freed).is_err() {
+            if trial.has_evicted(&victim) || self.victims.cost(&victim, &trial.freed).is_err() {
                 continue;
             }
             victim.count(&mut trial.freed, turn.draft.books, Sign::Plus);
@@ -144,9 +146,9 @@ impl Search<'_> {
     /// Places the request on these agents with exactly these victims.
     fn with_victims(&self, agents: &[AgentIndex], victims: &[Rc<Victim>]) -> Option<Trial> {
         let turn = self.victims.turn;
-        let quote = |trial: &mut Trial, agent: AgentIndex| {
-            let may_use = turn.may_use(&turn.draft.views[agent]);
-            may_use.then(|| Quote::of_room(turn, trial.space_later(turn, agent).room(), ()))?
+        let quote = |part: Part<'_>, trial: &mut Trial, agent: AgentIndex| {
+            let may_use = part.may_use(&turn.draft.views[agent]);
+            may_use.then(|| Quote::of_room(part, trial.space_later(turn, agent).room(), ()))?
         };
         let base = Trial::evicting(turn, victims.iter().cloned());
         let trial = place(turn, agents, &base, quote).ok()?.trial;
@@ -169,7 +171,9 @@ impl Search<'_> {
         for at in (0..trial.victims.len()).rev() {
             let mut fewer = trial.victims.clone();
             fewer.remove(at);
-            if let Some(better) = self.with_victims(&agents, &fewer) {
+            let better = self.with_victims(&agents, &fewer);
+            // A gang brings its elastic tasks back.
+            if let Some(better) = better.filter(|better| better.victims.len() == fewer.len()) {
                 trial = better;
             }
         }
@@ -226,8 +230,6 @@ impl Search<'_> {
 pub(crate) fn is_ripe(turn: &Turn<'_>, grants: &Grants) -> bool {
     let victims = Victims::new(turn, grants);
     let agents = Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied()));
-    place(turn, &agents, &Trial::default(), |trial, agent| {
-        victims.quote(trial, agent)
-    })
-    .is_ok()
+    let quote = |part: Part<'_>, trial: &mut Trial, agent| victims.quote(part, trial, agent);
+    place(&turn.at_any_level(), &agents, &Trial::default(), quote).is_ok()
 }

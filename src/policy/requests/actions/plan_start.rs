@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use crate::agent::AgentIndex;
 use crate::policy::placement::Room;
 use crate::policy::requests::earmarks::PlannedStart;
+use crate::policy::requests::part::Part;
 use crate::policy::requests::place::{Quote, place};
 use crate::policy::requests::supply::{Certainty, Ends};
 use crate::policy::requests::trial::Trial;
@@ -31,10 +32,15 @@ pub(crate) fn plan_start(turn: &Turn<'_>, agents: &[AgentIndex]) -> Option<(Tria
         .collect();
     let mut at = turn.draft.now;
     for _ in 0..MOST_TRIES {
-        let by_wait = |trial: &mut Trial, agent| quote_wait(turn, trial, agent, &ends[&agent], at);
-        at = place(turn, agents, &Trial::default(), by_wait).ok()?.cost;
-        let by_lateness =
-            |trial: &mut Trial, agent| quote_lateness(turn, trial, agent, &ends[&agent], at);
+        let by_wait = |part: Part<'_>, trial: &mut Trial, agent| {
+            quote_wait(part, trial, agent, &ends[&agent], at)
+        };
+        at = place(&turn.at_any_level(), agents, &Trial::default(), by_wait)
+            .ok()?
+            .cost;
+        let by_lateness = |part: Part<'_>, trial: &mut Trial, agent| {
+            quote_lateness(part, trial, agent, &ends[&agent], at)
+        };
         let Ok(placement) = place(turn, agents, &Trial::default(), by_lateness) else {
             continue;
         };
@@ -53,31 +59,36 @@ pub(crate) fn plan_start(turn: &Turn<'_>, agents: &[AgentIndex]) -> Option<(Tria
 
 /// When one more copy fits on an agent, from `from` on.
 fn quote_wait(
-    turn: &Turn<'_>,
+    part: Part<'_>,
     trial: &Trial,
     agent: AgentIndex,
     ends: &Ends,
     from: Instant,
 ) -> Option<Quote<Instant>> {
+    let turn = part.turn;
+    if turn.has_parts() && !part.shape.suits(&turn.draft.views[agent]) {
+        return None;
+    }
     let mut rooms = ends
         .rooms(turn.draft.now)
         .map(|(at, room)| (at, trial.left_of(agent, room)));
-    let (at, room) = rooms.find(|(_, room)| turn.fits(room))?;
+    let (at, room) = rooms.find(|(_, room)| part.fits(room))?;
     let at = turn.clear_of_maintenance(&turn.draft.views[agent], at.max(from))?;
-    Quote::of_room(turn, room, at)
+    Quote::of_room(part, room, at)
 }
 
 /// Makes one more copy out of what ends last by `start`. The earlier its first part is free, the more it costs.
 fn quote_lateness(
-    turn: &Turn<'_>,
+    part: Part<'_>,
     trial: &Trial,
     agent: AgentIndex,
     ends: &Ends,
     start: Instant,
 ) -> Option<Quote<(Reverse<Instant>, u64)>> {
+    let turn = part.turn;
     let all = ends.room_at(start, Certainty::IfDeclined);
     let left = trial.left_of(agent, all.clone());
-    if !turn.fits(&left) || !turn.may_use_at(&turn.draft.views[agent], start) {
+    if !part.fits(&left) || !part.may_use_at(&turn.draft.views[agent], start) {
         return None;
     }
     // It is empty, but has the agent's devices.
@@ -85,12 +96,12 @@ fn quote_lateness(
     let usable = |latest: &Room| trial.left_of(agent, latest.clone()).within(&left);
     for end in ends.ends.iter().rev().filter(|end| end.at <= start) {
         latest.give_back(&end.room);
-        if let Some(quote) = Quote::of_room(turn, usable(&latest), (Reverse(end.at), 0)) {
+        if let Some(quote) = Quote::of_room(part, usable(&latest), (Reverse(end.at), 0)) {
             return Some(quote);
         }
     }
-    let kept_idle = turn.shape.distance(&usable(&latest), &turn.member.role, 1);
-    Quote::of_room(turn, left, (Reverse(turn.draft.now), kept_idle))
+    let kept_idle = part.distance(&usable(&latest));
+    Quote::of_room(part, left, (Reverse(turn.draft.now), kept_idle))
 }
 
 /// How many copies would fit on an agent just before `start`.
@@ -103,12 +114,14 @@ pub(crate) fn copies_before(
     let before = start
         .checked_sub(Duration::from_nanos(1))
         .filter(|&before| before >= turn.draft.now);
-    let Some(before) = before.filter(|&before| turn.may_use_at(&turn.draft.views[agent], before))
-    else {
+    let Some(before) = before else {
         return 0;
     };
     let room = ends.room_at(before, Certainty::IfDeclined);
-    turn.shape
-        .copies_in(&room, &turn.member.role)
-        .min(turn.at_once())
+    let usable = turn
+        .parts()
+        .filter(|part| part.may_use_at(&turn.draft.views[agent], before));
+    usable
+        .map(|part| part.copies_in(&room).min(part.count))
+        .sum()
 }

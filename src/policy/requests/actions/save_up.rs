@@ -6,6 +6,7 @@ use super::plan_start::plan_start;
 use crate::agent::{AgentIndex, Origin};
 use crate::policy::placement::{Placer, Room};
 use crate::policy::requests::earmarks::PlannedStart;
+use crate::policy::requests::part::Part;
 use crate::policy::requests::place::{Placement, Quote, place, widening};
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
@@ -92,9 +93,8 @@ fn nearest(
     let is_available =
         |view: &&AgentView| turn.may_use(view) && is_available(turn, view.index) && counts(view);
     let by_distance = |view: &AgentView| {
-        let distance = turn
-            .shape
-            .distance(&Room::with_open_offers(view), &turn.member.role, 1);
+        let room = Room::with_open_offers(view);
+        let distance = turn.parts().map(|part| part.distance(&room)).min();
         (
             is_taken(turn, view.index),
             distance,
@@ -108,16 +108,16 @@ fn nearest(
         .filter(is_available)
         .map(by_distance)
         .collect();
-    widening(FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+    widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
         let count = limit.min(nearest.len());
         if count < nearest.len() {
             nearest.select_nth_unstable(count);
         }
         nearest[..count].sort_unstable();
         let agents: Vec<AgentIndex> = nearest[..count].iter().map(|&(.., agent)| agent).collect();
-        let quote = |trial: &mut Trial, agent| {
-            let Quote { cost, room, .. } = quote(turn, trial, agent, None)?;
-            Quote::of_room(turn, room, (is_taken(turn, agent), cost))
+        let quote = |part: Part<'_>, trial: &mut Trial, agent| {
+            let Quote { cost, room, .. } = quote(part, trial, agent, None)?;
+            Quote::of_room(part, room, (is_taken(turn, agent), cost))
         };
         let placement = place(turn, &agents, &Trial::default(), quote).ok();
         let is_good = placement
@@ -138,7 +138,7 @@ fn is_taken(turn: &Turn<'_>, agent: AgentIndex) -> bool {
 /// Whether the turn's own earmark may move to an agent that it is not on.
 pub(crate) fn may_move_to(turn: &Turn<'_>, view: &AgentView) -> bool {
     // Where it could start, it has its turn in fair order like anyone else.
-    let could_start = || turn.at_once() == 1 && turn.fits(&Room::with_open_offers(view));
+    let could_start = || turn.at_once() == 1 && turn.fits_a_copy(&Room::with_open_offers(view));
     !is_taken(turn, view.index) && turn.may_use_in_time(view) && !could_start()
 }
 
@@ -157,33 +157,34 @@ pub(crate) fn moved_nearer(turn: &Turn<'_>, changed: &[AgentIndex]) -> Option<Tr
         return None;
     }
     let agents: Vec<AgentIndex> = own.sites.keys().copied().chain(others).collect();
-    let quote = |trial: &mut Trial, agent| {
+    let quote = |part: Part<'_>, trial: &mut Trial, agent| {
         let is_own = own
             .sites
             .get(&agent)
-            .is_some_and(|site| trial.copies_on(agent) < site.copies as usize);
-        quote(turn, trial, agent, (!is_own).then_some(made))
+            .is_some_and(|site| trial.copies_of(part.number, agent) < site.copies_of(part.number));
+        quote(part, trial, agent, (!is_own).then_some(made))
     };
     let trial = place(turn, &agents, &Trial::default(), quote).ok()?.trial;
     let has_moved = own
         .sites
         .iter()
-        .any(|(&agent, site)| trial.copies_on(agent) != site.copies as usize);
+        .any(|(&agent, site)| trial.copies_on(agent) != site.parts.len());
     has_moved.then_some(trial)
 }
 
 /// Counts on the work on an agent to end from the youngest up, until one more copy fits. With
 /// `started_by`, later work is not counted on.
 fn quote(
-    turn: &Turn<'_>,
+    part: Part<'_>,
     trial: &Trial,
     agent: AgentIndex,
     started_by: Option<Instant>,
 ) -> Option<Quote<Wait>> {
+    let turn = part.turn;
     let draft = turn.draft;
     let view = &draft.views[agent];
     let all = trial.left_of(agent, Room::all_of(view));
-    if !turn.fits(&all) {
+    if !part.fits(&all) || turn.has_parts() && !part.shape.suits(view) {
         return None;
     }
     // Open offers count as free, since few more are made of what is earmarked. So do its borrowers.
@@ -219,14 +220,14 @@ fn quote(
 
     // On an agent that has shrunk, the work adds up to more than there is.
     let left = |room: &Room| trial.left_of(agent, room.clone()).within(&all);
-    let distance = turn.shape.distance(&left(&room), &turn.member.role, 1);
+    let distance = part.distance(&left(&room));
     let mut oldest = draft.now;
-    while !turn.fits(&left(&room)) {
+    while !part.fits(&left(&room)) {
         let (started, freed) = work.pop()?;
         room.give_back(&freed);
         oldest = started;
     }
     let periods = draft.now.saturating_duration_since(oldest).as_secs() / LONG_RUNNING.as_secs();
     let age = periods.checked_ilog2().map_or(0, |doublings| doublings + 1);
-    Quote::of_room(turn, left(&room), Wait { age, distance })
+    Quote::of_room(part, left(&room), Wait { age, distance })
 }

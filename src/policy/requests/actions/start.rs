@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use crate::agent::AgentIndex;
@@ -9,7 +10,8 @@ use crate::index::BitSet;
 use crate::policy::placement::{Placement, Placer};
 use crate::policy::requests::demand::{Blocked, Shortage};
 use crate::policy::requests::earmarks::{Earmark, EarmarkId};
-use crate::policy::requests::place::{Quote, place, widening};
+use crate::policy::requests::part::Part;
+use crate::policy::requests::place::{Quote, place, place_tightly, widening};
 use crate::policy::requests::supply::Indexes;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
@@ -52,9 +54,7 @@ pub(crate) fn start(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blo
 
 /// False if all that a gang could use adds up to too little.
 fn may_fit(turn: &Turn<'_>, indexes: &Indexes) -> bool {
-    let wanted = Amounts::of(&turn.shape.scalars)
-        .times(turn.at_once())
-        .inline;
+    let wanted = turn.wanted().inline;
     let is_of_use = |earmark: &Earmark| !turn.is_bound_now_by(earmark);
     let may_use_an_earmark = || {
         turn.earmarks.count_of(turn.id()) > 0
@@ -67,10 +67,10 @@ fn may_fit(turn: &Turn<'_>, indexes: &Indexes) -> bool {
 pub(crate) fn on_earmark(turn: &Turn<'_>, own: EarmarkId) -> Option<Start> {
     let sites = &turn.earmarks[own].sites;
     let agents: SmallVec<[AgentIndex; 1]> = sites.keys().copied().collect();
-    let turn = turn.using(Some(own));
-    let quote = |trial: &mut Trial, agent| {
-        let is_filled = trial.copies_on(agent) == sites[&agent].copies as usize;
-        quote(&turn, trial, agent).filter(|_| !is_filled)
+    let turn = turn.using(Some(own)).at_any_level();
+    let quote = |part: Part<'_>, trial: &mut Trial, agent| {
+        let is_filled = trial.copies_of(part.number, agent) == sites[&agent].copies_of(part.number);
+        quote(part, trial, agent).filter(|_| !is_filled)
     };
     let placement = place(&turn, &agents, &Trial::default(), quote).ok()?;
     within_quota(&turn, placement.trial).ok()
@@ -95,39 +95,40 @@ fn by_placement(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> 
         .check_quota_now(&turn.plain())
         .err()
         .map(|stopped| Blocked::Quota(stopped.bound));
-    let outcome = widening(turn.at_once() as usize, |limit| {
+    let outcome = widening(turn, turn.at_once() as usize, |limit| {
         let found = agents_with_room(turn, placer, limit, over_quota.is_some());
         let outcome = match found.copies < turn.at_once() {
             true => Err(Blocked::Room),
             false => on_agents(turn, &found.agents, found.device),
         };
-        (outcome.is_ok() || found.agents.len() < limit).then_some(outcome)
+        (outcome.is_ok() || !found.is_cut_short).then_some(outcome)
     });
     outcome.map_err(|blocked| over_quota.unwrap_or(blocked))
 }
 
 fn on_agents(turn: &Turn<'_>, agents: &[AgentIndex], device: Option<u8>) -> Result<Start, Blocked> {
-    let quote = |trial: &mut Trial, agent| {
+    let quote = |part: Part<'_>, trial: &mut Trial, agent| {
         let device = device.filter(|_| agent == agents[0]);
-        quote(turn, trial, agent).map(|quote| Quote { device, ..quote })
+        quote(part, trial, agent).map(|quote| Quote { device, ..quote })
     };
-    let placement = place(turn, agents, &Trial::default(), quote).map_err(|_| Blocked::Room)?;
+    let placement = place_tightly(turn, agents, quote).map_err(|_| Blocked::Room)?;
     within_quota(turn, placement.trial)
 }
 
 /// Borrowing costs most. After that, `spread` avoids the agents that have copies already.
-fn quote(turn: &Turn<'_>, trial: &Trial, agent: AgentIndex) -> Option<Quote<(bool, usize)>> {
-    if !turn.may_use(&turn.draft.views[agent]) {
+fn quote(part: Part<'_>, trial: &Trial, agent: AgentIndex) -> Option<Quote<(bool, usize)>> {
+    let turn = part.turn;
+    if !part.may_use(&turn.draft.views[agent]) {
         return None;
     }
     let mut room = trial.left_of(agent, turn.room_now(agent, false));
-    let borrows = turn.may_borrow() && !turn.fits(&room);
+    let borrows = turn.may_borrow() && !part.fits(&room);
     if borrows {
         room = turn.room_now(agent, true);
     }
     let spreads = turn.settings.placement == Placement::Spread;
     let crowding = if spreads { trial.copies_on(agent) } else { 0 };
-    Quote::of_room(turn, room, (borrows, crowding))
+    Quote::of_room(part, room, (borrows, crowding))
 }
 
 fn within_quota(turn: &Turn<'_>, trial: Trial) -> Result<Start, Blocked> {
@@ -145,23 +146,47 @@ pub(super) struct WithRoom {
     copies: u32,
     /// The device that `least_stranded` has chosen on the first.
     device: Option<u8>,
+    /// Whether there may be more.
+    is_cut_short: bool,
 }
 
-/// Finds up to `limit` agents. It looks in the request's own earmark, in its role's reservations, in the earmarks
-/// that it can backfill, in what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
+/// Finds up to `limit` agents for each part.
 pub(super) fn agents_with_room(
     turn: &Turn<'_>,
     placer: &mut Placer,
     limit: usize,
     only_reserved: bool,
 ) -> WithRoom {
+    let mut found = with_room_for(turn.part(0), placer, limit, only_reserved);
+    for part in turn.parts().skip(1) {
+        let more = with_room_for(part, placer, limit, only_reserved);
+        let known: HashSet<AgentIndex> = found.agents.iter().copied().collect();
+        found.agents.extend(
+            more.agents
+                .into_iter()
+                .filter(|agent| !known.contains(agent)),
+        );
+        found.copies = found.copies.saturating_add(more.copies);
+        found.is_cut_short |= more.is_cut_short;
+    }
+    found
+}
+
+/// It looks in the request's own earmark, in its role's reservations, in the earmarks that it can backfill, in
+/// what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
+fn with_room_for(
+    part: Part<'_>,
+    placer: &mut Placer,
+    limit: usize,
+    only_reserved: bool,
+) -> WithRoom {
+    let Part { turn, shape, .. } = part;
     let draft = turn.draft;
-    let shape = turn.shape;
     let role = &turn.member.role;
     let mut found = WithRoom::default();
     let mut seen = BitSet::default();
     let mut try_agent = |agent: AgentIndex, device: Option<u8>, borrows: bool| -> ControlFlow<()> {
-        if seen.contains(agent) || !turn.may_use(&draft.views[agent]) {
+        if seen.contains(agent) || !part.may_use(&draft.views[agent]) {
             return Continue(());
         }
         let mut room = turn.room_now(agent, borrows);
@@ -209,7 +234,10 @@ pub(super) fn agents_with_room(
                 try_agent(agent, None, false)?;
             }
         }
-        if turn.settings.placement == Placement::LeastStranded && !turn.request().is_gang() {
+        if turn.settings.placement == Placement::LeastStranded
+            && turn.at_once() == 1
+            && !turn.has_domains()
+        {
             placer.search_least_stranded(shape, |agent, device| try_agent(agent, device, false))?;
         }
         placer.search(shape, draft.views, |agent| try_agent(agent, None, false))?;
@@ -230,6 +258,6 @@ pub(super) fn agents_with_room(
         }
         Continue(())
     };
-    let _ = search();
+    found.is_cut_short = search().is_break();
     found
 }

@@ -32,7 +32,7 @@ impl Dealer<'_> {
         if let Some(launch_by) = launch_by {
             demand.late_offers.insert(launch_by, id);
         }
-        demand.entries[id].dealt += u64::from(terms.request.at_once());
+        demand.entries[id].dealt += u64::from(demand.entries[id].state.at_once());
         // With durations, the like requests would only lose their place in line to a younger one.
         if terms.request.duration().is_none() {
             demand.note_served(id, draft.now);
@@ -47,9 +47,15 @@ impl Dealer<'_> {
         let mut copies = Vec::new();
         for (agent, placed) in start.trial.copies {
             for copy in placed.each {
-                draft.grant_copy(&terms, agent, &copy, origin, launch_by);
+                draft.grant_copy(
+                    &self.waiting.demand.entries[id].state,
+                    agent,
+                    &copy,
+                    origin,
+                    launch_by,
+                );
                 if can_be_taken_back {
-                    copies.push((agent, copy));
+                    copies.push((agent, copy.1));
                 }
             }
         }
@@ -83,7 +89,7 @@ impl Dealer<'_> {
         }
         let lender = |&agent: &AgentIndex| {
             let lender = turn.earmarks.saving_up_on(agent)?;
-            (!turn.fits(&turn.room_now(agent, false)))
+            (turn.may_borrow() && !turn.fits_a_copy(&turn.room_now(agent, false)))
                 .then_some(Origin::Borrowed(lender.request().serial))
         };
         start
@@ -97,10 +103,10 @@ impl Dealer<'_> {
     /// Undoes a preemptible grant of this round. Its request gets another turn.
     pub(super) fn take_grant_back(&mut self, at: usize, draft: &mut Draft<'_>) {
         let PreemptibleGrant { terms, copies, .. } = self.grants.take(at);
-        for (agent, copy) in &copies {
-            draft.revoke_copy(&terms, *agent, copy);
-        }
         let id = terms.requested.id;
+        for (agent, copy) in &copies {
+            draft.revoke_copy(&self.waiting.demand.entries[id].state, *agent, copy);
+        }
         self.waiting.demand.entries[id].dealt -= copies.len() as u64;
         self.go_on(id);
     }
@@ -118,7 +124,7 @@ impl Dealer<'_> {
         for (agent, placed) in trial.copies {
             let site = Site {
                 profile: Arc::clone(&draft.views[agent].profile),
-                copies: placed.each.len() as u32,
+                parts: placed.each.iter().map(|&(part, _)| part).collect(),
                 wanted: placed.together,
                 awaited: draft
                     .being_evicted_on(agent, self.waiting.settings.patience())
@@ -128,9 +134,11 @@ impl Dealer<'_> {
             sites.insert(agent, site);
         }
         let standings = Turn::new(self.waiting, request, draft).standings;
+        let state = &self.waiting.demand.entries[request].state;
         let earmark = Earmark {
             id: id.unwrap_or_else(|| self.waiting.earmarks.next_id()),
-            terms: Arc::clone(&self.waiting.demand.entries[request].state.terms),
+            terms: Arc::clone(&state.terms),
+            requested: Arc::clone(state.requested()),
             purpose,
             sites,
             plain: trial.plain,
@@ -186,10 +194,10 @@ impl Dealer<'_> {
             let start = earmark
                 .start()
                 .map_or(draft.now, |start| start.max(draft.now));
-            let may_use = earmark
-                .sites
-                .keys()
-                .all(|&agent| turn.may_use_at(&draft.views[agent], start));
+            let may_use = earmark.sites.iter().all(|(&agent, site)| {
+                let may_use = |&part: &u8| turn.part(part).may_use_at(&draft.views[agent], start);
+                site.parts.iter().all(may_use)
+            });
             let is_of_use = if earmark.is_for_eviction() {
                 // If quota covers one on top of all the others, it covers each.
                 has_checked_quota = has_checked_quota || turn.will_have_quota(&earmark.plain);

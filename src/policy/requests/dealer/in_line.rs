@@ -24,9 +24,7 @@ impl Dealer<'_> {
     /// The first never does.
     fn is_too_much(&self, saved: &Amounts, parts: i128, id: RequestId, draft: &Draft<'_>) -> bool {
         let demand = &self.waiting.demand;
-        let entry = &demand.entries[id];
-        let wanted = Amounts::of(&demand.shape(entry.queue).scalars)
-            .times(entry.state.terms.request.at_once());
+        let wanted = demand.sum_at_once(demand.entries[id].queue, Amounts::of);
         let is_past = |(name, wanted)| {
             saved.get(name) > 0
                 && (saved.get(name) + wanted) * parts > draft.books.total().get(name)

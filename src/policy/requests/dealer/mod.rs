@@ -32,7 +32,7 @@ use crate::index::{BitSet, SparseMap, indices};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
 use crate::policy::placement::Extent;
-use crate::resources::Sign;
+use crate::resources::{Amounts, Sign};
 
 /// A search that reads at most this many agents is repeated whenever something changes.
 const SHORT_SEARCH: usize = 256;
@@ -184,6 +184,18 @@ impl<'r> Dealer<'r> {
             draft.count_requesting(queue.member(), Sign::Plus);
         }
         turns.push(index, first, self.waiting);
+        self.note_next_wanted(queue.member(), draft);
+    }
+
+    /// The place of a subtree in fair order can depend on what its first member wants.
+    #[inline]
+    fn note_next_wanted(&self, member: MemberIndex, draft: &mut Draft<'_>) {
+        let node = draft.books.members()[member].node;
+        if let Some(node) = node.filter(|&node| draft.order.is_rescaled(node)) {
+            let next = self.turns.get(member).and_then(Turns::peek);
+            let wanted = next.map(|queue| self.waiting.demand.sum_at_once(queue, Amounts::of));
+            draft.order.set_wanted(node, wanted);
+        }
     }
 
     /// Gives one turn, and returns false if there was nobody to give it to.
@@ -233,6 +245,7 @@ impl<'r> Dealer<'r> {
             draft.count_requesting(member, Sign::Minus);
         }
         *self.turns.get_mut(member)? = turns;
+        self.note_next_wanted(member, draft);
         next
     }
 
@@ -252,6 +265,9 @@ impl<'r> Dealer<'r> {
         if free.may_have(&queue.extent)
             || soon.may_have(&queue.extent)
             || free.has_reservations(demand.shape(index), role)
+            || queue
+                .layout()
+                .is_some_and(|layout| !layout.parts.is_empty())
         {
             return true;
         }
@@ -261,7 +277,7 @@ impl<'r> Dealer<'r> {
         let turn = Turn::new(self.waiting, first, draft);
         self.changed_earmarked
             .iter()
-            .any(|&agent| turn.fits(&turn.room_now(agent, turn.may_borrow())))
+            .any(|&agent| turn.fits_a_copy(&turn.room_now(agent, turn.may_borrow())))
     }
 
     fn take_turn(&mut self, queue: QueueIndex, draft: &mut Draft<'_>) {

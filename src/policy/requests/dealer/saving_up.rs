@@ -9,10 +9,11 @@ use crate::policy::earlier;
 use crate::policy::requests::actions::save_up::{self, FAR_START};
 use crate::policy::requests::demand::{Blocked, Shortage};
 use crate::policy::requests::earmarks::{EarmarkId, PlannedStart, Purpose, SavingUp};
-use crate::policy::requests::place::fitting_when_idle;
+use crate::policy::requests::place::shortfall_when_idle;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::policy::tally::Tally;
+use crate::resources::Amounts;
 
 impl Dealer<'_> {
     /// Makes one more earmark, if the request is overdue and it is its turn to.
@@ -93,7 +94,7 @@ impl Dealer<'_> {
         let found = searched.and_then(|()| self.find_agents(id, own, shortage, needs_start, draft));
         let (trial, start) = found.map_err(|wait| match without_start {
             // It keeps its place for an earmark without a start.
-            Err(turn) if !matches!(wait.blocked, Some(Blocked::Never { .. })) => Wait {
+            Err(turn) if !matches!(wait.blocked, Some(Blocked::Never(_))) => Wait {
                 until: earlier(wait.until, turn.until),
                 ..wait
             },
@@ -134,10 +135,10 @@ impl Dealer<'_> {
                 });
             }
         }
-        let (fits, effort) = fitting_when_idle(&turn);
+        let (shortfall, effort) = shortfall_when_idle(&turn);
         self.effort += effort;
-        if let Some(fits) = fits {
-            return Err(Wait::because(Blocked::Never { fits }));
+        if let Some(shortfall) = shortfall {
+            return Err(Wait::because(Blocked::Never(shortfall)));
         }
         if shortage != Shortage::Room {
             let mut trial = Trial::default();
@@ -170,11 +171,13 @@ impl Dealer<'_> {
             .holder
             .member
             .index];
+        let demand = &self.waiting.demand;
+        let wanted = demand.sum_at_once(demand.entries[id].queue, Amounts::of_plain);
         let mut ahead = BitSet::default();
         let mut ahead_on_offers = BitSet::default();
         for (index, member) in members
             .iter()
-            .filter(|(_, member)| draft.is_ahead(member, owner))
+            .filter(|(_, member)| draft.is_ahead(member, owner, &wanted))
         {
             ahead.insert(index);
             if member.wants_offers {

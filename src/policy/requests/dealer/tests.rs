@@ -79,6 +79,9 @@ fn only_the_oldest_overdue_request_saves_up_on_the_one_agent() {
                 .eq([older])
         );
         assert_eq!(requests.earmarks().idle().get("cpus"), 1000);
-        assert_eq!(reason(requests, never), Some(Blocked::Never { fits: 0 }));
+        assert_eq!(
+            reason(requests, never),
+            Some(Blocked::Never(Default::default()))
+        );
     });
 }

@@ -49,6 +49,10 @@ impl Turns {
         self.places.push(place(queue, first, waiting));
     }
 
+    pub(super) fn peek(&self) -> Option<QueueIndex> {
+        self.places.peek().map(|&Reverse((.., queue))| queue)
+    }
+
     pub(super) fn pop(&mut self, waiting: &Waiting) -> Option<QueueIndex> {
         if self.start_changes != waiting.earmarks.start_changes {
             self.start_changes = waiting.earmarks.start_changes;

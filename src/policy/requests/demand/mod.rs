@@ -6,6 +6,7 @@
 
 mod entries;
 mod late;
+mod layout;
 mod line;
 mod parked;
 
@@ -18,6 +19,7 @@ use foldhash::HashMap;
 use self::entries::Entries;
 pub(crate) use self::entries::Entry;
 use self::late::LateOffers;
+pub(crate) use self::layout::Layout;
 use self::line::{Line, Place};
 pub(crate) use self::parked::Blocked;
 pub(super) use self::parked::Change;
@@ -28,7 +30,7 @@ use crate::index::{Slab, SparseMap, table_index};
 use crate::policy::interner::Interner;
 use crate::policy::placement::{Extent, Shape};
 use crate::policy::quota::Bound;
-use crate::resources::Amounts;
+use crate::resources::{Amounts, Resources};
 
 table_index! {
     /// Names a shape for as long as some queue has it.
@@ -47,13 +49,6 @@ pub(crate) enum Shortage {
     Quota(Bound),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct Gang {
-    count: u32,
-    same: Option<Arc<str>>,
-    apart: Option<Arc<str>>,
-}
-
 /// What the requests of one queue have in common.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct QueueKey {
@@ -63,7 +58,7 @@ struct QueueKey {
     is_preemptible: bool,
     is_new_work: bool,
     duration: Option<Duration>,
-    gang: Option<Box<Gang>>,
+    layout: Option<Arc<Layout>>,
     /// A request that has declined agents, or has an earmark, is like no other.
     only: Option<RequestId>,
 }
@@ -71,6 +66,7 @@ struct QueueKey {
 #[derive(Debug)]
 pub(super) struct Queue {
     key: QueueKey,
+    /// What a copy of any part needs at least.
     pub(super) extent: Extent,
     /// The cpus, mem, disk and GPUs that a request needs at once.
     pub(super) at_once: [i128; 4],
@@ -97,6 +93,11 @@ impl Queue {
 
     pub(super) fn duration(&self) -> Option<Duration> {
         self.key.duration
+    }
+
+    #[inline]
+    pub(super) fn layout(&self) -> Option<&Layout> {
+        self.key.layout.as_deref()
     }
 
     pub(super) fn first(&self) -> Option<RequestId> {
@@ -137,12 +138,33 @@ impl Demand {
         &self.shapes[self.queues[queue].key.shape]
     }
 
+    /// The sum of `each` over the copies that one of a queue's requests needs at once.
+    #[inline]
+    pub(super) fn sum_at_once(
+        &self,
+        queue: QueueIndex,
+        each: impl Fn(&Resources) -> Amounts,
+    ) -> Amounts {
+        sum_at_once(self.shape(queue), self.queues[queue].layout(), each)
+    }
+
+    /// Whether a request is in a queue for this shape and layout.
+    pub(super) fn is_filed_as(
+        &self,
+        id: RequestId,
+        shape: &Shape,
+        layout: Option<&Layout>,
+    ) -> bool {
+        let queue = self.entries[id].queue;
+        **self.shape(queue) == *shape && self.queues[queue].layout() == layout
+    }
+
     pub(super) fn note_evicted(&mut self, member: MemberIndex) {
         *self.evicted.get_or_insert_with(member, || 0) += 1;
     }
 
     /// Adds a request, which does not wait until [`Self::set_waiting`] says so.
-    pub(super) fn insert(&mut self, state: RequestState, shape: &Shape) {
+    pub(super) fn insert(&mut self, state: RequestState, shape: &Shape, layout: Option<Layout>) {
         let request = &state.terms.request;
         let member = state.terms.holder.member.index;
         // The first preemptible requests after an eviction are taken to be its victims, asking again.
@@ -151,13 +173,8 @@ impl Demand {
             && let Some(evicted) = self.evicted.get_mut(member)
         {
             is_new_work = *evicted == 0;
-            *evicted = evicted.saturating_sub(request.count().into());
+            *evicted = evicted.saturating_sub(request.all_copies().into());
         }
-        let gang = || Gang {
-            count: request.count(),
-            same: request.same.clone(),
-            apart: request.apart.clone(),
-        };
         let key = QueueKey {
             member,
             shape: self.shapes.acquire(shape),
@@ -165,7 +182,7 @@ impl Demand {
             is_preemptible: request.is_preemptible(),
             duration: request.duration(),
             is_new_work,
-            gang: request.is_gang().then(|| Box::new(gang())),
+            layout: layout.map(Arc::new),
             only: None,
         };
         let queue = self.join_queue(key);
@@ -194,13 +211,13 @@ impl Demand {
             queue.requests += 1;
             return index;
         }
-        let copies = key.gang.as_ref().map_or(1, |gang| gang.count);
+        let shape = &self.shapes[key.shape];
+        let parts = key.layout.iter().flat_map(|layout| &layout.parts);
+        let extents = parts.map(|(shape, _)| Extent::of_shape(shape));
         let index = self.queues.insert(Queue {
-            at_once: Amounts::of(&self.shapes[key.shape].scalars)
-                .times(copies)
-                .inline,
+            at_once: sum_at_once(shape, key.layout.as_deref(), Amounts::of).inline,
+            extent: extents.fold(Extent::of_shape(shape), Extent::min),
             key: key.clone(),
-            extent: Extent::of_shape(&self.shapes[key.shape]),
             waiting: BTreeSet::new(),
             requests: 1,
             served_at: None,
@@ -218,24 +235,38 @@ impl Demand {
         self.unused += usize::from(self.queues[queue].requests == 0);
     }
 
-    /// Moves a request to the queue for its shape, or with `is_alone` to one of its own. If that is a
+    /// Moves a request to the queue for another shape or layout. It then no longer waits.
+    pub(super) fn reshape(&mut self, id: RequestId, shape: &Shape, layout: Option<Layout>) {
+        let key = QueueKey {
+            shape: self.shapes.acquire(shape),
+            layout: layout.map(Arc::new),
+            ..self.queues[self.entries[id].queue].key.clone()
+        };
+        self.move_to(id, key);
+    }
+
+    /// Moves a request to the queue of those like it, or with `is_alone` to one of its own. If that is a
     /// move, it no longer waits.
-    pub(super) fn refile(&mut self, id: RequestId, shape: Option<&Shape>, is_alone: bool) {
-        let old = self.entries[id].queue;
+    pub(super) fn refile(&mut self, id: RequestId, is_alone: bool) {
+        let Entry {
+            queue, is_new_work, ..
+        } = self.entries[id];
         let only = is_alone.then_some(id);
-        let has_same_shape = shape.is_none_or(|shape| *shape == **self.shape(old));
-        let is_new_work = self.entries[id].is_new_work;
-        let old_key = &self.queues[old].key;
-        if has_same_shape && old_key.only == only && old_key.is_new_work == is_new_work {
+        let old = &self.queues[queue].key;
+        if old.only == only && old.is_new_work == is_new_work {
             return;
         }
-        let old_shape = Arc::clone(self.shape(old));
         let key = QueueKey {
-            shape: self.shapes.acquire(shape.unwrap_or(&old_shape)),
             only,
             is_new_work,
-            ..self.queues[old].key.clone()
+            ..old.clone()
         };
+        self.shapes.share(key.shape);
+        self.move_to(id, key);
+    }
+
+    fn move_to(&mut self, id: RequestId, key: QueueKey) {
+        let old = self.entries[id].queue;
         self.leave_queue(old, id);
         let new = self.join_queue(key);
         self.queues[new].served_at = self.queues[new].served_at.max(self.queues[old].served_at);
@@ -278,8 +309,14 @@ impl Demand {
     /// Records why a queue could not be served. It also wakes at `until`.
     pub(super) fn park(&mut self, index: QueueIndex, blocked: Blocked, until: Option<Instant>) {
         let queue = &self.queues[index];
+        let has_peers = queue
+            .layout()
+            .is_some_and(|layout| layout.ties.apart.is_some());
         self.parked
             .park(index, (queue.key.shape, queue.extent), blocked, until);
+        if has_peers {
+            self.parked.also_wake_for(index, Change::Peers);
+        }
     }
 
     /// Begins the wait anew for a request, and for those like it.
@@ -420,4 +457,20 @@ impl Demand {
         }
         Ok(())
     }
+}
+
+#[inline]
+pub(super) fn sum_at_once(
+    shape: &Shape,
+    layout: Option<&Layout>,
+    each: impl Fn(&Resources) -> Amounts,
+) -> Amounts {
+    let Some(layout) = layout else {
+        return each(&shape.scalars);
+    };
+    let mut sum = each(&shape.scalars).times(layout.count);
+    for (shape, count) in &layout.parts {
+        sum += &each(&shape.scalars).times(*count);
+    }
+    sum
 }

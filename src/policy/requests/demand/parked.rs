@@ -9,12 +9,13 @@ use super::{QueueIndex, ShapeIndex};
 use crate::index::{BitSet, indices};
 use crate::policy::placement::Extent;
 use crate::policy::quota::Bound;
+use crate::policy::requests::place::Shortfall;
 
 /// The reason that a queue's last turn recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Blocked {
-    /// The agents could not hold it if they were idle. Only this many copies would fit together.
-    Never { fits: u32 },
+    /// The agents could not hold it if they were idle.
+    Never(Shortfall),
     /// There is not enough room.
     Room,
     /// There is not enough room, and older requests are saving up on the agents that it needs.
@@ -35,12 +36,14 @@ pub(crate) enum Change {
     EarmarkEnded,
     /// Anything that is held has come or gone.
     Use,
+    /// Work that others keep apart from has gone.
+    Peers,
 }
 
 impl Blocked {
     fn is_woken_by(self) -> &'static [Change] {
         match self {
-            Self::Never { .. } => &[Change::Agents],
+            Self::Never(_) => &[Change::Agents],
             Self::Room => &[Change::Evictable],
             Self::Earmarks => &[Change::Evictable, Change::EarmarkEnded, Change::Agents],
             Self::Quota(_) | Self::Victims => &[Change::Use, Change::EarmarkEnded, Change::Agents],
@@ -60,7 +63,7 @@ struct Record {
 pub(crate) struct Parked {
     records: HashMap<QueueIndex, Record>,
     /// A set for each [`Change`].
-    by_change: [BitSet<QueueIndex>; 4],
+    by_change: [BitSet<QueueIndex>; 5],
     by_shape: HashMap<ShapeIndex, (Extent, HashSet<QueueIndex>)>,
     timers: BTreeSet<(Instant, QueueIndex)>,
     awake: BitSet<QueueIndex>,
@@ -92,14 +95,20 @@ impl Parked {
         for &change in blocked.is_woken_by() {
             self.by_change[change as usize].insert(queue);
         }
-        if !matches!(blocked, Blocked::Never { .. }) {
-            let (_, queues) = self
+        if !matches!(blocked, Blocked::Never(_)) {
+            let (least, queues) = self
                 .by_shape
                 .entry(shape)
                 .or_insert_with(|| (extent, HashSet::default()));
+            // Gangs of one shape can differ in their other parts.
+            *least = least.min(extent);
             queues.insert(queue);
         }
         self.timers.extend(until.map(|until| (until, queue)));
+    }
+
+    pub(super) fn also_wake_for(&mut self, queue: QueueIndex, change: Change) {
+        self.by_change[change as usize].insert(queue);
     }
 
     /// Forgets a queue's reason.
@@ -107,9 +116,9 @@ impl Parked {
         let Some(record) = self.records.remove(&queue) else {
             return;
         };
-        for &change in record.blocked.is_woken_by() {
-            self.by_change[change as usize].remove(queue);
-        }
+        self.by_change
+            .iter_mut()
+            .for_each(|queues| queues.remove(queue));
         if let Some((_, queues)) = self.by_shape.get_mut(&record.shape) {
             queues.remove(&queue);
             if queues.is_empty() {
@@ -184,7 +193,7 @@ mod tests {
         let queue = QueueIndex(3);
         let mut parked = Parked::default();
         parked.park(queue, shape, Blocked::Quota(Bound::Headroom), Some(soon));
-        parked.park(queue, shape, Blocked::Never { fits: 0 }, None);
+        parked.park(queue, shape, Blocked::Never(Shortfall::default()), None);
 
         parked.wake_for(Change::Use);
         parked.wake_due(soon);

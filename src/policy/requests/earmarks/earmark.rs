@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::agent::{AgentIndex, HoldId, MemberIndex, Origin, Profile, RequestId, Standing};
+use smallvec::SmallVec;
+
+use crate::agent::{
+    AgentIndex, HoldId, MemberIndex, Origin, Profile, RequestId, Requested, Standing,
+};
 use crate::framework::RequestTerms;
 use crate::index::BitSet;
 use crate::policy::draft::Draft;
@@ -25,12 +29,19 @@ pub(crate) struct EarmarkId(pub(super) u64);
 pub(crate) struct Site {
     /// The agent as it was when the earmark was made.
     pub(crate) profile: Arc<Profile>,
-    pub(crate) copies: u32,
+    /// The part of each copy here.
+    pub(crate) parts: SmallVec<[u8; 8]>,
     pub(crate) wanted: Room,
     /// The victims here that were counted on when it was made, by their serial numbers.
     pub(crate) awaited: Vec<u64>,
     /// The part of `wanted` that is expected to come free by the earmark's start, and so need not be kept idle.
     pub(crate) ending: Room,
+}
+
+impl Site {
+    pub(crate) fn copies_of(&self, part: u8) -> usize {
+        self.parts.iter().filter(|&&each| each == part).count()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -82,6 +93,7 @@ pub(crate) enum Purpose {
 pub(crate) struct Earmark {
     pub(crate) id: EarmarkId,
     pub(crate) terms: Arc<RequestTerms>,
+    pub(crate) requested: Arc<Requested>,
     pub(crate) purpose: Purpose,
     /// There are none while it saves up only quota.
     pub(crate) sites: BTreeMap<AgentIndex, Site>,
@@ -227,7 +239,10 @@ impl Earmark {
             return id >= self.request();
         }
         let was_waiting_ahead = Some(id) <= saving.newest && saving.ahead.contains(index);
-        !(was_waiting_ahead && draft.is_ahead(rival.member, self.owner(draft)))
+        let owner = self.owner(draft);
+        // Otherwise a role of long jobs would get every other turn, however much it has had.
+        let has_had_less = draft.is_ahead_by_recent_use(rival.member, owner);
+        !(has_had_less || was_waiting_ahead && draft.is_ahead(rival.member, owner, &self.plain))
     }
 
     /// Whether it keeps its room from an open offer of `bag`, which may be for a guarantee.
@@ -253,6 +268,8 @@ impl Earmark {
             return false;
         }
         let was_waiting_ahead = saving.ahead_on_offers.contains(member.holder.member.index);
-        !(was_waiting_ahead && (is_borrowing || serves_guarantee) && draft.is_ahead(member, owner))
+        !(was_waiting_ahead
+            && (is_borrowing || serves_guarantee)
+            && draft.is_ahead(member, owner, &self.plain))
     }
 }

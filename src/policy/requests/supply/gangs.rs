@@ -5,7 +5,7 @@
 //! - While `accept_all` is under way, some agents show tasks and others still show offers. A gang
 //!   that has both is not evicted. Each offer becomes tasks, or else the whole launch is undone.
 //! - After a failover, an agent can return late. So an eviction is remembered, and tasks that turn
-//!   up afterwards are evicted too.
+//!   up afterwards are evicted too. So is an elastic task that is launched meanwhile.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -25,8 +25,10 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Default)]
 pub(crate) struct Gang {
+    /// Those of its minimum, and those beyond.
     pub(crate) tasks: BTreeSet<TaskKey>,
-    /// Its offer or claim on each agent.
+    pub(crate) elastic: BTreeSet<TaskKey>,
+    /// The offer or claim of its minimum on each agent.
     pub(crate) offers: BTreeMap<AgentIndex, OfferKey>,
 }
 
@@ -38,6 +40,9 @@ pub(crate) struct Gangs {
     /// Those that the next round has to look at for tasks that still run.
     unchecked: BTreeSet<GangKey>,
     newly_evicted: Vec<GangKey>,
+    /// The requests that add to each gang, and the gangs among those that may have stopped running.
+    growing: HashMap<GangKey, BTreeSet<RequestId>>,
+    maybe_stopped: BTreeSet<GangKey>,
     forget_at: VecDeque<(Instant, GangKey)>,
 }
 
@@ -46,19 +51,68 @@ impl Gangs {
         self.all.get(key)
     }
 
+    /// `None` unless some task of its minimum is left, and it is not being evicted.
+    pub(crate) fn running(&self, key: &GangKey) -> Option<&Gang> {
+        self.get(key)
+            .filter(|gang| !gang.tasks.is_empty() && !self.evicted_for.contains_key(key))
+    }
+
+    pub(crate) fn count_growing(&mut self, key: GangKey, request: RequestId, sign: Sign) {
+        let requests = self.growing.entry(key.clone()).or_default();
+        match sign {
+            Sign::Plus => requests.insert(request),
+            Sign::Minus => requests.remove(&request),
+        };
+        if requests.is_empty() {
+            self.growing.remove(&key);
+        }
+        self.note_maybe_stopped(&key);
+    }
+
+    fn note_maybe_stopped(&mut self, key: &GangKey) {
+        if self.growing.contains_key(key) {
+            self.maybe_stopped.insert(key.clone());
+        }
+    }
+
+    /// The requests that would add to a gang that no longer runs.
+    pub(crate) fn take_orphans(&mut self) -> Vec<RequestId> {
+        let keys = std::mem::take(&mut self.maybe_stopped);
+        let stopped = keys.iter().filter(|key| self.running(key).is_none());
+        stopped
+            .filter_map(|key| self.growing.get(key))
+            .flatten()
+            .copied()
+            .collect()
+    }
+
     fn edit(&mut self, key: &GangKey, edit: impl FnOnce(&mut Gang)) {
         let gang = self.all.entry(key.clone()).or_default();
         edit(gang);
-        if gang.tasks.is_empty() && gang.offers.is_empty() {
+        if gang.tasks.is_empty() && gang.elastic.is_empty() && gang.offers.is_empty() {
             self.all.remove(key);
         }
     }
 
-    pub(super) fn count_task(&mut self, key: &GangKey, task: TaskKey, sign: Sign) {
-        match sign {
-            Sign::Plus => self.edit(key, |gang| _ = gang.tasks.insert(task)),
-            Sign::Minus => self.edit(key, |gang| _ = gang.tasks.remove(&task)),
-        }
+    pub(super) fn count_task(
+        &mut self,
+        key: &GangKey,
+        task: TaskKey,
+        is_elastic: bool,
+        sign: Sign,
+    ) {
+        self.edit(key, |gang| {
+            let tasks = if is_elastic {
+                &mut gang.elastic
+            } else {
+                &mut gang.tasks
+            };
+            match sign {
+                Sign::Plus => tasks.insert(task),
+                Sign::Minus => tasks.remove(&task),
+            };
+        });
+        self.note_maybe_stopped(key);
         if sign == Sign::Plus && self.evicted_for.contains_key(key) {
             self.unchecked.insert(key.clone());
         }
@@ -81,6 +135,7 @@ impl Gangs {
         if !self.evicted_for.contains_key(&key) {
             self.evicted_for.insert(key.clone(), request);
             self.newly_evicted.push(key.clone());
+            self.note_maybe_stopped(&key);
             self.unchecked.insert(key);
         }
     }
@@ -93,7 +148,8 @@ impl Gangs {
     ) -> Vec<(HoldId, RequestId)> {
         let mut late = Vec::new();
         while let Some(key) = self.unchecked.pop_first() {
-            for &(agent, serial) in self.all.get(&key).iter().flat_map(|gang| &gang.tasks) {
+            let gang = self.all.get(&key).into_iter();
+            for &(agent, serial) in gang.flat_map(|gang| gang.tasks.iter().chain(&gang.elastic)) {
                 let view = &views[agent];
                 if view.hold(serial).is_some_and(|held| held.is_evictable()) {
                     late.push((view.profile.hold_id(serial), self.evicted_for[&key]));
@@ -134,11 +190,11 @@ mod tests {
         let task = (AgentIndex(0), 0);
         let now = Instant::now();
         let mut gangs = Gangs::default();
-        gangs.count_task(&key, task, Sign::Plus);
+        gangs.count_task(&key, task, false, Sign::Plus);
         gangs.note_evicted(key.clone(), RequestId::NONE);
         gangs.forget_old_evictions(now);
         gangs.forget_old_evictions(now + REMEMBERED_FOR);
-        gangs.count_task(&key, task, Sign::Minus);
+        gangs.count_task(&key, task, false, Sign::Minus);
         gangs.forget_old_evictions(now + REMEMBERED_FOR * 3 / 2);
         assert!(gangs.get(&key).is_none() && gangs.evicted_for.contains_key(&key));
         gangs.forget_old_evictions(now + REMEMBERED_FOR * 2);

@@ -3,9 +3,11 @@
 //! [`Supply`] follows the scans, and knows the tasks. [`Indexes`] finds agents by the room that they
 //! have, and catches up only while requests wait.
 
+mod attributes;
 mod ends;
 mod gangs;
 mod indexes;
+mod peers;
 mod preemptible;
 mod sums;
 
@@ -16,10 +18,13 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 
+use self::attributes::Attributes;
+pub(super) use self::attributes::{Value, Values};
 pub(super) use self::ends::{Certainty, Ends};
 pub(super) use self::gangs::GangKey;
 use self::gangs::Gangs;
 pub(super) use self::indexes::Indexes;
+use self::peers::PeerAgents;
 pub(super) use self::preemptible::{Preemptible, PreemptibleTask};
 use super::Settings;
 use crate::agent::{AgentIndex, Held, RequestId, TaskStage};
@@ -45,6 +50,8 @@ pub(super) struct Supply {
     /// The tasks that could be evicted, and are not yet.
     pub(super) preemptible: HashMap<Role, Preemptible>,
     pub(super) gangs: Gangs,
+    pub(super) peers: PeerAgents,
+    pub(super) attributes: Attributes,
     being_evicted: BTreeSet<TaskKey>,
     /// When a task has run for `min_run_time`, or a victim is given up on, with how many those are.
     deadlines: BTreeMap<Instant, usize>,
@@ -60,6 +67,9 @@ impl Supply {
         self.has_durations |= changes.has_durations;
         for change in &changes.ranks {
             self.count_task(change, members, settings);
+        }
+        for (peers, agent, sign) in &changes.peers {
+            self.peers.count(peers, *agent, *sign);
         }
         for change in &changes.gang_offers {
             self.gangs
@@ -79,9 +89,10 @@ impl Supply {
         let rank = &change.ranked.rank;
         if let Some(gang) = &rank.gang {
             let gang = (member.holder.framework, Arc::clone(gang));
-            self.gangs.count_task(&gang, (agent, serial), sign);
+            self.gangs
+                .count_task(&gang, (agent, serial), rank.is_elastic, sign);
             // The ledger knows of its own evictions, so this is news only after a failover.
-            if sign == Sign::Plus && change.ranked.stage != TaskStage::Running {
+            if sign == Sign::Plus && !rank.is_elastic && change.ranked.stage != TaskStage::Running {
                 self.gangs.note_evicted(gang, RequestId::NONE);
             }
         }

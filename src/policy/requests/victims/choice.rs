@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::{Cost, Victim, Victims};
 use crate::agent::AgentIndex;
+use crate::policy::requests::part::Part;
 use crate::policy::requests::place::Quote;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Space;
@@ -24,16 +25,21 @@ impl Victims<'_> {
 
     /// Takes victims from the cheapest up until a copy fits, and then spares each that turned out not
     /// to be needed. Of victims that rank alike, those that free most of what is missing go first.
-    pub(crate) fn quote(&self, trial: &mut Trial, agent: AgentIndex) -> Option<Quote<Cost>> {
+    pub(crate) fn quote(
+        &self,
+        part: Part<'_>,
+        trial: &mut Trial,
+        agent: AgentIndex,
+    ) -> Option<Quote<Cost>> {
         let turn = self.turn;
-        if !turn.may_use(&turn.draft.views[agent]) {
+        if !part.may_use(&turn.draft.views[agent]) {
             return None;
         }
         let mut space = trial.space_later(turn, agent);
-        if let Some(quote) = Quote::of_room(turn, space.room(), Cost::default()) {
+        if let Some(quote) = Quote::of_room(part, space.room(), Cost::default()) {
             return Some(quote);
         }
-        let distance = |space: &Space| turn.shape.distance(&space.room(), &turn.member.role, 1);
+        let distance = |space: &Space| part.distance(&space.room());
         let missing = distance(&space);
         let mut allowed = self.allowed_on(agent, trial);
         allowed.sort_by_cached_key(|(cost, victim)| {
@@ -50,7 +56,7 @@ impl Victims<'_> {
 
         let mut taken = Vec::new();
         for (cost, victim) in allowed {
-            if turn.fits(&space.room()) {
+            if part.fits(&space.room()) {
                 break;
             }
             // Each victim lowers its role's use and share, which can protect the next.
@@ -63,7 +69,7 @@ impl Victims<'_> {
         for (_, victim) in &taken {
             victim.count(&mut trial.freed, turn.draft.books, Sign::Minus);
         }
-        if !turn.fits(&space.room()) {
+        if !part.fits(&space.room()) {
             return None;
         }
 
@@ -71,7 +77,7 @@ impl Victims<'_> {
         let mut victims = Vec::new();
         for (its_cost, victim) in taken.into_iter().rev() {
             victim.occupy(agent, &mut space);
-            if !turn.fits(&space.room()) {
+            if !part.fits(&space.room()) {
                 victim.vacate(agent, &mut space);
                 cost = cost.plus(its_cost);
                 victims.push(victim);

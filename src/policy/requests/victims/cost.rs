@@ -11,7 +11,7 @@ use crate::policy::quota::Firmness;
 use crate::policy::requests::earmarks::Purpose;
 use crate::policy::requests::rights::{Contest, Protection, Standings};
 use crate::policy::tally::Tally;
-use crate::resources::Amounts;
+use crate::resources::{Amounts, Sign};
 
 /// What is taken, from the least harm to the most.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +48,8 @@ pub(crate) struct VictimRank {
     share: Reverse<u64>,
     /// How many priorities of its role are lower.
     level: u64,
+    /// False for a task beyond its gang's minimum.
+    is_needed: bool,
 }
 
 impl Cost {
@@ -65,6 +67,29 @@ impl Victims<'_> {
     /// What a victim costs, once those in `gone` have been taken. The error says what protects it,
     /// if that is a rule about preemptible work.
     pub(crate) fn cost(&self, victim: &Victim, gone: &Tally) -> Result<Cost, Option<Protection>> {
+        let mut elastic = victim
+            .elastic
+            .iter()
+            .filter(|task| !task.is_elastic_in(gone))
+            .peekable();
+        if elastic.peek().is_none() {
+            return self.cost_alone(victim, gone);
+        }
+        // A gang is judged as it would stand once its elastic tasks have gone.
+        let mut gone = gone.clone();
+        let mut tasks = 0;
+        for task in elastic {
+            task.count(&mut gone, self.turn.draft.books, Sign::Plus);
+            tasks += 1;
+        }
+        let cost = self.cost_alone(victim, &gone)?;
+        Ok(Cost {
+            tasks: cost.tasks + tasks,
+            ..cost
+        })
+    }
+
+    fn cost_alone(&self, victim: &Victim, gone: &Tally) -> Result<Cost, Option<Protection>> {
         let mut cost = Cost {
             tasks: victim.parts.len(),
             ..Cost::default()
@@ -75,7 +100,10 @@ impl Victims<'_> {
                 ..VictimRank::default()
             };
             let rank = match victim.id {
-                VictimId::Task(..) => self.rank_of_work(stake, gone)?,
+                VictimId::Task(..) => VictimRank {
+                    is_needed: !victim.is_elastic,
+                    ..self.rank_of_work(stake, gone)?
+                },
                 VictimId::Grant(_) => VictimRank {
                     kind: Kind::Grant,
                     ..self.rank_of_work(stake, gone)?
@@ -129,7 +157,7 @@ impl Victims<'_> {
         let is_on_own_earmark = turn.own.is_some_and(|own| own.sites.contains_key(&agent));
         let may_take = owner.back_off.applies_to(&offer.resources, draft.now)
             || draft.has_lost_an_offer(stake.member)
-            || draft.is_ahead(turn.member, owner)
+            || draft.is_ahead(turn.member, owner, &turn.wanted())
             || is_abandoned && is_on_own_earmark;
         may_take.then_some(if is_old {
             Kind::Offer
@@ -183,7 +211,7 @@ impl Victims<'_> {
             let top = owner
                 .node
                 .and_then(|node| draft.books.tree().path(node).last());
-            share = top.map_or(0.0, |(top, _)| self.share(top, gone, &Amounts::default()));
+            share = top.map_or(0.0, |(top, _)| self.share(top, gone));
         } else {
             contest.request_standing = turn.standings.against(owner.account, accounts);
             contest.task_standing = task_standings.against(turn.member.account, accounts);
@@ -192,8 +220,8 @@ impl Victims<'_> {
                 let mut loss = Amounts::default();
                 loss -= &stake.amounts;
                 contest.request_share = self.share_with_request(ours);
-                contest.task_share = self.share(theirs, gone, &loss);
-                share = self.share(theirs, gone, &Amounts::default());
+                contest.task_share = self.share_for(theirs, (owner, &stake.amounts), gone, &loss);
+                share = self.share(theirs, gone);
             }
         }
         let of_role = turn.supply.preemptible.get(&owner.role);
@@ -202,6 +230,7 @@ impl Victims<'_> {
             standing: contest.task_standing,
             share: Reverse(share.to_bits()),
             level: of_role.map_or(0, |of_role| of_role.level(stake.priority)),
+            is_needed: true,
         };
         (contest, rank)
     }
@@ -224,19 +253,50 @@ impl Victims<'_> {
         (!has_lapsed).then_some(standing)
     }
 
-    /// A node's weighted share once its victims have ended, and with `change` added.
-    pub(super) fn share(&self, node: NodeIndex, gone: &Tally, change: &Amounts) -> f64 {
+    /// What a node holds once its victims have ended.
+    fn held_later(&self, node: NodeIndex, gone: &Tally) -> Amounts {
         let draft = self.turn.draft;
         let mut held = draft.order.held(node).clone();
         draft.leaving.deduct_share(node, &mut held);
         gone.deduct_share(node, &mut held);
-        held += change;
-        draft.order.share(node, &held)
+        held
+    }
+
+    pub(super) fn share(&self, node: NodeIndex, gone: &Tally) -> f64 {
+        self.turn
+            .draft
+            .order
+            .share(node, &self.held_later(node, gone))
+    }
+
+    /// The share of a member's `side` where `work` is at stake, once that member has had `change` added.
+    fn share_for(
+        &self,
+        side: NodeIndex,
+        (member, work): (&Member, &Amounts),
+        gone: &Tally,
+        change: &Amounts,
+    ) -> f64 {
+        let draft = self.turn.draft;
+        let leaf = member.node.unwrap_or(side);
+        let held = |node| {
+            let mut held = self.held_later(node, gone);
+            if node == side || draft.books.tree().path(leaf).any(|(each, _)| each == node) {
+                held += change;
+            }
+            held
+        };
+        draft.order.share_for(side, (leaf, work), held)
     }
 
     pub(super) fn share_with_request(&self, side: NodeIndex) -> f64 {
-        let wanted = Amounts::of(&self.turn.shape.scalars).times(self.turn.at_once());
-        self.share(side, &Tally::default(), &wanted)
+        let wanted = self.turn.wanted();
+        self.share_for(
+            side,
+            (self.turn.member, &wanted),
+            &Tally::default(),
+            &wanted,
+        )
     }
 }
 
@@ -252,6 +312,7 @@ mod tests {
                 standing,
                 share: Reverse(share.to_bits()),
                 level,
+                is_needed: true,
             },
             tasks,
             youngest: Reverse(None),

@@ -62,9 +62,11 @@ impl<'t> Victims<'t> {
         let mut victims = Vec::new();
         let mut gangs = Vec::new();
         for (serial, held) in draft.views[agent].holds() {
-            match held.preemptible().map(|task| &task.rank.gang) {
+            match held.preemptible().map(|task| task.rank.whole_gang()) {
                 Some(Some(gang)) => gangs.push((held.holder.framework, Arc::clone(gang))),
-                Some(None) => victims.extend(self.tasks([(agent, serial)].into_iter())),
+                Some(None) => {
+                    victims.extend(self.tasks([(agent, serial)].into_iter()).map(Rc::new))
+                }
                 None => {}
             }
         }
@@ -100,13 +102,22 @@ impl<'t> Victims<'t> {
                 .is_gt()
     }
 
-    /// `None` unless the gang is all tasks, or all unanswered offers.
+    /// `None` unless the gang is all tasks, or all unanswered offers. A request spares the gang that it adds to.
     fn gang(&self, key: GangKey) -> Option<Rc<Victim>> {
         let mut gangs = self.gangs.borrow_mut();
         let victim = gangs.entry(key).or_insert_with_key(|key| {
             let gang = self.turn.supply.gangs.get(key)?;
+            if self.turn.running_gang().as_ref() == Some(key) {
+                return None;
+            }
             if gang.offers.is_empty() {
-                return self.tasks(gang.tasks.iter().copied());
+                let mut minimum = self.tasks(gang.tasks.iter().copied())?;
+                let elastic = gang
+                    .elastic
+                    .iter()
+                    .filter_map(|&task| self.tasks([task].into_iter()));
+                minimum.elastic = elastic.map(Rc::new).collect();
+                return Some(Rc::new(minimum));
             }
             if !gang.tasks.is_empty() {
                 return None;
@@ -126,7 +137,7 @@ impl<'t> Victims<'t> {
     }
 
     /// `None` if one of them is firm, or is being evicted already.
-    fn tasks(&self, tasks: impl Iterator<Item = TaskKey>) -> Option<Rc<Victim>> {
+    fn tasks(&self, tasks: impl Iterator<Item = TaskKey>) -> Option<Victim> {
         let draft = self.turn.draft;
         let mut victim = None;
         for (agent, serial) in tasks {
@@ -146,14 +157,11 @@ impl<'t> Victims<'t> {
             );
             let id = VictimId::Task(agent, serial);
             let frees_room_on = view.holds_its_tasks().then_some(agent);
-            victim.get_or_insert_with(|| Victim::new(id)).add(
-                id,
-                stake,
-                frees_room_on,
-                &Room::of_hold(held),
-            );
+            let victim = victim.get_or_insert_with(|| Victim::new(id));
+            victim.is_elastic = task.rank.is_elastic;
+            victim.add(id, stake, frees_room_on, &Room::of_hold(held));
         }
-        victim.map(Rc::new)
+        victim
     }
 
     fn offers<'o>(

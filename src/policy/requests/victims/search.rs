@@ -67,7 +67,7 @@ impl Victims<'_> {
                 .into_iter()
                 .flat_map(|leaf| tree.ranked_path(leaf))
             {
-                let share = self.share(side, &Tally::default(), &Amounts::default());
+                let share = self.share(side, &Tally::default());
                 let known = highest.entry(parent).or_default();
                 *known = known.max(share);
             }

@@ -1,6 +1,7 @@
-//! What a request can take room or quota from. A gang is always one victim.
+//! What a request can take room or quota from. A gang's minimum is always one victim.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Instant;
 
 use smallvec::SmallVec;
@@ -66,6 +67,10 @@ pub(crate) struct Victim {
     /// Each of its tasks or offers. A grant or an earmark is its own only part.
     pub(crate) parts: SmallVec<[VictimId; 1]>,
     pub(crate) stakes: SmallVec<[Stake; 1]>,
+    /// Whether it is one task beyond a gang's minimum.
+    pub(crate) is_elastic: bool,
+    /// Of a gang's minimum: those tasks. They are victims of their own, and go before it.
+    pub(crate) elastic: Vec<Rc<Victim>>,
     /// What its end frees on each agent.
     rooms: BTreeMap<AgentIndex, Room>,
 }
@@ -76,6 +81,8 @@ impl Victim {
             id,
             parts: SmallVec::new(),
             stakes: SmallVec::new(),
+            is_elastic: false,
+            elastic: Vec::new(),
             rooms: BTreeMap::new(),
         }
     }
@@ -124,6 +131,16 @@ impl Victim {
             tally.count_quota(books, member, &stake.plain, stake.firmness, sign);
             tally.count_share(books, member, &stake.amounts, sign);
         }
+        if let (true, VictimId::Task(agent, serial)) = (self.is_elastic, self.id) {
+            match sign {
+                Sign::Plus => tally.elastic.insert((agent, serial)),
+                Sign::Minus => tally.elastic.remove(&(agent, serial)),
+            };
+        }
+    }
+
+    pub(super) fn is_elastic_in(&self, tally: &Tally) -> bool {
+        matches!(self.id, VictimId::Task(agent, serial) if tally.elastic.contains(&(agent, serial)))
     }
 
     /// Takes it out of an agent's space.
