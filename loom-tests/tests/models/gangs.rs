@@ -85,3 +85,25 @@ fn a_gang_that_is_launching_is_evicted_whole_or_not_yet() {
         round.evictions
     });
 }
+
+/// Only the first agent has the memory that the rival wants, so the gang's minimum must go.
+#[test]
+fn an_elastic_task_that_is_launched_meanwhile_is_evicted_with_its_gang() {
+    explore([1, 2], || {
+        let (world, mut receiver) = requesting(config(), "cpus:4;mem:64");
+        let gang = copies(2, "cpus:4").with_gang(true).with_min_count(1);
+        world.request(gang.with_preemptible(true));
+        receiver.running(&world, "cpus:4");
+        world.add_agent(&AgentSpec::new("b", bag("cpus:4")));
+        let further = receiver.one_offer(&world);
+        world.request(copies(1, "cpus:4;mem:64").with_priority(1));
+        let (_, round) = world.race(
+            move |it| it.accept(further, "cpus:4").unwrap(),
+            |it| it.allocator.run_round(it.now),
+        );
+        world.round();
+        receiver.take();
+        assert_eq!(receiver.evicted.len(), 2, "a task outlives its gang");
+        round.evictions
+    });
+}
