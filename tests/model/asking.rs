@@ -2,7 +2,8 @@
 
 use apportion::{Resources, Subject};
 
-use crate::calls::{Ask, Call, Comparison, Label, Rank, Test};
+use crate::calls::{Ask, Call, Comparison, Label, Part, Rank, Test};
+use crate::dice::TAINTS;
 use crate::generate::Generator;
 use crate::rules::{Model, Offer};
 
@@ -31,6 +32,8 @@ const SHAPES: [&str; 14] = [
     "gpus:2",
 ];
 
+const FIRST_WITH_GPUS: usize = 10;
+
 impl Generator {
     pub(crate) fn total_with_gpus(&mut self) -> Resources {
         let reserved = format!("gpus:1;gpus({}):1", self.dice.role()).replace("(*)", "");
@@ -45,6 +48,7 @@ impl Generator {
             priority: self.dice.one_of(&[-1, 0, 0, 1, 2]),
             preemptible: self.dice.chance(asking.preemptible),
             gang: self.dice.chance(25).then(|| self.new_name("g")),
+            ..Rank::default()
         }
     }
 
@@ -57,6 +61,7 @@ impl Generator {
         if let Some(earlier) = earlier.filter(|_| self.dice.chance(25)) {
             let mut ask = earlier.ask.clone();
             ask.rank.priority = rank.priority;
+            ask.rank.is_elastic = false;
             ask.rank.gang = ask.rank.gang.map(|_| self.new_name("g"));
             return Some(Call::Request(ask));
         }
@@ -74,7 +79,7 @@ impl Generator {
                 .then(|| self.dice.one_of(&["rack", "hostname"]))
         };
         let same = topology();
-        Some(Call::Request(Ask {
+        let ask = Ask {
             framework: name.clone(),
             apart: topology().filter(|it| Some(*it) != same),
             same,
@@ -87,8 +92,38 @@ impl Generator {
             ports: self.dice.one_of(&[0, 0, 0, 0, 0, 0, 1, 4]),
             count: self.dice.one_of(&[1, 1, 2, 2, 3, 4]),
             constraints: self.dice.some_of(10, groups),
+            tolerations: self.dice.some_of(30, TAINTS),
+            min_count: None,
+            further: None,
             rank,
-        }))
+        };
+        Some(Call::Request(self.elaborate(ask)))
+    }
+
+    /// Now and then it gives a request a group, and a gang a minimum or a further part.
+    fn elaborate(&mut self, mut ask: Ask) -> Ask {
+        let is_gang = ask.rank.gang.is_some();
+        if ask.same.is_none() && self.dice.chance(15) {
+            ask.apart = Some(self.dice.one_of(&["rack", "hostname"]));
+            ask.rank.group = ask.apart.map(|name| format!("one-per-{name}"));
+        }
+        if is_gang && self.dice.chance(35) {
+            ask.min_count = Some(1 + self.dice.below(ask.count));
+        }
+        if is_gang && !ask.shape.has_revocable() && self.dice.chance(35) {
+            let group = vec![self.dice.test()];
+            ask.further = Some(Part {
+                shape: self
+                    .dice
+                    .one_of(&SHAPES[..FIRST_WITH_GPUS])
+                    .parse()
+                    .unwrap(),
+                ports: self.dice.one_of(&[0, 0, 0, 1]),
+                count: self.dice.one_of(&[1, 1, 2]),
+                constraints: self.dice.some_of(20, [group]),
+            });
+        }
+        ask
     }
 
     /// It may pick one that has ended.
@@ -116,7 +151,7 @@ impl Generator {
         }
         let takes_all = self
             .dice
-            .chance(if offer.rank.gang.is_some() { 90 } else { 30 });
+            .chance(if offer.rank.is_all_or_none() { 90 } else { 30 });
         let offers = model
             .offers_for(request)
             .filter(|it| takes_all || it.label == offer.label);

@@ -23,6 +23,7 @@ pub(crate) struct Settings {
     pub(crate) placement: Placement,
     /// `None` is longer than any run.
     pub(crate) save_up_after: Option<Duration>,
+    pub(crate) share_half_life: Option<Duration>,
 }
 
 /// What decides whether a task may be evicted.
@@ -31,6 +32,16 @@ pub(crate) struct Rank {
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     pub(crate) gang: Option<String>,
+    /// It is beyond its gang's minimum.
+    pub(crate) is_elastic: bool,
+    pub(crate) group: Option<String>,
+}
+
+impl Rank {
+    /// Whether it is of a gang's minimum, which starts and is evicted whole.
+    pub(crate) fn is_all_or_none(&self) -> bool {
+        self.gang.is_some() && !self.is_elastic
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -56,11 +67,24 @@ pub(crate) struct Ask {
     pub(crate) same: Option<&'static str>,
     pub(crate) apart: Option<&'static str>,
     pub(crate) constraints: Vec<Vec<Test>>,
+    pub(crate) tolerations: Vec<&'static str>,
+    pub(crate) min_count: Option<usize>,
+    pub(crate) further: Option<Part>,
+}
+
+/// A gang's second shape. Neither it nor the first is revocable, and it has no GPUs.
+#[derive(Debug, Clone)]
+pub(crate) struct Part {
+    pub(crate) shape: Resources,
+    pub(crate) ports: u32,
+    pub(crate) count: usize,
+    pub(crate) constraints: Vec<Vec<Test>>,
 }
 
 /// One copy of a request, as it is offered.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Piece {
+    pub(crate) part: usize,
     pub(crate) resources: Resources,
     pub(crate) gpus: Vec<u32>,
 }
@@ -94,6 +118,7 @@ pub(crate) struct Description {
     pub(crate) suppressed: BTreeSet<Role>,
     pub(crate) minimums: BTreeMap<Role, Vec<Quantities>>,
     pub(crate) constraints: BTreeMap<Role, Vec<Vec<Test>>>,
+    pub(crate) tolerations: Vec<&'static str>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

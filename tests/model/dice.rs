@@ -15,6 +15,8 @@ const ROLES: [&str; 11] = [
     "a", "b", "a/x", "a/y", "c", "a/x/1", "*", "b/x", "a-z", "a/x/2", "d/e/f",
 ];
 
+pub(crate) const TAINTS: [&str; 2] = ["drained", "spot"];
+
 pub(crate) struct Dice {
     random: ChaCha8Rng,
     /// How many of the roles are in play.
@@ -86,6 +88,8 @@ impl Dice {
             filter_gpus: self.chance(70),
             excluded: self.some_of(15, ["gpus", "mem", "fpgas"].map(String::from)),
             region: Some("home".into()),
+            // No time is a whole number of these, so no average lies just between two thousandths.
+            share_half_life: self.chance(30).then(|| self.seconds(&[3.137, 29.71])),
             ..Settings::default()
         }
     }
@@ -132,6 +136,7 @@ impl Dice {
         let capabilities = AgentCapability::ALL.iter().copied();
         let info = AgentInfo::new(&format!("h{}", self.below(4)))
             .with_attributes(attributes.parse().unwrap())
+            .with_taints(TAINTS.into_iter().filter(|_| self.odd() && self.chance(40)))
             .with_capabilities(capabilities.filter(|_| !(self.odd() && self.chance(40))));
         match self.odd() {
             true => info.with_domain(Domain::new(self.one_of(&["home", "away"]), "z1")),
@@ -193,6 +198,7 @@ impl Dice {
         let mut description = Description {
             capabilities: self.some_of(70, FrameworkCapability::ALL.iter().copied()),
             suppressed: self.some_of(10, roles.clone()).into_iter().collect(),
+            tolerations: self.some_of(40, TAINTS),
             ..Description::default()
         };
         if roles.len() != 1 {

@@ -111,6 +111,7 @@ impl Case<'_> {
             }
             Reason::AgentLacks(capability) => seat.misses(*capability),
             Reason::Constraint(_) => !seat.meets_constraints(),
+            Reason::Taint(taint) => seat.untolerated().any(|it| it == taint),
             Reason::NotWhitelisted => !model.is_whitelisted(agent),
             Reason::AgentDeactivated => !agent.active,
             _ => false,
@@ -172,5 +173,5 @@ fn explain_agrees_with_the_next_round_and_with_the_state() {
             }
         });
     });
-    assert!(kinds.len() == 18 || !seeds::are_many(), "only {kinds:?}");
+    assert!(kinds.len() == 19 || !seeds::are_many(), "only {kinds:?}");
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use apportion::{
     AgentId, AgentSpec, Allocator, Config, Constraint, Domain, Event, Events, Finding, FrameworkId,
-    FrameworkSpec, HoldId, InverseAnswer, InverseOfferId, OfferId, Operation, Refusal,
+    FrameworkSpec, HoldId, InverseAnswer, InverseOfferId, OfferId, Operation, Part, Refusal,
     Registration, Report, Request, RequestId, Resources, Task, Usage,
 };
 
@@ -47,6 +47,9 @@ impl Real {
             .max_unacknowledged(None);
         if let Some(region) = &settings.region {
             config = config.domain(Domain::new(region, "z1"));
+        }
+        if let Some(half_life) = settings.share_half_life {
+            config = config.share_half_life(half_life);
         }
         if let Some(timeout) = settings.offer_timeout {
             config = config.offer_timeout(timeout);
@@ -209,10 +212,12 @@ impl Real {
             let is_news = match event {
                 Event::Offer(it) if let Some(request) = it.request() => {
                     let key = (self.request_label(request), it.agent_name().to_owned());
-                    let pieces = Vec::from_iter(it.tasks().map(|task| Piece {
-                        resources: task.resources().clone(),
-                        gpus: task.gpus(),
-                    }));
+                    let pieces =
+                        Vec::from_iter(it.tasks().zip(it.parts()).map(|(task, part)| Piece {
+                            part,
+                            resources: task.resources().clone(),
+                            gpus: task.gpus(),
+                        }));
                     assert_eq!(*it.resources(), pieces.iter().map(|it| &it.resources).sum());
                     self.copies.insert(it.id(), it.tasks().collect());
                     dealt.insert(key.clone(), (it.framework(), it.id()));
@@ -359,17 +364,29 @@ fn agent_spec(name: &str, machine: &Machine) -> AgentSpec {
 }
 
 fn request(ask: &Ask) -> Request {
-    let groups = ask
-        .constraints
-        .iter()
-        .map(|it| it.iter().map(constraint).collect());
+    let further = ask.further.iter().map(|part| {
+        Part::new(part.shape.clone())
+            .with_count(part.count as u32)
+            .with_ports(part.ports)
+            .with_constraints(groups(&part.constraints))
+    });
     let request = Request::new(ask.role.clone(), ask.shape.clone())
         .with_count(ask.count as u32)
         .with_ports(ask.ports)
         .with_priority(ask.rank.priority)
         .with_preemptible(ask.rank.preemptible)
         .with_gang(ask.rank.gang.is_some())
-        .with_constraints(groups);
+        .with_constraints(groups(&ask.constraints))
+        .with_tolerations(&ask.tolerations)
+        .with_parts(further);
+    let min_count = ask.min_count.iter().map(|&count| count as u32);
+    let request = min_count.fold(request, Request::with_min_count);
+    let request = ask
+        .rank
+        .group
+        .as_deref()
+        .into_iter()
+        .fold(request, Request::in_group);
     let request = ask.same.into_iter().fold(request, Request::with_same);
     ask.apart.into_iter().fold(request, Request::with_apart)
 }
@@ -377,15 +394,19 @@ fn request(ask: &Ask) -> Request {
 fn framework_spec(name: &str, description: &Description) -> FrameworkSpec {
     let mut spec = FrameworkSpec::new(name, description.roles.clone())
         .with_capabilities(description.capabilities.clone())
-        .with_suppressed(description.suppressed.clone());
+        .with_suppressed(description.suppressed.clone())
+        .with_tolerations(&description.tolerations);
     for (role, alternatives) in &description.minimums {
         spec = spec.with_min_allocatable(role.clone(), alternatives.clone());
     }
-    for (role, groups) in &description.constraints {
-        let groups = groups.iter().map(|it| it.iter().map(constraint).collect());
-        spec = spec.with_constraints(role.clone(), groups);
+    for (role, tests) in &description.constraints {
+        spec = spec.with_constraints(role.clone(), groups(tests));
     }
     spec
+}
+
+fn groups(tests: &[Vec<Test>]) -> impl Iterator<Item = Vec<Constraint>> {
+    tests.iter().map(|it| it.iter().map(constraint).collect())
 }
 
 fn constraint(test: &Test) -> Constraint {

@@ -110,6 +110,7 @@ fn description(line: &Value) -> Description {
         suppressed: list(&line["suppressed"], parse).into_iter().collect(),
         minimums: by_role(&line["min_allocatable_resources"], |it| list(it, parse)),
         constraints: by_role(&line["constraints"], |it| list(it, |it| list(it, test))),
+        tolerations: Vec::new(),
     }
 }
 

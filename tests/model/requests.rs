@@ -61,8 +61,12 @@ fn copies_are_dealt_in_fair_order() {
         &[],
         &[
             "order",
+            "hierarchical order",
             "guarantee first",
             "gang",
+            "parts",
+            "elastic",
+            "group",
             "part of a GPU",
             "reservation",
         ],

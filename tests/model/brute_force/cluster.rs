@@ -217,19 +217,52 @@ impl Cluster {
             .unwrap_or(0)
     }
 
-    /// The weighted share of the side that `role` is on. A parent's own work is a side by itself, of weight 1.
-    fn share(&self, role: &str, against: &str) -> f64 {
-        let side = path_below_common_ancestor(role, against).first().copied();
-        let is_on_side =
-            |work: &Work| side.map_or(work.role == role, |side| is_within(work.role, side));
-        let part = |resource| {
-            f64::from(self.used(resource, is_on_side)) / f64::from(self.total(resource).max(1))
+    /// The part of the cluster that some work has of each resource.
+    fn parts(&self, counts: impl Fn(&Work) -> bool) -> [f64; 2] {
+        [0, 1].map(|resource| self.part_of_total(resource, self.used(resource, &counts).into()))
+    }
+
+    fn part_of_total(&self, resource: usize, amount: f64) -> f64 {
+        amount / f64::from(self.total(resource).max(1))
+    }
+
+    fn weighted(&self, role: Option<&str>, [cpus, gpus]: [f64; 2]) -> f64 {
+        let weight = role.and_then(|role| self.weights.get(role));
+        cpus.max(gpus) / f64::from(weight.copied().unwrap_or(1))
+    }
+
+    /// The weighted share of the side that `work` is on. A parent's own work is a side by itself, of weight 1.
+    ///
+    /// Nobody here takes open offers, so DRF is hierarchical: unless the side's dominant resource is that of
+    /// `work`, each other branch counts for the other resource as if it had got no further than that of `work`.
+    fn share(&self, work: &Work, against: &str) -> f64 {
+        let dominant = |[cpus, gpus]: [f64; 2]| usize::from(gpus >= cpus);
+        let Some(&side) = path_below_common_ancestor(work.role, against).first() else {
+            return self.weighted(None, self.parts(|each| each.role == work.role));
         };
-        let weight = side
-            .and_then(|side| self.weights.get(side))
-            .copied()
-            .unwrap_or(1);
-        part(0).max(part(1)) / f64::from(weight)
+        let in_full = self.parts(|each| is_within(each.role, side));
+        let contested = dominant([0, 1].map(|at| self.part_of_total(at, work.size()[at].into())));
+        if dominant(in_full) == contested {
+            return self.weighted(Some(side), in_full);
+        }
+        // Roles are two deep, so each branch of a side is the work of one role.
+        let share_of_branch = |role: &str| {
+            let parts = self.parts(|each| each.role == role);
+            self.weighted(Some(role).filter(|&role| role != side), parts)
+        };
+        let (level, other) = (share_of_branch(work.role), 1 - contested);
+        let counted_millis = |role: &str| {
+            let millis = f64::from(self.used(other, |each| each.role == role)) * 1000.0;
+            match share_of_branch(role) {
+                share if share > level => millis - (millis * (1.0 - level / share)).round(),
+                _ => millis,
+            }
+        };
+        let branches = ROLES.into_iter().filter(|role| is_within(role, side));
+        let mut parts = in_full;
+        parts[other] =
+            self.part_of_total(other, branches.map(counted_millis).sum::<f64>() / 1000.0);
+        self.weighted(Some(side), parts)
     }
 
     /// Whether `work` has a right to a job, once the jobs in `gone` have been evicted for it.
@@ -244,13 +277,10 @@ impl Cluster {
         }
         let task_standing = self.without(gone).standing(task, work.role);
         let by_guarantee = self.with(work).standing(work, task.role) > task_standing;
-        let task_share = self
-            .without(gone)
-            .without(&[number])
-            .share(task.role, work.role);
+        let task_share = self.without(gone).without(&[number]).share(task, work.role);
         let by_fair_share = task_standing == 0
             && job.has_run_long_enough
-            && task_share >= self.with(work).share(work.role, task.role);
+            && task_share >= self.with(work).share(work, task.role);
         by_guarantee || by_fair_share
     }
 

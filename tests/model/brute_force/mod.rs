@@ -3,6 +3,9 @@
 mod cluster;
 mod draw;
 mod master;
+mod shapes;
+mod site;
+mod site_master;
 mod starts;
 
 use std::collections::BTreeSet;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use apportion::{Resources, Role};
 
-use super::{Agent, Filter, Framework, InverseOffer, Model, Offer};
+use super::{Agent, Amounts, Filter, Framework, InverseOffer, Model, Offer};
 use crate::calls::{
     AgentCall, Call, Change, Description, FrameworkCall, Label, Machine, Outcome, Rank, Step, Task,
 };
@@ -204,6 +204,12 @@ impl Model {
                 pool
             });
             if let Some(mut pool) = pooled {
+                for step in steps {
+                    if let Step::Launch(_, bag) = step {
+                        self.recent_use
+                            .launch(&pool.role, Amounts::of(bag), self.now);
+                    }
+                }
                 agent.spend(&mut self.outcome, &mut pool, steps);
                 agent.declines.extend(pool.request.zip(until));
                 return agent.refuse(pool, until);

@@ -55,7 +55,7 @@ impl Agent {
     }
 
     /// Its value for `same` or `apart`.
-    fn attribute(&self, name: &str) -> Option<String> {
+    pub(super) fn attribute(&self, name: &str) -> Option<String> {
         let value = self.info.attributes().first(name).map(ToString::to_string);
         value.or_else(|| (name == "hostname").then(|| self.info.hostname().to_owned()))
     }
@@ -63,7 +63,7 @@ impl Agent {
 
 impl Ask {
     /// What one copy needs of each name.
-    fn needs(&self) -> Amounts {
+    pub(super) fn needs(&self) -> Amounts {
         let mut needs = Amounts::of(&self.shape);
         needs
             .0
@@ -105,17 +105,19 @@ impl Model {
         }
     }
 
-    fn admits(&self, label: Label, agent: &Agent) -> bool {
-        let ask = &self.requests[&label].ask;
+    fn admits(&self, label: Label, ask: &Ask, agent: &Agent) -> bool {
         let seat = self.seat(ask, agent);
         let lacks = |capability| seat.agent_needs(capability) && !seat.has(capability);
         let passes_all = |group: &Vec<Test>| group.iter().all(|it| passes(it, &agent.info, true));
         agent.active
             && self.is_whitelisted(agent)
             && agent.declines.iter().all(|(request, _)| *request != label)
-            && (!lacks(GpuResources) || gpus_in(&ask.shape) > 0)
+            // Every part of a gang that wants GPUs may lie beside them.
+            && (!lacks(GpuResources) || gpus_in(&self.requests[&label].ask.shape) > 0)
             && !lacks(RegionAware)
             && !AgentCapability::ALL.iter().any(|&each| seat.misses(each))
+            && seat.untolerated().all(|taint| ask.tolerations.contains(&taint))
+ && self.ties_allow(ask, agent)
             && seat.meets_constraints()
             && (ask.constraints.is_empty() || ask.constraints.iter().any(passes_all))
     }
@@ -137,23 +139,22 @@ impl Model {
         })
     }
 
-    /// How many copies fit what is free on an agent, whatever quota says.
-    pub(super) fn capacity(&self, label: Label, agent: &Agent) -> usize {
-        if !self.admits(label, agent) {
+    /// How many copies of a request's `part` fit what is free on an agent beyond `taken`, whatever quota says.
+    pub(super) fn capacity(
+        &self,
+        label: Label,
+        part: &Ask,
+        agent: &Agent,
+        taken: &Amounts,
+    ) -> usize {
+        if !self.admits(label, part, agent) {
             return 0;
         }
-        let ask = &self.requests[&label].ask;
-        let (usable, needs) = (self.usable(ask, agent), ask.needs().0.into_iter());
-        let each = needs.map(|(name, amount)| Seat::amount(&usable, &name) / amount);
-        each.fold(agent.fits_on_devices(gpus_in(&ask.shape)), i64::min) as usize
-    }
-
-    pub(super) fn fitting_together(&self, label: Label) -> usize {
-        let agents = self
-            .agents
-            .values()
-            .map(|agent| (agent, self.capacity(label, agent)));
-        self.requests[&label].ask.together(agents)
+        let (usable, needs) = (self.usable(part, agent), part.needs().0.into_iter());
+        let each = needs.map(|(name, amount)| {
+            (Seat::amount(&usable, &name) - taken.get(&name)).max(0) / amount
+        });
+        each.fold(agent.fits_on_devices(gpus_in(&part.shape)), i64::min) as usize
     }
 
     pub(super) fn reservations_for(&self, ask: &Ask, agent: &Agent) -> Resources {
@@ -167,7 +168,7 @@ impl Model {
             let plain = || {
                 Amounts::of_plain(&ask.shape).less(&Amounts::of(&self.reservations_for(ask, agent)))
             };
-            self.capacity(label, agent) > 0
+            self.capacity(label, ask, agent, &Amounts::default()) > 0
                 && self.allows(books, &ask.role, &plain(), ask.rank.preemptible)
         };
         self.agents.iter().filter(fits).collect()
@@ -176,19 +177,21 @@ impl Model {
     /// Whether G12 promises it an offer. To a gang it does so only if quota allows it unreserved copies.
     pub(super) fn fits(&self, books: &Books, label: Label) -> bool {
         let ask = &self.requests[&label].ask;
-        if ask.rank.gang.is_none() {
+        if !ask.rank.is_all_or_none() {
             return !self.places(books, label).is_empty();
         }
-        let plain = Amounts::of_plain(&ask.shape).times(ask.count);
-        self.fitting_together(label) >= ask.count
-            && self.allows(books, &ask.role, &plain, ask.rank.preemptible)
+        let plain = Amounts::of_plain(&ask.wanted());
+        self.has_room(label) && self.allows(books, &ask.role, &plain, ask.rank.preemptible)
     }
 
     /// Whether `piece` is exactly one copy, made of what is free on an agent that admits it.
     pub(super) fn is_copy(&self, label: Label, agent: &Agent, piece: &Piece) -> bool {
-        let (ask, bag) = (&self.requests[&label].ask, &piece.resources);
+        let (ask, bag) = (
+            &self.requests[&label].ask.part(piece.part),
+            &piece.resources,
+        );
         let is_exact = |(name, amount): (&String, &i64)| Seat::amount(bag, name) == *amount;
-        self.admits(label, agent)
+        self.admits(label, ask, agent)
             && self.usable(ask, agent).contains(bag)
             && ask.needs().0.iter().all(is_exact)
             && (agent.shares_gpus || gpus_in(bag) % WHOLE == 0)

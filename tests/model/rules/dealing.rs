@@ -33,15 +33,13 @@ impl Dealing<'_> {
     /// The error tells of the attempt that got furthest, and how many copies that left.
     fn finish(mut self, dead_ends: &mut BTreeSet<String>) -> Result<Model, (usize, String)> {
         let books = Books::of(&self.model);
-        while let Some(label) = self.next_turn(&books) {
-            if self.left.iter().any(|(each, ..)| *each == label) {
-                return self.try_each_place(&books, label, dead_ends);
+        while let Some(in_pass) = self.requests_in_pass(&books) {
+            if let Some(turns) = self.rescaled_turns(&books, &in_pass) {
+                return self.try_each_turn(&books, &turns, dead_ends);
             }
-            if self.model.fits(&books, label) {
-                return Err((
-                    self.left.len(),
-                    format!("G12: request {label} fitted in its turn"),
-                ));
+            let label = in_pass[0];
+            if self.has_copies_left(label) || self.model.fits(&books, label) {
+                return self.try_each_turn(&books, &[label], dead_ends);
             }
             self.passed.insert(label);
         }
@@ -51,7 +49,56 @@ impl Dealing<'_> {
         }
     }
 
-    fn next_turn(&mut self, books: &Books) -> Option<Label> {
+    fn has_copies_left(&self, label: Label) -> bool {
+        self.left.iter().any(|(each, ..)| *each == label)
+    }
+
+    /// Who may be served next by hierarchical DRF. `None` if that changes no share, or nobody can be served.
+    fn rescaled_turns(&mut self, books: &Books, in_pass: &[Label]) -> Option<Vec<Label>> {
+        let hierarchy = self.model.hierarchy(books);
+        let mut due = self.model.due();
+        due.retain(|label| !self.passed.contains(label));
+        if !due.iter().any(|&label| hierarchy.rescales(label)) {
+            return None;
+        }
+        let mut servable = in_pass.to_vec();
+        servable.retain(|&label| self.model.fits(books, label));
+        let mut turns = hierarchy.may_be_next(&due, &servable);
+        turns.retain(|it| {
+            servable.contains(it) || in_pass.contains(it) && self.has_copies_left(*it)
+        });
+        let is_reordered = servable.first().is_some_and(|it| !turns.contains(it));
+        self.model
+            .checked
+            .extend(is_reordered.then_some("hierarchical order"));
+        (!turns.is_empty()).then_some(turns)
+    }
+
+    fn try_each_turn(
+        &self,
+        books: &Books,
+        turns: &[Label],
+        dead_ends: &mut BTreeSet<String>,
+    ) -> Result<Model, (usize, String)> {
+        let mut furthest = (usize::MAX, String::new());
+        for &label in turns {
+            let fault = match self.has_copies_left(label) {
+                true => match self.try_each_place(books, label, dead_ends) {
+                    Ok(model) => return Ok(model),
+                    Err(fault) => fault,
+                },
+                false => (
+                    self.left.len(),
+                    format!("G12: request {label} fitted in its turn"),
+                ),
+            };
+            furthest = furthest.min(fault);
+        }
+        Err(furthest)
+    }
+
+    /// Those that the present pass has yet to try, in the order of plain DRF.
+    fn requests_in_pass(&mut self, books: &Books) -> Option<Vec<Label>> {
         let model = &self.model;
         let mut due = model.due();
         due.retain(|label| !self.passed.contains(label));
@@ -74,36 +121,37 @@ impl Dealing<'_> {
         {
             let is_guaranteed = |label: &&Label| {
                 let ask = &model.requests[label].ask;
-                let plain = Amounts::of_plain(&ask.shape);
+                let plain = Amounts::of_plain(&ask.wanted());
                 model.has_standing(books, ask, self.height)
                     || !ask.rank.preemptible
                         && model.unmet(books, &ask.role, self.height).overlaps(&plain)
             };
             let is_any_unmet = self.is_in_pass || !model.need_below(books, None).is_empty();
-            if let Some(&label) = due.iter().find(is_guaranteed).filter(|_| is_any_unmet) {
+            let guaranteed = Vec::from_iter(due.iter().filter(is_guaranteed).copied());
+            if let Some(&label) = guaranteed.first().filter(|_| is_any_unmet) {
                 self.is_in_pass = true;
                 self.model
                     .checked
                     .extend((label != due[0]).then_some("guarantee first"));
-                return Some(label);
+                return Some(guaranteed);
             }
             self.height += 1;
             self.is_in_pass = false;
         }
-        due.first().copied()
+        (!due.is_empty()).then_some(due)
     }
 
     fn try_each_place(
-        self,
+        &self,
         books: &Books,
         label: Label,
         dead_ends: &mut BTreeSet<String>,
     ) -> Result<Model, (usize, String)> {
         let ask = &self.model.requests[&label].ask;
         let own = Vec::from_iter((0..self.left.len()).filter(|&at| self.left[at].0 == label));
-        let choices = match ask.rank.gang {
-            Some(_) => vec![&own[..]],
-            None => own
+        let choices = match ask.rank.is_all_or_none() {
+            true => vec![&own[..]],
+            false => own
                 .chunk_by(|&one, &other| self.left[one].1 == self.left[other].1)
                 .map(|it| &it[..1])
                 .collect(),
@@ -233,7 +281,7 @@ impl Model {
                 "G7, G11: request {label} wants nothing"
             );
             let ask = self.requests[&label].ask.clone();
-            if ask.rank.gang.is_some() {
+            if ask.rank.is_all_or_none() {
                 let together = ask.together(
                     of_request
                         .iter()
@@ -241,11 +289,25 @@ impl Model {
                 );
                 assert_eq!(
                     (together, of_request.len()),
-                    (ask.count, ask.count),
+                    (ask.at_once(), ask.at_once()),
                     "G13: gang {label}"
                 );
+                for (number, part) in ask.parts().enumerate() {
+                    let copies = of_request.iter().filter(|(.., piece)| piece.part == number);
+                    assert_eq!(
+                        copies.count(),
+                        part.count,
+                        "G13: part {number} of gang {label}"
+                    );
+                }
                 self.checked.insert("gang");
             }
+            self.checked
+                .extend(ask.further.is_some().then_some("parts"));
+            self.checked
+                .extend(ask.rank.is_elastic.then_some("elastic"));
+            self.checked
+                .extend(ask.rank.group.is_some().then_some("group"));
             for &(_, agent, piece) in of_request {
                 assert!(
                     self.is_copy(label, &self.agents[agent], piece),
@@ -287,10 +349,10 @@ impl Model {
             "exceeds quota",
         )?;
         require(
-            !self.spares_a_reservation(ask, agent, piece),
+            !self.spares_a_reservation(&ask.part(piece.part), agent, piece),
             "spares a reservation",
         )?;
-        if ask.rank.gang.is_some() {
+        if ask.rank.is_all_or_none() {
             return Ok(());
         }
         // No request here has a duration, and no maintenance ends.
@@ -373,7 +435,9 @@ impl Model {
             let ask = &self.requests[&label].ask;
             let is_unhindered = kept == 0
                 || self.quotas.is_empty()
-                    && ask.rank.gang.is_none()
+                    && !ask.rank.is_all_or_none()
+// An earmark of its group keeps it off all agents with that value.
+&& ask.rank.group.is_none()
                     && self.places(&books, label).len() > kept;
             let fits = self.fits(&books, label) && before.fits(&earlier, label);
             // A copy ahead can use up the surplus, and a later open offer then meet the last guarantee.
@@ -385,6 +449,7 @@ impl Model {
                 "G12: request {label} fits: {ask:?}"
             );
             if kept == 0 && real.offers.is_empty() && real.dealt.is_empty() {
+                let (hierarchy, wanted) = (self.hierarchy(&books), Amounts::of(&ask.wanted()));
                 let is_takeable = |offer: &Offer| {
                     let (ours, theirs) = (
                         (ask.role.clone(), ask.framework.clone()),
@@ -392,7 +457,7 @@ impl Model {
                     );
                     offer.request.is_none()
                         && offer.since + self.settings.interval <= self.now
-                        && self.is_ahead_by_share(&books, &ours, &theirs)
+                        && hierarchy.is_ahead_by_share(&ours, &theirs, &wanted)
                 };
                 let mut taken = self.clone();
                 taken.rescind(is_takeable);

@@ -30,12 +30,13 @@ impl Model {
         }
     }
 
+    /// The tasks keep their values of `apart`, since nobody evicts for those.
     fn without(&self, is_gone: impl Fn(&Task) -> bool) -> Self {
         let mut model = self.clone();
-        model
-            .agents
-            .values_mut()
-            .for_each(|agent| agent.tasks.retain(|task| !is_gone(task)));
+        let tasks = model.agents.values_mut().flat_map(|agent| &mut agent.tasks);
+        for task in tasks.filter(|task| is_gone(task)) {
+            (task.resources, task.gpus) = Default::default();
+        }
         model
     }
 
@@ -55,21 +56,35 @@ impl Model {
                 "G14: {name} was asked twice"
             );
         }
-        for label in BTreeSet::from_iter(real.evicted.values().copied()) {
+        let mut chosen = real.evicted.clone();
+        // An elastic task that is launched while its gang is being evicted follows it.
+        let is_doomed = |task: &&Task| {
+            task.rank
+                .gang
+                .iter()
+                .any(|it| before.evicted_gangs.contains(it))
+        };
+        for task in self.tasks().filter(is_doomed) {
+            assert!(
+                self.evicted.contains(&task.name),
+                "G14: {task:?} outlasts its gang"
+            );
+            chosen.remove(&task.name);
+        }
+        for label in BTreeSet::from_iter(chosen.values().copied()) {
             let victims = Vec::from_iter(
                 self.tasks()
-                    .filter(|task| real.evicted.get(&task.name) == Some(&label))
+                    .filter(|task| chosen.get(&task.name) == Some(&label))
                     .cloned(),
             );
             victims
                 .iter()
                 .for_each(|victim| self.check_victim(label, victim));
             let freed = self.without(|task| self.evicted.contains(&task.name));
-            let at_once = self.requests[&label].ask.at_once();
             // A later turn can take over the room, or undo what the victims were counted on with.
             let is_alone = before.due().len() == 1;
             assert!(
-                !is_alone || freed.fitting_together(label) >= at_once,
+                !is_alone || freed.has_room(label),
                 "G14: request {label} will not fit"
             );
             if is_alone && before.may_have_earmarks().is_empty() && self.quotas.is_empty() {
@@ -120,7 +135,7 @@ impl Model {
         let ask = &self.requests[&label].ask;
         assert!(victim.rank.preemptible, "G14: {victim:?}");
         let is_of_its_gang = |task: &&Task| {
-            task.rank.gang.is_some()
+            victim.rank.is_all_or_none()
                 && (&task.framework, &task.rank.gang) == (&victim.framework, &victim.rank.gang)
         };
         assert!(
@@ -129,7 +144,11 @@ impl Model {
                 .all(|task| self.evicted.contains(&task.name)),
             "G14: part of a gang"
         );
-        let may_have_borrowed = victim.rank.gang.is_none() && self.settings.save_up_after.is_some();
+        if victim.rank.is_all_or_none() {
+            self.evicted_gangs.extend(victim.rank.gang.clone());
+        }
+        let may_have_borrowed =
+            !victim.rank.is_all_or_none() && self.settings.save_up_after.is_some();
         if victim.role != ask.role {
             self.checked.insert("lent");
         } else if !may_have_borrowed {
@@ -146,7 +165,7 @@ impl Model {
         let ask = &self.requests[&label].ask;
         let has_taken = !self.outcome.rescinded.is_empty();
         assert!(
-            has_taken || self.fitting_together(label) < ask.at_once(),
+            has_taken || !self.has_room(label),
             "G14: request {label} had room"
         );
         let is_own_role = victims.iter().all(|it| it.role == ask.role);
@@ -158,9 +177,8 @@ impl Model {
         {
             let freed = self
                 .without(|task| self.is_easy_victim(label, task) && task.rank.priority < highest);
-            assert_eq!(
-                freed.fitting_together(label),
-                0,
+            assert!(
+                !freed.has_room(label),
                 "G14: a lower priority would do for request {label}"
             );
         }
@@ -170,7 +188,7 @@ impl Model {
     fn is_easy_victim(&self, label: Label, task: &Task) -> bool {
         let (ask, rank) = (&self.requests[&label].ask, &task.rank);
         rank.preemptible
-            && rank.gang.is_none()
+            && !rank.is_all_or_none()
             && task.role == ask.role
             && rank.priority < ask.rank.priority
     }
@@ -203,10 +221,7 @@ impl Model {
         }
         for label in self.due() {
             let freed = self.without(|task| self.is_easy_victim(label, task));
-            assert!(
-                freed.fitting_together(label) < self.requests[&label].ask.at_once(),
-                "request {label} could evict"
-            );
+            assert!(!freed.has_room(label), "request {label} could evict");
         }
     }
 }

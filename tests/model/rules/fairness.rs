@@ -7,7 +7,7 @@ use apportion::{Resource, Resources, Role};
 use super::{Agent, Amounts, Model, is_child, lineage};
 
 /// A framework in a role.
-type Member = (Role, String);
+pub(super) type Member = (Role, String);
 
 /// The sums over all agents. What unknown frameworks hold counts for quota, but in no share.
 #[derive(Debug, Default)]
@@ -23,8 +23,8 @@ pub(crate) struct Books {
     /// These three are by the exact role that holds.
     pub(super) held_plain: BTreeMap<Role, Amounts>,
     pub(super) preemptible: BTreeMap<Role, Amounts>,
-    in_shares: BTreeMap<Role, Amounts>,
-    by_member: BTreeMap<Member, Amounts>,
+    pub(super) in_shares: BTreeMap<Role, Amounts>,
+    pub(super) by_member: BTreeMap<Member, Amounts>,
 }
 
 /// The sum over a role and its descendants.
@@ -39,6 +39,7 @@ impl Books {
         for agent in model.agents.values() {
             books.count(model, agent, 1);
         }
+        model.recent_use.add_to(&mut books.in_shares);
         books
     }
 
@@ -105,10 +106,10 @@ impl Books {
 /// The tie-break counters. Their keys are also the role tree.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Counters {
-    members: BTreeMap<Member, u64>,
-    roles: BTreeMap<Role, u64>,
+    pub(super) members: BTreeMap<Member, u64>,
+    pub(super) roles: BTreeMap<Role, u64>,
     /// Of the roles that have both members and descendants.
-    own_leaves: BTreeMap<Role, u64>,
+    pub(super) own_leaves: BTreeMap<Role, u64>,
 }
 
 impl Counters {
@@ -166,7 +167,7 @@ impl Counters {
 }
 
 /// Share, counter and name.
-type Rank<'a> = (f64, u64, &'a str);
+pub(super) type Rank<'a> = (f64, u64, &'a str);
 
 fn in_order<T>(mut ranked: Vec<(Rank<'_>, T)>) -> impl Iterator<Item = T> {
     ranked.sort_by(|(left, _), (right, _)| left.partial_cmp(right).unwrap());
@@ -188,7 +189,7 @@ impl Model {
         self.counters.set_members(&members);
     }
 
-    fn share(&self, books: &Books, held: Option<&Amounts>) -> f64 {
+    pub(super) fn share(&self, books: &Books, held: Option<&Amounts>) -> f64 {
         let float = |millis: i64| (millis / 1000) as f64 + (millis % 1000) as f64 / 1000.0;
         let shares = held.into_iter().flat_map(|held| &held.0);
         shares
@@ -214,34 +215,6 @@ impl Model {
             ranked.push(((share, count, "."), vec![role.clone()]));
         }
         in_order(ranked).flatten().collect()
-    }
-
-    /// Whether one member's share is less than another's, where their paths in the tree part.
-    pub(super) fn is_ahead_by_share(&self, books: &Books, one: &Member, other: &Member) -> bool {
-        let path = |member: &Member| {
-            let mut steps = vec![
-                (
-                    member.1.clone(),
-                    self.share(books, books.by_member.get(member)),
-                ),
-                (
-                    ".".into(),
-                    self.share(books, books.in_shares.get(&member.0)),
-                ),
-            ];
-            for role in lineage(&member.0) {
-                let share = self.share(books, Some(&within(&books.in_shares, &role)));
-                steps.push((
-                    role.to_string(),
-                    share / self.weights.get(&role).unwrap_or(&1.0),
-                ));
-            }
-            steps.into_iter().rev()
-        };
-        let fork = path(one)
-            .zip(path(other))
-            .find(|(ours, theirs)| ours.0 != theirs.0);
-        fork.is_some_and(|(ours, theirs)| ours.1 < theirs.1)
     }
 
     /// The members of a role.

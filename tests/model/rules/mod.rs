@@ -8,9 +8,12 @@ mod copies;
 mod dealing;
 mod evictions;
 mod fairness;
+mod hierarchy;
 mod quota;
+mod recent_use;
 mod requests;
 mod round;
+mod ties;
 mod wants;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +25,7 @@ use crate::calls::{Description, Label, Outcome, Piece, Rank, Settings, Task};
 pub(crate) use amounts::Amounts;
 pub(crate) use fairness::Books;
 use fairness::Counters;
+use recent_use::RecentUse;
 use requests::Request;
 pub(crate) use wants::Seat;
 
@@ -125,6 +129,8 @@ pub(crate) struct Model {
     pub(crate) requests: BTreeMap<Label, Request>,
     /// The tasks that have been asked to end.
     pub(crate) evicted: BTreeSet<String>,
+    /// The gangs whose minimum is among them.
+    evicted_gangs: BTreeSet<String>,
     /// Names the rarer checks that have had something to check.
     pub(crate) checked: BTreeSet<&'static str>,
     requests_made: Label,
@@ -136,6 +142,7 @@ pub(crate) struct Model {
     follows_rounds: bool,
     weights: BTreeMap<Role, f64>,
     counters: Counters,
+    recent_use: RecentUse,
     offers_made: Label,
     inverse_offers_made: Label,
     /// Of the call in progress.

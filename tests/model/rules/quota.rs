@@ -73,7 +73,7 @@ impl Model {
 
     /// Whether a guarantee as far up as `height` covers a request, at least in its dominant resource.
     pub(super) fn has_standing(&self, books: &Books, ask: &Ask, height: usize) -> bool {
-        let wanted = Amounts::of_plain(&ask.shape).times(ask.at_once());
+        let wanted = Amounts::of_plain(&ask.wanted());
         let part = |name: &str| wanted.get(name) as f64 / books.total.get(name).max(1) as f64;
         let covers = |role: Role| {
             let guarantees = self.guarantees(&role);

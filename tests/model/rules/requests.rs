@@ -4,14 +4,18 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use apportion::Resources;
+
 use super::round::UNLABELLED;
-use super::{Model, Offer};
+use super::{Amounts, Model, Offer};
 use crate::calls::{Ask, Label, Piece, Task};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Request {
     pub(crate) ask: Ask,
     pub(super) since: Duration,
+    /// Of all its parts.
+    copies: usize,
     spent: usize,
     /// A round has evicted or taken an offer, and it has had copies waiting ever since.
     pub(super) may_have_earmark: bool,
@@ -20,13 +24,34 @@ pub(crate) struct Request {
 }
 
 impl Ask {
+    /// The copies of one part that must be dealt together, as a request by themselves.
+    pub(super) fn part(&self, number: usize) -> Self {
+        let mut ask = self.clone();
+        match (number, ask.further.take()) {
+            (0, _) if ask.rank.is_all_or_none() => ask.count = ask.min_count.unwrap_or(ask.count),
+            (0, _) => ask.count = 1,
+            (1, Some(part)) => {
+                (ask.shape, ask.ports) = (part.shape, part.ports);
+                (ask.count, ask.constraints) = (part.count, part.constraints);
+            }
+            _ => panic!("{self:?} has no part {number}"),
+        }
+        ask
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
+        (0..=usize::from(self.further.is_some())).map(|number| self.part(number))
+    }
+
     /// How many copies must be dealt together.
     pub(super) fn at_once(&self) -> usize {
-        if self.rank.gang.is_some() {
-            self.count
-        } else {
-            1
-        }
+        self.parts().map(|part| part.count).sum()
+    }
+
+    /// What those come to.
+    pub(super) fn wanted(&self) -> Resources {
+        let copies = self.parts().flat_map(|part| vec![part.shape; part.count]);
+        copies.fold(Resources::new(), |sum, copy| &sum + &copy)
     }
 }
 
@@ -40,16 +65,21 @@ impl Model {
         offers.filter(move |offer| offer.request == Some(request))
     }
 
-    pub(super) fn waiting(&self, label: Label) -> usize {
-        let (request, out) = (
-            &self.requests[&label],
-            self.offers_for(label).map(|it| it.pieces.len()),
-        );
-        let left = request
-            .ask
-            .count
-            .checked_sub(request.spent + out.sum::<usize>());
+    /// The copies that are neither out nor spent.
+    fn unserved(&self, label: Label) -> usize {
+        let request = &self.requests[&label];
+        let out: usize = self.offers_for(label).map(|it| it.pieces.len()).sum();
+        let left = request.copies.checked_sub(request.spent + out);
         left.unwrap_or_else(|| panic!("G11: request {label} has more copies out than it asked for"))
+    }
+
+    /// Those of them that can be dealt. Elastic ones cannot before the minimum is launched.
+    pub(super) fn waiting(&self, label: Label) -> usize {
+        let Request { ask, copies, .. } = &self.requests[&label];
+        match ask.rank.is_all_or_none() {
+            true => self.unserved(label) - (copies - ask.at_once()),
+            false => self.unserved(label),
+        }
     }
 
     /// The requests that a round should try to serve.
@@ -65,6 +95,7 @@ impl Model {
         let request = Request {
             ask: ask.clone(),
             since: self.now,
+            copies: ask.count + ask.further.as_ref().map_or(0, |part| part.count),
             spent: 0,
             may_have_earmark: false,
             promise: None,
@@ -98,11 +129,16 @@ impl Model {
         {
             return self.outcome.refused = true;
         }
-        self.requests
-            .entry(request)
-            .and_modify(|it| it.spent += copies);
+        if let Some(request) = self.requests.get_mut(&request) {
+            request.spent += copies;
+            // All that is left of a gang is elastic, and of its own shape.
+            request.ask.rank.is_elastic = request.ask.rank.gang.is_some();
+            request.ask.further = None;
+        }
         for (agent, offer) in taken {
             for (name, piece) in names(&offer).unwrap().iter().zip(&offer.pieces) {
+                self.recent_use
+                    .launch(&offer.role, Amounts::of(&piece.resources), self.now);
                 if !piece.gpus.is_empty() {
                     self.outcome
                         .task_gpus
@@ -122,26 +158,42 @@ impl Model {
 
     /// Call after every change.
     pub(super) fn update_requests(&mut self) {
-        self.requests.retain(|_, Request { ask, spent, .. }| {
-            let framework = self.frameworks.get(&ask.framework);
-            *spent < ask.count
-                && framework.is_some_and(|it| it.description.roles.contains(&ask.role))
-        });
+        self.requests.retain(
+            |_,
+             Request {
+                 ask, copies, spent, ..
+             }| {
+                let framework = self.frameworks.get(&ask.framework);
+                spent < copies
+                    && framework.is_some_and(|it| it.description.roles.contains(&ask.role))
+            },
+        );
         let copies = self
             .requests
             .iter()
-            .map(|(&label, it)| (label, (self.waiting(label), it.spent)));
+            .map(|(&label, it)| (label, (self.unserved(label), it.spent)));
         self.outcome.copies = copies.collect();
     }
 
     /// A round begins by ending the offers of requests that have ended, and of gangs that have lost one.
     pub(super) fn rescind_orphans(&mut self) {
+        self.end_requests_of_ended_gangs();
         let is_whole = |label: &Label| {
-            self.requests[label].ask.rank.gang.is_none() || self.waiting(*label) == 0
+            !self.requests[label].ask.rank.is_all_or_none() || self.waiting(*label) == 0
         };
         let whole = Vec::from_iter(self.requests.keys().copied().filter(is_whole));
         self.rescind(|offer| offer.request.is_some_and(|it| !whole.contains(&it)));
         self.update_memberships();
+    }
+
+    /// A gang runs while a task of its minimum is left, unless it is being evicted.
+    fn end_requests_of_ended_gangs(&mut self) {
+        let minimums = self.tasks().filter(|task| !task.rank.is_elastic);
+        let gangs = BTreeSet::from_iter(minimums.filter_map(|task| task.rank.gang.clone()));
+        let running = &gangs - &self.evicted_gangs;
+        self.requests.retain(|_, Request { ask, .. }| {
+            !ask.rank.is_elastic || ask.rank.gang.iter().all(|gang| running.contains(gang))
+        });
     }
 
     pub(super) fn deal(&mut self, label: Label, agent: &str, piece: &Piece) {

@@ -54,6 +54,7 @@ impl Model {
             self.update_memberships();
         }
         self.rescind_orphans();
+        self.charge_recent_use();
         if self.paused {
             return;
         }
@@ -77,6 +78,7 @@ impl Model {
                 real.offered_gpus.get(key),
             );
             let piece = Piece {
+                part: 0,
                 resources: bag.clone(),
                 gpus: gpus.cloned().unwrap_or_default(),
             };

@@ -61,10 +61,17 @@ impl Seat<'_> {
         groups.is_none_or(|groups| groups.iter().any(passes_all))
     }
 
+    /// The agent's taints that the framework does not tolerate.
+    pub(crate) fn untolerated(&self) -> impl Iterator<Item = &str> {
+        let taints = self.agent.info.taints();
+        taints.filter(|taint| !self.description().tolerations.contains(taint))
+    }
+
     pub(crate) fn passes_gates(&self) -> bool {
         let lacks = |&each: &FrameworkCapability| !self.has(each) && self.agent_needs(each);
         !FrameworkCapability::ALL.iter().any(lacks)
             && !AgentCapability::ALL.iter().any(|&each| self.misses(each))
+            && self.untolerated().next().is_none()
             && self.meets_constraints()
     }
 
