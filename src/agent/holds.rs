@@ -116,6 +116,11 @@ impl Rank {
     }
 
     #[inline]
+    pub(crate) fn has_peers(&self) -> bool {
+        self.group.is_some() || self.is_elastic
+    }
+
+    #[inline]
     pub(crate) fn peers(&self, framework: FrameworkId) -> impl Iterator<Item = Peers> + use<> {
         let group = self
             .group

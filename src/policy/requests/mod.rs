@@ -402,6 +402,9 @@ impl Requests {
     fn wake(&mut self, has_changed: bool, has_released: bool, now: Instant) {
         let Waiting { demand, supply, .. } = &mut self.waiting;
         demand.parked.wake_due(now);
+        if std::mem::take(&mut demand.has_unseen_peers) {
+            demand.parked.wake_for(Change::Peers);
+        }
         if has_changed {
             demand.parked.wake_for(Change::Use);
         }

@@ -33,6 +33,7 @@ impl Dealer<'_> {
             demand.late_offers.insert(launch_by, id);
         }
         demand.entries[id].dealt += u64::from(demand.entries[id].state.at_once());
+        demand.has_unseen_peers |= demand.entries[id].state.requested().rank.has_peers();
         // With durations, the like requests would only lose their place in line to a younger one.
         if terms.request.duration().is_none() {
             demand.note_served(id, draft.now);
@@ -107,7 +108,11 @@ impl Dealer<'_> {
         for (agent, copy) in &copies {
             draft.revoke_copy(&self.waiting.demand.entries[id].state, *agent, copy);
         }
-        self.waiting.demand.entries[id].dealt -= copies.len() as u64;
+        let demand = &mut self.waiting.demand;
+        demand.entries[id].dealt -= copies.len() as u64;
+        if demand.entries[id].state.requested().rank.has_peers() {
+            demand.parked.wake_for(Change::Peers);
+        }
         self.go_on(id);
     }
 

@@ -118,6 +118,8 @@ pub(super) struct Demand {
     waiting: usize,
     /// How many queues have no requests.
     unused: usize,
+    /// Whether the last round granted work that others keep apart from. It can be gone before a scan sees it.
+    pub(super) has_unseen_peers: bool,
     /// The latest request so far.
     pub(super) newest: Option<RequestId>,
     /// How many of each member's evicted tasks it has not requested again.
