@@ -1,6 +1,6 @@
 //! What befalls agents, and the master's side of their messages.
 
-use apportion::{AgentInfo, AgentSpec, Hold, HoldId, Registration, Report, Resources, Usage};
+use apportion::{AgentSpec, Hold, HoldId, Registration, Report, Resources, Usage};
 use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::IteratorRandom;
@@ -119,10 +119,7 @@ impl World {
         let changed = match self.random.random_range(0..3) {
             _ if !book.active => return self.set_active(agent, true),
             0 => return self.set_active(agent, false),
-            1 => self.allocator.describe_agent(
-                book.id,
-                AgentInfo::new(&self.random.random::<u64>().to_string()),
-            ),
+            1 => return self.describe_anew(agent),
             _ => {
                 let window = self
                     .random
@@ -137,6 +134,24 @@ impl World {
             }
         };
         changed.unwrap();
+        self.books.reset(agent);
+    }
+
+    /// The audit that follows shows that a new taint ends no task.
+    fn describe_anew(&mut self, agent: usize) {
+        let machine = &mut self.machines[agent];
+        let was_clean = machine.taints.is_empty();
+        machine.draw_taints(self.limits.tainting, &mut self.random);
+        let is_newly_tainted = was_clean && !machine.taints.is_empty();
+        let hostname = self.random.random::<u64>().to_string();
+        let info = self.info_of(agent, &hostname);
+        let book = &self.books.agents[&agent];
+        self.allocator.describe_agent(book.id, info).unwrap();
+        let has_tasks = !book.holds.is_empty();
+        self.note(
+            "new taint under a task",
+            (is_newly_tainted && has_tasks).into(),
+        );
         self.books.reset(agent);
     }
 
@@ -196,6 +211,7 @@ impl World {
             let usage = Usage::task(&format!("f{}", job.framework), job.role.clone(), resources)
                 .with_priority(job.rank.priority)
                 .with_preemptible(job.rank.preemptible && !self.has(Plant::ForgetRank))
+                .with_elastic(job.rank.is_elastic)
                 .on_gpus(job.gpus.iter().copied().filter(|_| names_devices));
             let usage = job
                 .rank
@@ -204,12 +220,17 @@ impl World {
                 .fold(usage, |usage, duration| {
                     usage.with_started(job.started).with_duration(duration)
                 });
+            let group = job.rank.group.as_deref();
+            let group = group.filter(|_| !self.has(Plant::ForgetGroup));
+            let usage = group.into_iter().fold(usage, Usage::in_group);
             job.rank
                 .gang
                 .iter()
                 .fold(usage, |usage, gang| usage.in_gang(gang))
         });
-        let spec = AgentSpec::new(&format!("m{agent}"), total.clone())
+        let name = format!("m{agent}");
+        let spec = AgentSpec::new(&name, total.clone())
+            .with_info(self.info_of(agent, &name))
             .with_shared_gpus(self.machines[agent].shares_gpus)
             .with_usage(usage);
         let registered = match self.books.agents.get(&agent) {

@@ -201,6 +201,7 @@ impl World {
         let job = Job {
             rank,
             started: self.now,
+            term: self.term,
             gpus: gpus.clone(),
             number: self.jobs,
             framework,

@@ -85,6 +85,8 @@ pub(crate) struct Books {
     /// Each with whether the books held what its round saw.
     pub(crate) owed_evictions: BTreeMap<HoldId, (Victim, bool)>,
     pub(crate) evicted_gangs: BTreeSet<String>,
+    /// Those that a round of this term has evicted, each with its framework. Their late tasks must go too.
+    pub(crate) doomed_gangs: BTreeMap<String, usize>,
     /// Since the last round, each with the request that it made room for.
     pub(crate) evicted_in_calm: Vec<(Option<RequestId>, Job)>,
     pub(crate) issued: BTreeSet<OfferId>,
@@ -275,6 +277,8 @@ impl Books {
                 priority: hold.priority(),
                 preemptible: hold.is_preemptible(),
                 gang: hold.gang().map(String::from),
+                is_elastic: hold.is_elastic(),
+                group: hold.group().map(String::from),
             };
             assert_eq!(rank, job.rank, "G14: the rank of {job:?}");
             assert_eq!(hold.gpus(), job.gpus, "G1: the devices of {job:?}");

@@ -1,5 +1,6 @@
 //! The end of a run: the faults stop, and the cluster must come right by itself.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -17,10 +18,12 @@ pub(crate) fn settle(shared: &Mutex<World>) {
     world().agree_with_the_machines();
     serving::serve_requests(shared);
     timing::keep_time(shared);
+    world().on_every_agent(World::remove_taints);
     world().invite_everyone();
     rounds::run(shared);
     world().check_everything_is_offered();
 
+    world().forget_recent_use();
     // One agent at a time, so that an offer of another does not count in anyone's share.
     let (agents, task, mut tasks) = (world().machines.len(), bag("cpus:1"), [0; HOMES.len()]);
     for agent in 0..agents {
@@ -111,6 +114,12 @@ impl World {
                 state.name()
             );
         }
+    }
+
+    /// So that shares start level.
+    fn forget_recent_use(&self) {
+        self.allocator
+            .restore_recent_use(&BTreeMap::new(), self.now);
     }
 
     fn offer_only(&mut self, agent: usize) {

@@ -6,11 +6,12 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use apportion::{Eviction, Quota, Request, Resources, Role};
+use apportion::{Eviction, Quota, Resources, Role};
 
 use crate::machine::Job;
 use crate::network::{Message, Order};
-use crate::world::World;
+use crate::wishes::Wish;
+use crate::world::{Plant, World};
 
 /// A task that a round has marked, until its event says for which request.
 #[derive(Debug)]
@@ -24,6 +25,8 @@ pub(crate) struct Victim {
     is_old: bool,
     /// Whether an earlier round has evicted others of its gang.
     is_late: bool,
+    /// Whether it is an elastic task whose gang is evicted, which takes no right of its own.
+    follows_gang: bool,
     quotas: BTreeMap<Role, Quota>,
     /// What the roles with a guarantee had of firm tasks, and of tasks, offers, reservations and waiting copies.
     least_used: BTreeMap<Role, Resources>,
@@ -57,15 +60,11 @@ impl Victim {
         guarantees.any(|(role, quota)| covered(quota, &self.charge, &self.most_used[role]).1)
     }
 
-    fn may_have_standing(&self, request: &Request) -> bool {
-        let mut guarantees = self.guarantees(request.role(), &self.job.role);
+    fn may_have_standing(&self, wish: &Wish) -> bool {
+        let mut guarantees = self.guarantees(wish.request.role(), &self.job.role);
         guarantees.any(|(role, quota)| {
-            covered(
-                quota,
-                request.shape(),
-                &(&self.least_used[role] + request.shape()),
-            )
-            .0
+            wish.shapes()
+                .any(|shape| covered(quota, shape, &(&self.least_used[role] + shape)).0)
         })
     }
 }
@@ -104,7 +103,12 @@ impl World {
                 *most += &offer.resources;
             }
             for (id, book) in books.due().filter(|(_, book)| book.role().is_within(role)) {
-                (0..books.waiting(id)).for_each(|_| *most += book.wish.request.shape());
+                let wish = &book.wish;
+                let of_part = wish.copies_of_part() * u32::from(book.needs_minimum());
+                let of_own = books.waiting(id).saturating_sub(of_part);
+                for (shape, copies) in wish.shapes().zip([of_own, of_part]) {
+                    (0..copies).for_each(|_| *most += shape);
+                }
             }
         }
         [least, most]
@@ -114,17 +118,22 @@ impl World {
     /// nothing but the round's own offers has changed since it began.
     pub(crate) fn book_evictions(&mut self, is_exact: bool) {
         let [least_used, most_used] = self.bounds_on_use();
+        let overlooks = self.has(Plant::OverlookElasticVictim);
         let books = &mut self.books;
         let mut gangs = Vec::new();
         for (&agent, book) in &books.agents {
             let snapshot = self.allocator.agent(book.id).unwrap();
             for (hold, usage) in snapshot.holds().iter().zip(snapshot.to_spec().usage()) {
-                if !(hold.is_being_evicted() && books.evicted.insert(hold.id())) {
+                let is_seen = hold.is_being_evicted() && !(overlooks && hold.is_elastic());
+                if !(is_seen && books.evicted.insert(hold.id())) {
                     continue;
                 }
                 let (job, charge) = book.holds[&hold.id()].clone();
                 assert!(job.rank.preemptible, "G14: {job:?} is not preemptible");
-                gangs.extend(job.rank.gang.clone());
+                if let Some(gang) = job.rank.whole_gang() {
+                    gangs.push(gang.clone());
+                    books.doomed_gangs.insert(gang.clone(), job.framework);
+                }
                 let victim = Victim {
                     agent,
                     is_late: job
@@ -132,6 +141,7 @@ impl World {
                         .gang
                         .as_ref()
                         .is_some_and(|gang| books.evicted_gangs.contains(gang)),
+                    follows_gang: false,
                     job,
                     charge,
                     at: self.now,
@@ -146,11 +156,15 @@ impl World {
             }
         }
         books.evicted_gangs.extend(gangs.iter().cloned());
+        for (victim, _) in books.owed_evictions.values_mut() {
+            let rank = &victim.job.rank;
+            let is_of_these = rank.gang.as_ref().is_some_and(|gang| gangs.contains(gang));
+            victim.follows_gang |= rank.is_elastic && is_of_these && victim.at == self.now;
+        }
         for (hold, (job, _)) in books.agents.values().flat_map(|book| &book.holds) {
             let must_go = job
                 .rank
-                .gang
-                .as_ref()
+                .whole_gang()
                 .is_some_and(|gang| gangs.contains(gang));
             assert!(
                 !must_go || books.evicted.contains(hold),
@@ -164,13 +178,14 @@ impl World {
         let Some((victim, is_exact)) = self.books.owed_evictions.remove(&eviction.hold) else {
             return false;
         };
-        if is_exact && !victim.is_late {
+        if is_exact && !victim.is_late && !victim.follows_gang {
             self.check_right(&victim, eviction);
         }
         let Victim {
             agent,
             job,
             is_late,
+            follows_gang,
             ..
         } = victim;
         let kill = Order::Kill(job.number);
@@ -179,6 +194,9 @@ impl World {
         self.note("eviction", 1);
         self.note("victim that never ends", job.ignores_kills().into());
         self.note("late task of an evicted gang", is_late.into());
+        let is_single = job.rank.is_elastic && !follows_gang && !is_late;
+        self.note("elastic task evicted singly", is_single.into());
+        self.note("elastic task evicted with its gang", follows_gang.into());
         if self.is_calm {
             // A late task makes room for nobody.
             self.books
@@ -201,7 +219,7 @@ impl World {
             ),
             (
                 "eviction by guarantee",
-                !is_own_role && !is_protected && victim.may_have_standing(request),
+                !is_own_role && !is_protected && victim.may_have_standing(&book.wish),
             ),
             (
                 "eviction by fair share",
@@ -209,7 +227,8 @@ impl World {
             ),
             (
                 "eviction of a borrower",
-                job.rank.gang.is_none() && book.since + self.limits.save_up_after <= victim.at,
+                job.rank.whole_gang().is_none()
+                    && book.since + self.limits.save_up_after <= victim.at,
             ),
         ];
         let right = rights.into_iter().find(|(_, may_hold)| *may_hold);

@@ -4,7 +4,7 @@ use apportion::Allocator;
 use rand::RngExt;
 
 use crate::books::AgentBook;
-use crate::world::World;
+use crate::world::{Plant, World};
 
 impl World {
     /// The new master may know nothing, or the old one's policy, or its agents too. Requests are lost.
@@ -26,6 +26,7 @@ impl World {
                 "G8: the quota after a failover"
             );
             (self.books.quotas, self.books.weights) = (books.quotas, books.weights);
+            self.restore_recent_use(&old);
         }
         for (agent, book) in books.agents.into_iter().filter(|_| knowledge > 1) {
             self.note("failover from snapshots", 1);
@@ -52,12 +53,25 @@ impl World {
                 .filter(|hold| hold.is_being_evicted())
             {
                 self.books.evicted.insert(hold.id());
-                self.books
-                    .evicted_gangs
-                    .extend(hold.gang().map(String::from));
+                let gang = hold.gang().filter(|_| !hold.is_elastic());
+                self.books.evicted_gangs.extend(gang.map(String::from));
             }
             self.books.agents.insert(agent, book);
         }
         self.gather();
+    }
+
+    fn restore_recent_use(&mut self, old: &Allocator) {
+        let stored = old.recent_use(self.now);
+        assert!(
+            self.limits.share_half_life.is_some() || stored.is_empty(),
+            "recent use: {stored:?} is counted without a half-life"
+        );
+        if !self.has(Plant::ForgetRecentUse) {
+            self.allocator.restore_recent_use(&stored, self.now);
+        }
+        let restored = self.allocator.recent_use(self.now);
+        assert_eq!(restored, stored, "recent use: after a failover");
+        self.note("recent use restored", stored.len());
     }
 }

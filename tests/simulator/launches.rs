@@ -65,19 +65,8 @@ impl World {
             by_request.entry(id).or_default().push(offer.clone());
         }
         for (id, offers) in by_request {
+            self.check_batch_is_whole(id, &offers);
             let book = &self.books.requests[&id];
-            let (request, copies) = (
-                &book.wish.request,
-                offers.iter().flat_map(Offer::tasks).count(),
-            );
-            assert!(
-                !request.is_gang() || copies == request.count() as usize,
-                "G13: a batch has {copies} copies of {book:?}"
-            );
-            assert!(
-                !book.wish.is_apart || offers.iter().map(Offer::agent).dedup().count() == copies,
-                "G13: {book:?} is not apart"
-            );
             self.network.send(Message::Copies(book.framework, offers));
         }
     }
@@ -182,19 +171,21 @@ impl World {
             book.wish.request.clone(),
             pools.values().map(|pool| pool.copies).sum::<u32>(),
         );
+        let (needs_minimum, is_elastic) = (book.needs_minimum(), book.is_growing());
+        let group = book.wish.group.map(String::from);
         let is_late = pools
             .values()
             .any(|pool| pool.launch_by.is_some_and(|latest| latest < self.now));
         let is_good = pools.len() == launch.parts.len()
             && !is_late
             && !launch.is_greedy
-            && (!request.is_gang() || copies == request.count());
+            && (!needs_minimum || copies == book.wish.minimum());
         assert_eq!(
             verdict.is_ok(),
             is_good,
             "G3, G13: {launch:?} ended in {verdict:?}"
         );
-        let spans_agents = usize::from(request.is_gang() && launch.parts.len() > 1);
+        let spans_agents = usize::from(needs_minimum && launch.parts.len() > 1);
         let Ok(accepted) = verdict else {
             self.note("launch too late", is_late.into());
             return self.note("gang refused", spans_agents);
@@ -212,6 +203,8 @@ impl World {
             priority: request.priority(),
             preemptible: request.is_preemptible(),
             gang: request.is_gang().then(|| launch.request.to_string()),
+            is_elastic,
+            group,
             duration: request.duration(),
         };
         for ((offer, tasks), accepted) in launch.parts.iter().zip_eq(&accepted) {

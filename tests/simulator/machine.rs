@@ -7,6 +7,7 @@ use apportion::{Epoch, HoldId, Resource, Resources, Role, Scalar};
 use rand::RngExt;
 
 use crate::network::{News, Order};
+use crate::taints::some_taints;
 use crate::workload::Change;
 use crate::world::Random;
 
@@ -16,7 +17,16 @@ pub(crate) struct Rank {
     pub(crate) priority: i32,
     pub(crate) preemptible: bool,
     pub(crate) gang: Option<String>,
+    pub(crate) is_elastic: bool,
+    pub(crate) group: Option<String>,
     pub(crate) duration: Option<Duration>,
+}
+
+impl Rank {
+    /// The gang whose minimum the task is part of.
+    pub(crate) fn whole_gang(&self) -> Option<&String> {
+        self.gang.as_ref().filter(|_| !self.is_elastic)
+    }
 }
 
 /// A task. Its number is unique in the world.
@@ -30,6 +40,8 @@ pub(crate) struct Job {
     pub(crate) after: u64,
     pub(crate) rank: Rank,
     pub(crate) started: Instant,
+    /// The leadership term that launched it.
+    pub(crate) term: u64,
     pub(crate) gpus: Vec<u32>,
 }
 
@@ -74,6 +86,8 @@ pub(crate) struct Machine {
     pub(crate) epoch: Option<Epoch>,
     pub(crate) failure_rate: f64,
     pub(crate) shares_gpus: bool,
+    pub(crate) rack: Option<usize>,
+    pub(crate) taints: &'static [&'static str],
     attempt: u64,
     reports: u64,
     /// Whether each operation of this epoch succeeded.
@@ -87,16 +101,23 @@ pub(crate) fn amount(name: &str, units: u32) -> Resources {
 }
 
 impl Machine {
-    pub(crate) fn new(random: &mut Random) -> Self {
+    pub(crate) fn new(tainting: f64, random: &mut Random) -> Self {
         let mut machine = Self {
             total: crate::bags::bag("mem:1024;disk:100;ports:[1-6]"),
             failure_rate: random.random_range(0.0..0.4),
             shares_gpus: random.random_bool(0.7),
+            rack: random.random_bool(0.9).then(|| random.random_range(0..2)),
             ..Self::default()
         };
         machine.set_cpus(random.random_range(2..8), false);
         machine.set_gpus(random.random_range(0..3));
+        machine.draw_taints(tainting, random);
         machine
+    }
+
+    pub(crate) fn draw_taints(&mut self, chance: f64, random: &mut Random) {
+        let taints = random.random_bool(chance).then(|| some_taints(random));
+        self.taints = taints.unwrap_or_default();
     }
 
     pub(crate) fn set_gpus(&mut self, units: u32) {

@@ -15,6 +15,8 @@ mod books;
 mod calm;
 mod evictions;
 mod failover;
+mod fitting;
+mod gangs;
 mod launches;
 mod machine;
 mod network;
@@ -22,7 +24,10 @@ mod operators;
 mod requests;
 mod rounds;
 mod serving;
+mod taints;
+mod ties;
 mod timing;
+mod wishes;
 mod workload;
 mod world;
 
@@ -72,11 +77,19 @@ fn every_seed_keeps_the_guarantees_and_settles() {
 fn the_faults_reach_the_rare_paths() {
     let mut unseen = vec![
         "abandoned claim",
+        "apart across a failover",
+        "apart from its group",
         "back-pressure",
         "backfill",
         "call inside a round",
+        "copy of a part",
         "displaced offer",
         "dropped operation",
+        "elastic copy",
+        "elastic copy apart",
+        "elastic copy in its rack",
+        "elastic task evicted singly",
+        "elastic task evicted with its gang",
         "eviction",
         "eviction by fair share",
         "eviction by guarantee",
@@ -91,20 +104,25 @@ fn the_faults_reach_the_rare_paths() {
         "grant in a subrole",
         "grant under a limit",
         "launch too late",
+        "new taint under a task",
         "offer before maintenance",
         "offer never shown",
         "offer taken",
         "overrun",
         "part of a GPU",
         "pooled offers",
+        "recent use restored",
         "recharged task",
         "refused report",
         "repeated release",
+        "request ended with its gang",
         "room kept",
         "saving up",
         "stale claim",
         "stale offer",
         "start kept",
+        "taint tolerated",
+        "taint tolerated by a request",
         "timeout",
         "victim that never ends",
     ];
@@ -157,6 +175,15 @@ fn each_planted_fault_is_caught() {
         (Plant::ForgetRank, "G14"),
         (Plant::ForgetDevices, "device"),
         (Plant::HideOverrun, "G16"),
+        (Plant::ShrinkPart, "parts:"),
+        (Plant::ShrinkMinimum, "G13: only some"),
+        (Plant::ForgetMinimum, "before the minimum has launched"),
+        (Plant::OverlookElasticVictim, "left of an evicted gang"),
+        (Plant::ForgetSame, "same:"),
+        (Plant::ForgetApart, "apart:"),
+        (Plant::ForgetGroup, "G14: the rank"),
+        (Plant::ForgetTaints, "taints:"),
+        (Plant::ForgetRecentUse, "recent use:"),
     ];
     for (plant, guarantee) in plants {
         let settings = Settings {

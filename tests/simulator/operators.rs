@@ -12,12 +12,14 @@ use rand::RngExt;
 use crate::bags::role;
 use crate::books::{FrameworkBook, OfferBook, plain_cpus};
 use crate::network::Message;
+use crate::taints::tolerations_of;
 use crate::workload::Change;
 use crate::world::{HOMES, Plant, World};
 
 fn spec(framework: usize, in_role: &Role) -> FrameworkSpec {
     FrameworkSpec::new(&format!("f{framework}"), [in_role.clone()])
         .with_capabilities(FrameworkCapability::ALL.iter().copied())
+        .with_tolerations(tolerations_of(framework))
 }
 
 impl World {
@@ -155,6 +157,10 @@ impl World {
         let ended = self.allocator.remove_framework(id).unwrap();
         self.books.end(|_, offer| offer.framework == framework);
         self.books.end_requests_of(framework);
+        // If it comes back, it is another framework with other gangs.
+        self.books
+            .doomed_gangs
+            .retain(|_, owner| *owner != framework);
         let mut expected = Vec::new();
         for (&agent, book) in &mut self.books.agents {
             for (hold, (job, _)) in book

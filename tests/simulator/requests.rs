@@ -2,33 +2,15 @@
 
 use std::time::Instant;
 
-use apportion::{Request, RequestId, Resources, Role};
+use apportion::{Request, RequestId, Role};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use crate::bags::bag;
-use crate::books::{Books, device_loads};
+use crate::books::Books;
 use crate::timing::some_duration;
+use crate::wishes::{SHAPES, Wish};
 use crate::world::{Plant, World};
-
-pub(crate) const SHAPES: [&str; 7] = [
-    "cpus:1",
-    "cpus:1;mem:256",
-    "cpus:2",
-    "cpus:4",
-    "cpus:0.5;gpus:0.4",
-    "gpus:0.7",
-    "cpus:1;gpus:1",
-];
-
-/// A request, with what the library's own type does not tell.
-#[derive(Debug, Clone)]
-pub(crate) struct Wish {
-    pub(crate) request: Request,
-    pub(crate) ports: u32,
-    /// Whether each copy needs an agent of its own.
-    pub(crate) is_apart: bool,
-}
 
 #[derive(Debug)]
 pub(crate) struct RequestBook {
@@ -44,31 +26,22 @@ impl RequestBook {
         self.wish.request.role()
     }
 
-    pub(crate) fn at_once(&self) -> u32 {
-        let request = &self.wish.request;
-        if request.is_gang() {
-            request.count()
-        } else {
-            1
-        }
-    }
-
     pub(crate) fn is_live(&self) -> bool {
-        !self.is_withdrawn && self.spent < self.wish.request.count()
+        !self.is_withdrawn && self.spent < self.wish.all_copies()
     }
 }
 
 impl Books {
+    /// The copies in offers and claims.
+    pub(crate) fn out(&self, id: RequestId) -> u32 {
+        let offers = self.offers.values();
+        let own = offers.filter(|offer| offer.request == Some(id));
+        own.map(|offer| offer.copies).sum()
+    }
+
     pub(crate) fn waiting(&self, id: RequestId) -> u32 {
-        let offers = self
-            .offers
-            .values()
-            .filter(|offer| offer.request == Some(id));
-        let (book, out) = (
-            &self.requests[&id],
-            offers.map(|offer| offer.copies).sum::<u32>(),
-        );
-        let waiting = book.wish.request.count().checked_sub(book.spent + out);
+        let (book, out) = (&self.requests[&id], self.out(id));
+        let waiting = book.wish.all_copies().checked_sub(book.spent + out);
         waiting.unwrap_or_else(|| panic!("G11: {book:?} has {out} copies out"))
     }
 
@@ -76,8 +49,18 @@ impl Books {
     pub(crate) fn due(&self) -> impl Iterator<Item = (RequestId, &RequestBook)> {
         let all = self.requests.iter().map(|(id, book)| (*id, book));
         all.filter(|(id, book)| {
-            book.is_live() && self.frameworks[&book.framework].active && self.waiting(*id) > 0
+            book.is_live() && self.frameworks[&book.framework].active && self.can_be_dealt(*id)
         })
+    }
+
+    /// Elastic copies cannot before their gang's minimum has launched.
+    fn can_be_dealt(&self, id: RequestId) -> bool {
+        let book = &self.requests[&id];
+        if book.needs_minimum() {
+            self.out(id) < book.wish.minimum()
+        } else {
+            self.waiting(id) > 0
+        }
     }
 
     /// By a higher priority in one role, or by a higher standing.
@@ -88,12 +71,6 @@ impl Books {
         self.quotas
             .iter()
             .any(|(role, quota)| one.role().is_within(role) && !quota.guarantees().is_empty())
-    }
-
-    /// Whether it is a gang with only some of its copies out.
-    pub(crate) fn is_broken(&self, id: RequestId) -> bool {
-        let request = &self.requests[&id].wish.request;
-        request.is_gang() && (1..request.count()).contains(&self.waiting(id))
     }
 
     /// Call when a framework may have left a role.
@@ -125,25 +102,12 @@ impl World {
             .random_bool(self.limits.declaring)
             .then(|| some_duration(random));
         let request = duration.into_iter().fold(request, Request::with_duration);
-        let (ports, is_apart) = (
-            random.random_bool(0.2).into(),
-            request.is_gang() && random.random(),
-        );
-        self.request(
-            framework,
-            Wish {
-                request,
-                ports,
-                is_apart,
-            },
-        );
+        let wish = self.some_wish(request);
+        self.request(framework, wish);
     }
 
     pub(crate) fn request(&mut self, framework: usize, wish: Wish) -> RequestId {
-        let mut request = wish.request.clone().with_ports(wish.ports);
-        if wish.is_apart {
-            request = request.with_apart("hostname");
-        }
+        let request = wish.to_request(self.settings.plant);
         let id = self
             .allocator
             .request(self.books.frameworks[&framework].id, request, self.now);
@@ -218,16 +182,6 @@ impl World {
         self.note("gang broken", broken.len());
     }
 
-    /// For a round that no call has interrupted.
-    pub(crate) fn check_gangs_are_whole(&self) {
-        for (id, book) in self.books.due() {
-            assert!(
-                !self.books.is_broken(id),
-                "G13: only some of {book:?} is offered"
-            );
-        }
-    }
-
     /// Earmarks cannot be seen from outside, but only an eviction, a taken offer or a long wait makes one.
     pub(crate) fn may_have_earmarks(&self) -> bool {
         let may_have = |(_, book): (_, &RequestBook)| {
@@ -236,48 +190,6 @@ impl World {
                 || book.since + self.limits.save_up_after <= self.now
         };
         self.books.due().any(may_have)
-    }
-
-    /// The thousandths that are free of each device, if the agent shares them.
-    pub(crate) fn free_devices(&self, agent: usize, total: &Resources) -> Option<Vec<i64>> {
-        let loads = device_loads(&self.allocator.agent(self.books.agents[&agent].id).unwrap());
-        let devices = 0..total.scalar("gpus").millis() as u32 / 1000;
-        let free = devices.map(|device| 1000 - loads.get(&device).unwrap_or(&0));
-        self.machines[agent].shares_gpus.then(|| free.collect())
-    }
-
-    /// How many copies fit in the unreserved part of what `room` says that each agent has.
-    pub(crate) fn fitting(&self, book: &RequestBook, room: impl Fn(usize) -> Resources) -> u32 {
-        let Wish {
-            request,
-            ports,
-            is_apart,
-        } = &book.wish;
-        let on_agent = |agent: usize| {
-            let free = room(agent).filter(|entry| entry.is_plain());
-            let gpus = request.shape().scalar("gpus").millis();
-            let on_devices = match self.free_devices(agent, &self.books.agents[&agent].total) {
-                Some(devices) if gpus > 0 => devices.iter().map(|free| free / gpus).sum(),
-                None if gpus % 1000 > 0 => 0,
-                _ => i64::MAX,
-            };
-            let scalars = request
-                .shape()
-                .iter()
-                .map(|it| free.scalar(it.name()).millis() / it.scalar().unwrap().millis());
-            let ports =
-                (free.ranges("ports").iter().flatten().count() as i64).checked_div((*ports).into());
-            scalars
-                .chain(ports)
-                .chain(is_apart.then_some(1))
-                .fold(on_devices, i64::min) as u32
-        };
-        let agents = self.books.agents.iter().filter(|(agent, it)| {
-            it.active
-                && !self.books.is_refusing(**agent, book.framework, self.now)
-                && !self.runs_into_maintenance(**agent, request, self.now)
-        });
-        agents.map(|(&agent, _)| on_agent(agent)).sum()
     }
 
     pub(crate) fn is_free_of_quota(&self, book: &RequestBook) -> bool {
@@ -295,7 +207,7 @@ impl World {
             .allocator
             .agents()
             .map(|it| format!("{} of {} {:?}", it.free(), it.total(), it.free_gpus()));
-        let due = self.books.due().map(|(id, book)| (id, &book.wish.request));
+        let due = self.books.due().map(|(id, book)| (id, &book.wish));
         format!(
             "request {id}: {why:?}\nfree: {:?}\nwaiting: {:?}",
             Vec::from_iter(agents),
@@ -304,13 +216,13 @@ impl World {
     }
 
     pub(crate) fn check_no_request_fits(&self) {
-        for (id, book) in self
+        for (id, _) in self
             .books
             .due()
             .filter(|(_, book)| self.is_free_of_quota(book))
         {
             assert!(
-                self.fitting(book, |agent| self.books.free(agent)) < book.at_once(),
+                !self.fits(id, |agent| self.books.free(agent)),
                 "G12: there is room for {}",
                 self.describe(id)
             );

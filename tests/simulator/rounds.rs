@@ -46,6 +46,7 @@ impl World {
                 .end(|_, offer| !offer.claimed && offer.made + timeout <= now);
             self.note("timeout", ended.len());
         }
+        self.end_orphans();
         self.end_orphaned_offers();
         self.end_late_offers();
         let allowance = self.books.quotas.iter().filter_map(|(role, quota)| {
@@ -88,6 +89,9 @@ impl World {
         self.book_new_offers();
         let running = self.round.as_ref().unwrap();
         self.book_evictions(!running.interrupted && !running.has_taken);
+        if !halted && !self.round.as_ref().unwrap().interrupted {
+            self.check_no_task_outlives_its_gang();
+        }
         self.audit();
         self.note("back-pressure", halted.into());
         let running = self.round.take().unwrap();
@@ -120,7 +124,9 @@ impl World {
             });
             for (&framework, book) in &books.frameworks {
                 let refuses = books.is_refusing(agent, framework, self.now);
-                if book.active && !book.suppressed && !refuses && !books.is_limited(&book.role) {
+                let is_kept_off = refuses || !self.tolerates(framework, None, agent);
+                if book.active && !book.suppressed && !is_kept_off && !books.is_limited(&book.role)
+                {
                     let wanted = usable(&free, &book.role);
                     assert!(
                         wanted.is_empty(),
@@ -233,6 +239,11 @@ impl World {
             resources.scalar(name).millis().hash(&mut self.digest);
         }
         self.check_clear_of_maintenance(agent, offer);
+        self.check_tolerated(framework, agent, offer);
+        if let Some(id) = offer.request() {
+            self.check_copies(id, offer);
+            self.check_ties(id, agent, offer);
+        }
         let book = OfferBook {
             agent,
             framework,

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use apportion::{Quota, Request, RequestId, Resources, Role};
 use itertools::Itertools;
@@ -15,8 +15,9 @@ use itertools::Itertools;
 use crate::bags::{bag, role};
 use crate::books::AgentBook;
 use crate::machine::Job;
-use crate::requests::{RequestBook, Wish};
+use crate::requests::RequestBook;
 use crate::rounds;
+use crate::wishes::Wish;
 use crate::world::{ROLES, World};
 
 const MOST_ROUNDS: usize = 400;
@@ -45,14 +46,15 @@ pub(crate) fn serve_requests(shared: &Mutex<World>) {
 
 fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {
     let mut promised = Vec::new();
-    let mut quiet_since = shared.lock().unwrap().now;
+    let began = shared.lock().unwrap().now;
+    let mut quiet_since = began;
     for _ in 0..MOST_ROUNDS {
         let waiting_before = shared.lock().unwrap().unrivalled();
         let round = rounds::run(shared);
         let mut world = shared.lock().unwrap();
         for (id, waiting) in promised.extract_if(.., |_| round.halted.is_none()) {
             assert!(
-                world.books.waiting(id) < waiting,
+                world.books.waiting(id) < waiting || world.books.is_orphan(id),
                 "G14: the victims are gone of {}",
                 world.describe(id)
             );
@@ -63,7 +65,11 @@ fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {
         world.note("saving up", is_saving.into());
         world.read_events();
         world.deliver_all();
-        promised.extend(world.ask_again_for_victims(&waiting_before));
+        // Recent use makes roles take turns for as long as time passes and victims ask again.
+        if world.limits.share_half_life.is_none() || world.now == began {
+            world.ask_again_for_victims();
+        }
+        promised.extend(world.take_promised(&waiting_before));
         after_round(&mut world);
         if round.offers + round.evictions == 0 && round.halted.is_none() {
             // An earmark behind a task that never ends is given up and made again for ever.
@@ -71,7 +77,7 @@ fn run_until_quiet(shared: &Mutex<World>, after_round: fn(&mut World)) {
                 .next_deadline
                 .filter(|&deadline| deadline < quiet_since + LONGEST_WAIT)
             {
-                Some(deadline) => world.now = world.now.max(deadline),
+                Some(deadline) => world.sleep_until(deadline, quiet_since),
                 None => return,
             }
         } else {
@@ -100,6 +106,14 @@ impl World {
         self.read_events();
     }
 
+    /// Recent use asks for a round as often as every second, so with it the steps double.
+    fn sleep_until(&mut self, deadline: Instant, quiet_since: Instant) {
+        if self.limits.share_half_life.is_some() && deadline > self.now {
+            self.now += self.now - quiet_since;
+        }
+        self.now = self.now.max(deadline);
+    }
+
     /// The requests whose room nobody could take over, each with its waiting copies.
     fn unrivalled(&self) -> BTreeMap<RequestId, u32> {
         let books = &self.books;
@@ -109,14 +123,8 @@ impl World {
         safe.map(|(id, _)| (id, books.waiting(id))).collect()
     }
 
-    /// Returns the requests that have just evicted, each with the copies that waited before, if every victim has
-    /// ended and nobody could take the room over.
-    fn ask_again_for_victims(
-        &mut self,
-        waiting_before: &BTreeMap<RequestId, u32>,
-    ) -> Vec<(RequestId, u32)> {
-        let victims = std::mem::take(&mut self.books.evicted_in_calm);
-        for (_, job) in &victims {
+    fn ask_again_for_victims(&mut self) {
+        for (_, job) in self.books.evicted_in_calm.clone() {
             let shape: Resources = ["cpus", "mem", "gpus"]
                 .into_iter()
                 .map(|name| bag(&format!("{name}:{}", job.resources.scalar(name))))
@@ -130,16 +138,18 @@ impl World {
                 .get(&job.framework)
                 .is_some_and(|book| book.role == job.role)
             {
-                self.request(
-                    job.framework,
-                    Wish {
-                        request,
-                        ports: 0,
-                        is_apart: false,
-                    },
-                );
+                self.request(job.framework, Wish::plain(request));
             }
         }
+    }
+
+    /// Returns the requests that have just evicted, each with the copies that waited before, if every victim has
+    /// ended and nobody could take the room over.
+    fn take_promised(
+        &mut self,
+        waiting_before: &BTreeMap<RequestId, u32>,
+    ) -> Vec<(RequestId, u32)> {
+        let victims = std::mem::take(&mut self.books.evicted_in_calm);
         let mut holds = self
             .books
             .agents
@@ -168,7 +178,7 @@ impl World {
             let waits = findings.iter().any(|it| it.reason.kind() == "evicting");
             assert!(!waits, "G14: nothing will wake {}", self.describe(id));
         }
-        let Some((_, book)) = books
+        let Some((id, book)) = books
             .due()
             .exactly_one()
             .ok()
@@ -180,14 +190,11 @@ impl World {
         let may_evict = |job: &Job| {
             job.role == *request.role()
                 && job.rank.preemptible
-                && job.rank.gang.is_none()
+                && job.rank.whole_gang().is_none()
                 && job.rank.priority < request.priority()
         };
         let room = |agent| self.room_without(agent, may_evict);
-        assert!(
-            self.fitting(book, room) < book.at_once(),
-            "G14: {book:?} could evict others"
-        );
+        assert!(!self.fits(id, room), "G14: {book:?} could evict others");
     }
 
     /// A firm request that is within its role's guarantee cannot still wait, if it would fit in place of
@@ -217,9 +224,10 @@ impl World {
                     .quotas
                     .keys()
                     .all(|other| other == role || !other.is_within(role));
-            let is_covered = request
-                .shape()
-                .iter()
+            let is_covered = book
+                .wish
+                .shapes()
+                .flat_map(Resources::iter)
                 .all(|it| quota.guarantees().get(it.name()).is_some());
             is_alone
                 && is_covered
@@ -229,11 +237,11 @@ impl World {
             return;
         }
         let is_borrowing = |job: &Job| {
-            job.rank.preemptible && job.rank.gang.is_none() && !has_guarantee(&job.role)
+            job.rank.preemptible && job.rank.whole_gang().is_none() && !has_guarantee(&job.role)
         };
-        let fitting = self.fitting(book, |agent| self.room_without(agent, is_borrowing));
+
         assert!(
-            fitting < book.at_once(),
+            !self.fits(id, |agent| self.room_without(agent, is_borrowing)),
             "G14: the guarantee has not come back for {}",
             self.describe(id)
         );

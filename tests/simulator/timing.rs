@@ -13,8 +13,8 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 
 use crate::bags::bag;
 use crate::machine::Job;
-use crate::requests::{SHAPES, Wish};
 use crate::rounds;
+use crate::wishes::SHAPES;
 use crate::world::{Plant, Random, World};
 
 const STEPS: usize = 40;
@@ -184,15 +184,8 @@ impl World {
                 .with_count(random.random_range(1..4))
                 .with_gang(random.random_bool(0.6))
                 .with_duration(some_duration(random));
-            let ports = random.random_bool(0.2).into();
-            let id = self.request(
-                framework,
-                Wish {
-                    request,
-                    ports,
-                    is_apart: false,
-                },
-            );
+            let wish = self.some_wish(request);
+            let id = self.request(framework, wish);
             // One that can never start would be the oldest for good.
             let findings = self
                 .allocator
@@ -205,6 +198,7 @@ impl World {
                     "reserved",
                     "framework_capability",
                     "agent_capability",
+                    "taint",
                 ]
                 .contains(&kind)
             };
@@ -222,6 +216,7 @@ impl World {
         let kept = promises
             .extract_if(.., |&id, &mut (_, waiting)| books.waiting(id) < waiting)
             .count();
+        promises.retain(|&id, _| !books.is_orphan(id) && !self.may_yield_by_recent_use(id));
         self.note("start kept", kept);
         for (&id, &(start, _)) in promises.iter() {
             assert!(
@@ -230,6 +225,14 @@ impl World {
                 self.describe(id)
             );
         }
+    }
+
+    /// With a half-life, an earmark yields even to a younger request, if that one's role has had less.
+    fn may_yield_by_recent_use(&self, id: RequestId) -> bool {
+        let role = self.books.requests[&id].role();
+        let mut all = self.books.requests.values();
+        self.limits.share_half_life.is_some()
+            && all.any(|other| other.is_live() && other.role() != role)
     }
 
     fn note_promises(&mut self, promises: &mut Promises) {

@@ -38,6 +38,15 @@ pub(crate) enum Plant {
     ForgetRank,
     ForgetDevices,
     HideOverrun,
+    ShrinkPart,
+    ShrinkMinimum,
+    ForgetMinimum,
+    OverlookElasticVictim,
+    ForgetSame,
+    ForgetApart,
+    ForgetGroup,
+    ForgetTaints,
+    ForgetRecentUse,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -76,6 +85,11 @@ pub(crate) struct Limits {
     pub(crate) asking: Option<f64>,
     /// The chance that a request declares a duration.
     pub(crate) declaring: f64,
+    /// The chance of each further detail of a request, such as a part or a group.
+    pub(crate) detailing: f64,
+    /// The chance that an agent has taints, at first and whenever it is described anew.
+    pub(crate) tainting: f64,
+    pub(crate) share_half_life: Option<Duration>,
 }
 
 pub(crate) struct World {
@@ -164,6 +178,11 @@ impl World {
             save_up_after: Duration::from_secs(*[0, 2, 60, 600].choose(&mut random).unwrap()),
             min_run_time: Duration::from_secs(*[0, 3, 600].choose(&mut random).unwrap()),
             declaring: *[0.0, 0.7, 1.0].choose(&mut random).unwrap(),
+            detailing: *[0.0, 0.3, 0.6].choose(&mut random).unwrap(),
+            tainting: *[0.0, 0.4].choose(&mut random).unwrap(),
+            share_half_life: random
+                .random_bool(0.25)
+                .then(|| Duration::from_secs(*[10, 3600].choose(&mut random).unwrap())),
             asking: *[None, Some(0.0), Some(0.5), Some(1.0)]
                 .choose(&mut random)
                 .unwrap(),
@@ -193,11 +212,14 @@ impl World {
         if let Some(timeout) = limits.offer_timeout {
             config = config.offer_timeout(timeout);
         }
+        if let Some(half_life) = limits.share_half_life {
+            config = config.share_half_life(half_life);
+        }
         let (allocator, events) = Allocator::new(config).unwrap();
         Self {
             network: Network::faulty(&mut random),
             machines: (0..random.random_range(1..5))
-                .map(|_| Machine::new(&mut random))
+                .map(|_| Machine::new(limits.tainting, &mut random))
                 .collect(),
             origin,
             now: origin,
