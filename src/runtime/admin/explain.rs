@@ -281,6 +281,8 @@ fn diagnose(
             expected_start: None,
         };
     }
+    // The next round will see recent use as of now, which can change who comes first.
+    locked.ledger.pass_time(now);
     let work = locked.ledger.prepare(shared, now);
     let (inputs, requests) = locked.ledger.for_planning(&shared.config, work, now);
     let name_of = |id| {
