@@ -44,6 +44,8 @@ pub(crate) struct Allowances<'a> {
     /// The plain resources that the round has granted or earmarked for firm work. They are counted only
     /// if there is headroom.
     pub(super) granted: Amounts,
+    /// Whether any earmark has been counted as used.
+    pub(crate) has_earmarks: bool,
 }
 
 impl<'a> Allowances<'a> {
@@ -61,6 +63,7 @@ impl<'a> Allowances<'a> {
             },
             need,
             granted: Amounts::default(),
+            has_earmarks: false,
         }
     }
 

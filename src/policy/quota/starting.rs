@@ -134,7 +134,8 @@ impl Allowances<'_> {
         room: impl Fn(&str) -> i128,
     ) -> Result<(), Stopped> {
         // An earmark counts as used, so it can cover a guarantee whose room is not there yet.
-        let unmet = [self.need(), self.accounts.need()];
+        let needs = [self.need(), self.accounts.need()];
+        let unmet = &needs[..=usize::from(self.has_earmarks)];
         if firmness == Firmness::Preemptible || unmet.iter().all(|need| need.is_empty()) {
             return Ok(());
         }

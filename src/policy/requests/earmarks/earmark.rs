@@ -183,6 +183,7 @@ impl Earmark {
     pub(crate) fn count_in(&self, draft: &mut Draft<'_>, sign: Sign) {
         let owner = self.owner(draft);
         let firmness = self.firmness();
+        draft.allowances.has_earmarks = true;
         draft
             .allowances
             .count(owner.account, &self.plain, firmness, sign);
