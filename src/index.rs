@@ -1,9 +1,17 @@
 //! Tables that are indexed by a type of their own, so that one kind of index cannot stand for another.
 
+use std::collections::{HashMap, HashSet};
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use foldhash::fast::FixedState;
+
 use crate::prefetch::{prefetch, prefetch_start};
+
+/// For keys that the allocator numbers itself. Nobody else can pick those, so it needs no random seed, and an
+/// empty one costs nothing to make.
+pub(crate) type IdMap<Key, T> = HashMap<Key, T, FixedState>;
+pub(crate) type IdSet<Key> = HashSet<Key, FixedState>;
 
 /// A position in one kind of table.
 pub(crate) trait TableIndex: Copy {
@@ -276,6 +284,16 @@ impl<I: TableIndex> BitSet<I> {
     #[inline]
     pub(crate) fn insert(&mut self, index: I) {
         self.insert_block(index.get() / 64, 1 << (index.get() % 64));
+    }
+
+    /// Returns false if it was there already.
+    #[inline]
+    pub(crate) fn insert_new(&mut self, index: I) -> bool {
+        let is_new = !self.contains(index);
+        if is_new {
+            self.insert(index);
+        }
+        is_new
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use apportion::{Batch, Event, Quota, Refusal, Request, Resources, Usage};
+use apportion::{AgentInfo, Batch, Event, Part, Quota, Refusal, Request, Resources, Usage};
 
 use crate::scene::{Layout, Scene, parse, role};
 use crate::{Settings, median};
@@ -16,7 +16,12 @@ const CASES: &[(&str, Measure)] = &[
     ("many-that-save-up", |settings| {
         many_that_wait(180, settings)
     }),
-    ("gang-with-evictions", gang_with_evictions),
+    ("gang-with-evictions", |settings| {
+        gang_with_evictions(|gang| gang, settings)
+    }),
+    ("near-gang-with-evictions", |settings| {
+        gang_with_evictions(near_with_a_launcher, settings)
+    }),
 ];
 
 pub(crate) fn all(settings: &Settings) {
@@ -34,7 +39,7 @@ fn suppressed(mut scene: Scene) -> Scene {
     scene
 }
 
-/// Every cpu of every agent is in use, by four tasks of as many roles.
+/// Every cpu of every agent is in use, by four tasks of as many roles. A rack has 40 agents, and a block 1,000.
 fn full(layout: Layout, is_preemptible: bool, threads: usize) -> Scene {
     let needs: Resources = parse("cpus:6;mem:1024");
     let task = |number: usize| {
@@ -43,8 +48,10 @@ fn full(layout: Layout, is_preemptible: bool, threads: usize) -> Scene {
             .with_preemptible(is_preemptible)
     };
     suppressed(Scene::with_agents(layout, threads, |index| {
+        let place = format!("rack:r{};block:b{}", index / 40, index / 1000);
         layout
             .agent(index)
+            .with_info(AgentInfo::new(&format!("node-{index}")).with_attributes(parse(&place)))
             .with_usage((index * 4..index * 4 + 4).map(task))
     }))
 }
@@ -133,13 +140,22 @@ fn many_that_wait(seconds: u64, settings: &Settings) -> String {
     })
 }
 
+fn near_with_a_launcher(gang: Request) -> Request {
+    gang.with_parts([Part::new(parse("cpus:2;mem:512"))])
+        .with_near(["rack", "block"])
+}
+
 /// The round that evicts for a gang of whole agents within its guarantee, of 256 copies at the usual
 /// size. Each turn has a fresh cluster.
-fn gang_with_evictions(settings: &Settings) -> String {
+fn gang_with_evictions(shape: fn(Request) -> Request, settings: &Settings) -> String {
     let copies = (settings.agents * 256).div_ceil(10_000);
     in_plain_rounds(settings, || {
         let mut scene = full(Layout::new(settings.agents, &[]), true, settings.threads);
-        let guarantees = parse(&format!("cpus:{};mem:{}", 24 * copies, 4096 * copies));
+        let guarantees = parse(&format!(
+            "cpus:{};mem:{}",
+            24 * (copies + 1),
+            4096 * (copies + 1)
+        ));
         scene
             .allocator
             .set_quotas([(role(0), Quota::default().with_guarantees(guarantees))])
@@ -148,6 +164,8 @@ fn gang_with_evictions(settings: &Settings) -> String {
         let gang = Request::new(role(0), parse("cpus:24;mem:4096"))
             .with_count(copies as u32)
             .with_gang(true);
+        let gang = shape(gang);
+        let victims = 4 * copies + gang.parts().len();
         scene
             .allocator
             .request(scene.frameworks[0], gang, scene.now)
@@ -156,7 +174,7 @@ fn gang_with_evictions(settings: &Settings) -> String {
         let evictions = (&batch)
             .into_iter()
             .filter(|event| matches!(event, Event::Eviction(_)));
-        assert_eq!(evictions.count(), 4 * copies);
+        assert_eq!(evictions.count(), victims);
         took
     })
 }

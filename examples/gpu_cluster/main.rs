@@ -54,6 +54,16 @@ fn hung_framework(seed: u64) -> Result<bool> {
             outcome.used
         );
     }
+    let gangs = alone
+        .records
+        .iter()
+        .filter(|record| record.job.size == Size::Gang);
+    let racks: Vec<usize> = gangs
+        .map(|gang| gang.racks.len())
+        .filter(|&racks| racks > 0)
+        .collect();
+    let in_one = racks.iter().filter(|&&racks| racks == 1).count();
+    println!("  alone, {in_one} of {} gangs ran in one rack", racks.len());
     let figure = format!(
         "the hung framework costs {:.1} points; at most 2",
         alone.used - beside.used

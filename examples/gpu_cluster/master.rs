@@ -9,8 +9,9 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use apportion::{
-    AgentSpec, Allocator, Batch, Config, Event, Events, FrameworkCapability, FrameworkId,
-    FrameworkSpec, HoldId, OfferId, Operation, Quota, Refusal, Request, RequestId, Role,
+    AgentInfo, AgentSpec, Allocator, Batch, Config, Event, Events, FrameworkCapability,
+    FrameworkId, FrameworkSpec, HoldId, OfferId, Operation, Part, Quota, Refusal, Request,
+    RequestId, Resources, Role,
 };
 
 use crate::demand::{AGENTS, Demand, END, GPUS, GPUS_PER_AGENT, Job, TEAMS};
@@ -19,6 +20,9 @@ pub(crate) type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The seconds from an eviction to the end of its task.
 pub(crate) const GRACE: u32 = 10;
+/// It keeps other work off the agents.
+const GPU_TAINT: &str = "gpu";
+const LAUNCHER: &str = "cpus:1;mem:1024";
 /// Use is measured from this second on, when the cluster has filled.
 const WARM_UP: u32 = 1200;
 
@@ -51,6 +55,8 @@ pub(crate) struct Record {
     pub(crate) offered: Option<u32>,
     /// Whether its team was within its guarantee with it, when it arrived.
     pub(crate) is_guaranteed: bool,
+    /// The racks of its latest run.
+    pub(crate) racks: BTreeSet<String>,
     /// The start of its current run, and its tasks.
     run: Option<(u32, Vec<HoldId>)>,
     is_being_evicted: bool,
@@ -111,6 +117,18 @@ fn shape(gpus: u32) -> String {
     format!("cpus:{};mem:{};gpus:{gpus}", gpus * 8, gpus * 65_536)
 }
 
+/// 40 agents make a rack, and five racks a block. Each has room for two launchers beside its workers.
+fn agent(number: u32) -> Result<AgentSpec> {
+    let name = format!("node-{number}");
+    let attributes = format!("rack:r{};block:b{}", number / 40, number / 200);
+    let info = AgentInfo::new(&name)
+        .with_attributes(attributes.parse()?)
+        .with_taints([GPU_TAINT]);
+    let mut total: Resources = shape(GPUS_PER_AGENT).parse()?;
+    total += &"cpus:2;mem:2048".parse()?;
+    Ok(AgentSpec::new(&name, total).with_info(info))
+}
+
 pub(crate) fn play(setup: Setup, mut demand: Demand) -> Result<Outcome> {
     let mut master = Master::new(setup)?;
     demand.jobs.sort_by_key(|job| job.arrival);
@@ -140,10 +158,7 @@ impl Master {
     fn new(setup: Setup) -> Result<Self> {
         let (allocator, events) = Allocator::new(setup.config.threads(1))?;
         for number in 0..AGENTS {
-            allocator.add_agent(&AgentSpec::new(
-                &format!("node-{number}"),
-                shape(GPUS_PER_AGENT).parse()?,
-            ))?;
+            allocator.add_agent(&agent(number)?)?;
         }
         let mut teams = Vec::new();
         for number in 0..TEAMS {
@@ -159,7 +174,10 @@ impl Master {
         }
         if setup.has_hung_framework {
             let spec = FrameworkSpec::new("hung", ["hung".parse()?]);
-            allocator.add_framework(spec.with_capability(FrameworkCapability::GpuResources))?;
+            allocator.add_framework(
+                spec.with_capability(FrameworkCapability::GpuResources)
+                    .with_tolerations([GPU_TAINT]),
+            )?;
         }
         Ok(Self {
             allocator,
@@ -193,6 +211,7 @@ impl Master {
             job,
             offered: None,
             is_guaranteed,
+            racks: BTreeSet::new(),
             run: None,
             is_being_evicted: false,
         });
@@ -200,16 +219,23 @@ impl Master {
     }
 
     fn request(&mut self, number: usize) -> Result<()> {
+        self.outcome.records[number].racks.clear();
         let job = self.outcome.records[number].job;
         let (framework, role) = self.teams[job.team].clone();
-        let request = Request::new(role, shape(job.gpus_each).parse()?)
+        let mut request = Request::new(role, shape(job.gpus_each).parse()?)
             .with_count(job.copies)
-            .with_gang(job.copies > 1)
+            .with_tolerations([GPU_TAINT])
             .with_preemptible(match self.preemptible {
                 Preemptible::None => false,
                 Preemptible::BestEffort => job.team >= self.guarantees.len(),
                 Preemptible::BeyondGuarantee => !self.outcome.records[number].is_guaranteed,
             });
+        if job.copies > 1 {
+            request = request
+                .with_gang(true)
+                .with_parts([Part::new(LAUNCHER.parse()?)])
+                .with_near(["rack", "block"]);
+        }
         self.requests.insert(
             self.allocator.request(framework, request, self.now())?,
             number,
@@ -225,8 +251,12 @@ impl Master {
             .filter_map(|offer| Some((offer, offer.request()?)))
         {
             let launches = offer.tasks().map(Operation::launch).collect();
+            let number = self.requests[&request];
+            self.outcome.records[number]
+                .racks
+                .extend(offer.agent_info().value_of("rack").map(String::from));
             answers
-                .entry(self.requests[&request])
+                .entry(number)
                 .or_default()
                 .push((offer.id(), launches));
         }

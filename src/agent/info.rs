@@ -1,10 +1,11 @@
 //! What an agent says about itself, apart from its resources.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
 use super::{Names, ParseError, each_name, names};
-use crate::resources::Attributes;
+use crate::resources::{AttributeValue, Attributes};
 
 /// A fault domain.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -148,6 +149,16 @@ impl AgentInfo {
     /// What offer constraints test.
     pub fn attributes(&self) -> &Attributes {
         &self.attributes
+    }
+
+    /// What `same`, `near` and `apart` compare: the first attribute of this name, as text. Without an
+    /// attribute called `hostname`, that name stands for the hostname.
+    pub fn value_of(&self, attribute: &str) -> Option<Cow<'_, str>> {
+        match self.attributes.first(attribute) {
+            Some(AttributeValue::Text(text)) => Some(Cow::Borrowed(text)),
+            Some(number) => Some(number.to_string().into()),
+            None => (attribute == "hostname").then(|| self.hostname().into()),
+        }
     }
 
     /// Its taints, in order of name.

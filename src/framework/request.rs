@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Constraint, FrameworkError, Part};
-use crate::agent::{Names, check_duration, check_names, names};
+use crate::agent::{Names, check_duration, check_names, each_name, names};
 use crate::limits::{MAX_COPIES, MAX_GANG, MAX_LEVELS, MAX_NAME_BYTES, MAX_PARTS};
 use crate::resources::{Resources, Role};
 
@@ -226,11 +226,31 @@ impl Request {
         self.duration
     }
 
+    /// The attribute whose value its copies share, if any.
+    pub fn same(&self) -> Option<&str> {
+        self.ties()?.same.as_deref()
+    }
+
+    /// The attribute of which each copy has its own value, if any.
+    pub fn apart(&self) -> Option<&str> {
+        self.ties()?.apart.as_deref()
+    }
+
+    /// The name of its group, if it is in one.
+    pub fn group(&self) -> Option<&str> {
+        self.ties()?.group.as_deref()
+    }
+
+    /// The taints that it tolerates beside its framework's, in order of name.
+    pub fn tolerations(&self) -> impl Iterator<Item = &str> {
+        each_name(self.tolerated())
+    }
+
     pub(crate) fn ties(&self) -> Option<&Ties> {
         Some(&self.rare.as_ref()?.ties)
     }
 
-    pub(crate) fn tolerations(&self) -> Option<&Names> {
+    pub(crate) fn tolerated(&self) -> Option<&Names> {
         self.rare.as_ref()?.tolerations.as_ref()
     }
 

@@ -1,25 +1,24 @@
 //! Sums of some work, by each thing that a rule asks about: agent, member, account and share.
 
-use foldhash::{HashMap, HashSet};
-
 use super::books::Books;
 use super::fair_order::NodeIndex;
 use super::members::Member;
 use super::placement::Room;
 use super::quota::{AccountIndex, Allowances, Firmness};
 use crate::agent::AgentIndex;
+use crate::index::{IdMap, IdSet};
 use crate::resources::{Amounts, Sign};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Tally {
-    by_agent: HashMap<AgentIndex, Room>,
+    by_agent: IdMap<AgentIndex, Room>,
     /// Plain resources, by the nearest account of their member.
-    charged_to: HashMap<(Option<AccountIndex>, Firmness), Amounts>,
+    charged_to: IdMap<(Option<AccountIndex>, Firmness), Amounts>,
     /// The same, in that account and in each above it.
-    within: HashMap<(AccountIndex, Firmness), Amounts>,
-    by_node: HashMap<NodeIndex, Amounts>,
+    within: IdMap<(AccountIndex, Firmness), Amounts>,
+    by_node: IdMap<NodeIndex, Amounts>,
     /// The elastic tasks among that work, each by its agent and its serial number.
-    pub(crate) elastic: HashSet<(AgentIndex, u64)>,
+    pub(crate) elastic: IdSet<(AgentIndex, u64)>,
 }
 
 impl Tally {

@@ -39,5 +39,5 @@ fn requests_are_served_by_their_rules() {
 
 #[test]
 fn a_full_cluster_is_shared_by_its_rules() {
-    assert_all_pass("contention", 18);
+    assert_all_pass("contention", 23);
 }

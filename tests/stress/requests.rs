@@ -274,3 +274,25 @@ fn a_time_limit_lets_a_short_job_backfill_and_the_true_run_time_does_not() {
         assert_eq!(tasks["earmarked"]["cpus"]["peak"], 0.5);
     }
 }
+
+#[test]
+fn a_gang_keeps_to_the_rack_that_its_row_names_and_an_unknown_name_is_refused() {
+    let nodes =
+        "hostname,cpus,mem,attributes\nn1,2,4096,rack:r1\nn2,2,4096,rack:r2\nn3,2,4096,rack:r2\n";
+    for column in ["same", "near"] {
+        let list =
+            |name| format!("name,cpus,mem,gang,{column},duration\ntrain,2,1024,2,{name},100\n");
+        let scratch = Scratch::with(&[
+            ("nodes.csv", nodes),
+            ("right.csv", &list("rack")),
+            ("wrong.csv", &list("Rack")),
+        ]);
+        scratch.stress("--cluster nodes.csv --tasks right.csv --requests --tasks-out runs.csv");
+        assert_mentions(&scratch.read("runs.csv"), &["n2", "n3"]);
+        let refusal = scratch.run("stress --cluster nodes.csv --tasks wrong.csv --requests", 2);
+        assert_mentions(
+            &refusal,
+            &["\"train\"", "\"Rack\", which no active agent has"],
+        );
+    }
+}

@@ -35,5 +35,5 @@ pub(crate) use agent::{Agent, GPU_MODEL};
 pub(crate) use description::Cluster;
 pub(crate) use input::read_text;
 pub(crate) use read::Columns;
-pub(crate) use task::{Task, TaskList};
+pub(crate) use task::{Task, TaskList, Topology};
 pub(crate) use task_sheet::TaskOptions;

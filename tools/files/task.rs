@@ -19,12 +19,20 @@ pub(super) struct Job {
     /// Whether it is a number of processors that may lie on any number of machines.
     pub(super) is_divisible: bool,
     pub(super) gpu_models: Vec<String>,
+    pub(super) topology: Topology,
     pub(super) arrival: Duration,
     pub(super) duration: Duration,
     pub(super) time_limit: Option<Duration>,
     pub(super) group: Role,
     pub(super) priority: i32,
     pub(super) is_preemptible: bool,
+}
+
+/// Which attributes keep a gang's agents together.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Topology {
+    pub(crate) same: Option<String>,
+    pub(crate) near: Vec<String>,
 }
 
 /// What a job needs, as a whole and copy by copy.
@@ -80,6 +88,10 @@ impl Task {
     /// How many copies must start together. [`Self::resources`] is what they all need.
     pub(crate) fn gang(&self) -> usize {
         self.job.needs.gang
+    }
+
+    pub(crate) fn topology(&self) -> &Topology {
+        &self.job.topology
     }
 
     /// What one copy requests. Its GPUs are a part of one, or a whole number.

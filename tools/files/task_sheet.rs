@@ -8,11 +8,11 @@ use super::gangs::MAX_GANG;
 use super::notes::Notes;
 use super::plausibility::Plausibility;
 use super::sheet::{Copies, Field, Mapping, Row, Sheet};
-use super::task::{Job, Needs, Task, TaskList};
+use super::task::{Job, Needs, Task, TaskList, Topology};
 use super::task_times::{Timeline, Times};
 use super::totals::check_sum;
 use super::{slurm, swf};
-use apportion::limits::MAX_DURATION;
+use apportion::limits::{MAX_DURATION, MAX_LEVELS, MAX_NAME_BYTES};
 use apportion::{Role, Scalar};
 
 /// Lower for fuzzing, where a `count` column would take all the time.
@@ -36,7 +36,13 @@ const BASIC_FIELDS: [Field; 12] = [
     Field::Nodes,
 ];
 const TIME_FIELDS: [Field; 4] = [Field::Arrival, Field::Start, Field::Duration, Field::End];
-const REQUEST_FIELDS: [Field; 3] = [Field::Priority, Field::Preemptible, Field::Gang];
+const REQUEST_FIELDS: [Field; 5] = [
+    Field::Priority,
+    Field::Preemptible,
+    Field::Gang,
+    Field::Same,
+    Field::Near,
+];
 
 pub(super) fn has_field(field: Field) -> bool {
     [
@@ -54,7 +60,7 @@ pub(super) fn has_field(field: Field) -> bool {
 pub(crate) struct TaskOptions<'a> {
     /// The header of the column that gives each task's role.
     pub(crate) group_by: Option<&'a str>,
-    /// Whether to read the columns `priority`, `preemptible`, `gang` and `time_limit`.
+    /// Whether to read the columns `priority`, `preemptible`, `gang`, `same`, `near` and `time_limit`.
     pub(crate) requests: bool,
     /// Whether to do without times. Every arrival and duration is then 0.
     pub(crate) without_times: bool,
@@ -170,6 +176,7 @@ impl Reader {
             gpu_models: gpu_models(row, needs.gpus_asked, notes),
             is_divisible: self.format != Format::Sheet && nodes.is_none() && needs.gang == 1,
             needs,
+            topology: topology(row)?,
             arrival: Duration::ZERO,
             duration: Duration::ZERO,
             time_limit: time_limit(row, self.format)?,
@@ -363,6 +370,42 @@ fn priority(row: &Row<'_>) -> Result<i32, ReadError> {
             Field::Priority,
             "must be a whole number of 32 bits; --column priority= leaves the column out",
         )
+    })
+}
+
+fn topology(row: &Row<'_>) -> Result<Topology, ReadError> {
+    let names = |field, most| {
+        let cells = row
+            .text(field)
+            .unwrap_or_default()
+            .split(['|', ',', ';'])
+            .map(str::trim);
+        let names: Vec<String> = cells
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect();
+        if names.len() > most {
+            return Err(row.error(
+                field,
+                format_args!("may name at most {most} of the agents' attributes"),
+            ));
+        }
+        for (at, name) in names.iter().enumerate() {
+            if name.len() > MAX_NAME_BYTES {
+                return Err(row.error(
+                    field,
+                    format_args!("has a name of over {MAX_NAME_BYTES} bytes"),
+                ));
+            }
+            if names[..at].contains(name) {
+                return Err(row.error(field, "names a level twice"));
+            }
+        }
+        Ok(names)
+    };
+    Ok(Topology {
+        same: names(Field::Same, 1)?.pop(),
+        near: names(Field::Near, MAX_LEVELS)?,
     })
 }
 

@@ -29,6 +29,7 @@ pub(super) struct Settings {
     back_off: Option<f64>,
     save_up_after: Option<f64>,
     min_run_time: Option<f64>,
+    share_half_life: Option<f64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -69,6 +70,9 @@ impl Settings {
         if let Some(seconds) = self.min_run_time {
             config = config.min_run_time(values::duration("min_run_time", seconds)?);
         }
+        if let Some(seconds) = self.share_half_life {
+            config = config.share_half_life(values::duration("share_half_life", seconds)?);
+        }
         if let Some(seconds) = self.save_up_after {
             config = config.save_up_after(values::duration("save_up_after", seconds)?);
         }
@@ -85,6 +89,8 @@ pub(super) struct NewAgent {
     attributes: Option<String>,
     domain: Option<DomainFields>,
     capabilities: Option<Vec<String>>,
+    #[serde(default)]
+    taints: Vec<String>,
     #[serde(default)]
     share_gpus: bool,
     #[serde(default)]
@@ -103,6 +109,9 @@ pub(super) struct AgentTask {
     #[serde(default)]
     preemptible: bool,
     gang: Option<String>,
+    #[serde(default)]
+    elastic: bool,
+    group: Option<String>,
     /// The device that holds its part of a GPU.
     gpu: Option<u32>,
     /// In seconds on the scenario's clock.
@@ -119,7 +128,11 @@ impl AgentTask {
             .with_priority(self.priority)
             .with_preemptible(self.preemptible)
             .with_being_evicted(self.evicting)
+            .with_elastic(self.elastic)
             .on_gpus(self.gpu);
+        if let Some(group) = &self.group {
+            usage = usage.in_group(group);
+        }
         if let Some(seconds) = self.duration {
             usage = usage.with_duration(values::duration("duration", seconds)?);
         }
@@ -145,7 +158,11 @@ impl NewAgent {
         if let Some(DomainFields { region, zone }) = &self.domain {
             info = info.with_domain(Domain::new(region, zone));
         }
-        let info = amend(info, &self.attributes, &self.capabilities)?;
+        let info = amend(
+            info.with_taints(&self.taints),
+            &self.attributes,
+            &self.capabilities,
+        )?;
         let usage = self.used.iter().map(|task| task.usage(began));
         Ok(AgentSpec::new(&self.id, self.resources.get()?)
             .with_info(info)
@@ -161,15 +178,19 @@ pub(super) struct AgentUpdate {
     pub(super) resources: Option<Bag>,
     attributes: Option<String>,
     capabilities: Option<Vec<String>>,
+    taints: Option<Vec<String>>,
 }
 
 impl AgentUpdate {
     pub(super) fn info(&self, old: &AgentInfo) -> Result<AgentInfo, Fault> {
-        if self.resources.is_none() && self.attributes.is_none() && self.capabilities.is_none() {
-            let cause = "update_agent needs `resources`, `attributes` or `capabilities`";
+        let describes =
+            self.attributes.is_some() || self.capabilities.is_some() || self.taints.is_some();
+        if self.resources.is_none() && !describes {
+            let cause = "update_agent needs `resources`, `attributes`, `capabilities` or `taints`";
             return Err(Fault::malformed(cause));
         }
-        amend(old.clone(), &self.attributes, &self.capabilities)
+        let info = self.taints.iter().fold(old.clone(), AgentInfo::with_taints);
+        amend(info, &self.attributes, &self.capabilities)
     }
 }
 
@@ -199,6 +220,8 @@ pub(super) struct FrameworkDescription {
     min_allocatable_resources: BTreeMap<String, Vec<String>>,
     #[serde(default)]
     constraints: BTreeMap<String, Groups>,
+    #[serde(default)]
+    tolerates: Vec<String>,
     /// This and `used` belong to `add_framework` alone.
     pub(super) active: Option<bool>,
     pub(super) used: Option<Vec<FrameworkTask>>,
@@ -231,7 +254,10 @@ impl FrameworkDescription {
         for (role, groups) in &self.constraints {
             text.constraints.push((role, groups.text()?));
         }
-        Ok(text.into_spec()?.with_active(self.active.unwrap_or(true)))
+        Ok(text
+            .into_spec()?
+            .with_tolerations(&self.tolerates)
+            .with_active(self.active.unwrap_or(true)))
     }
 }
 

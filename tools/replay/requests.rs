@@ -9,7 +9,7 @@ use super::error::Fault;
 use super::refusals::Ground;
 use super::values::{self, Bag};
 use crate::framework_text::constraints;
-use apportion::{Allocator, Request, RequestId};
+use apportion::{Allocator, Part, Request, RequestId};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +32,35 @@ pub(super) struct NewRequest {
     same: Option<String>,
     apart: Option<String>,
     duration: Option<f64>,
+    #[serde(default)]
+    parts: Vec<PartFields>,
+    min_count: Option<u32>,
+    #[serde(default)]
+    near: Vec<String>,
+    group: Option<String>,
+    joins: Option<String>,
+    #[serde(default)]
+    tolerates: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PartFields {
+    resources: Bag,
+    count: Option<u32>,
+    #[serde(default)]
+    ports: u32,
+    #[serde(default)]
+    constraints: Groups,
+}
+
+impl PartFields {
+    fn part(&self) -> Result<Part, Fault> {
+        Ok(Part::new(self.resources.get()?)
+            .with_count(self.count.unwrap_or(1))
+            .with_ports(self.ports)
+            .with_constraints(constraints(self.constraints.text()?)?))
+    }
 }
 
 impl NewRequest {
@@ -43,7 +72,24 @@ impl NewRequest {
             .with_constraints(constraints(groups)?)
             .with_priority(self.priority)
             .with_preemptible(self.preemptible)
-            .with_gang(self.gang);
+            .with_gang(self.gang)
+            .with_parts(
+                self.parts
+                    .iter()
+                    .map(PartFields::part)
+                    .collect::<Result<Vec<_>, _>>()?,
+            )
+            .with_near(&self.near)
+            .with_tolerations(&self.tolerates);
+        if let Some(min_count) = self.min_count {
+            request = request.with_min_count(min_count);
+        }
+        if let Some(group) = &self.group {
+            request = request.in_group(group);
+        }
+        if let Some(gang) = &self.joins {
+            request = request.in_gang(gang);
+        }
         if let Some(seconds) = self.duration {
             request = request.with_duration(values::duration("duration", seconds)?);
         }

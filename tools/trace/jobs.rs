@@ -9,7 +9,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::amounts::Amounts;
-use crate::files::Task;
+use crate::files::{Task, Topology};
 use apportion::{Resources, Role};
 
 /// How a list is played.
@@ -37,6 +37,7 @@ pub(super) struct Kind<'a> {
     pub(super) needs: Amounts,
     pub(super) copies: usize,
     pub(super) gpu_models: &'a [String],
+    pub(super) topology: &'a Topology,
     pub(super) priority: i32,
     pub(super) is_preemptible: bool,
 }
@@ -69,7 +70,16 @@ impl<'a> Jobs<'a> {
             };
             let (group, needs) = (groups[task.group()], Amounts::of(resources));
             let gpu_models = task.gpu_models();
-            let known = numbers.entry((group, needs, copies, gpu_models, priority, is_preemptible));
+            let topology = task.topology();
+            let known = numbers.entry((
+                group,
+                needs,
+                copies,
+                gpu_models,
+                topology,
+                priority,
+                is_preemptible,
+            ));
             let kind = *known.or_insert_with(|| {
                 kinds.push(Kind {
                     group,
@@ -77,6 +87,7 @@ impl<'a> Jobs<'a> {
                     needs,
                     copies,
                     gpu_models,
+                    topology,
                     priority,
                     is_preemptible,
                 });

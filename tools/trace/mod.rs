@@ -75,6 +75,7 @@ pub(crate) fn run(run: &mut Run) -> Result<()> {
         ));
     }
     let mut simulation = Simulation::new(testbed(&jobs, run)?, &jobs, origin);
+    simulation.agents.check_attributes(&jobs)?;
     let mut fill_curve = Vec::new();
     match jobs.mode {
         Mode::OpenOffers => play::play(&mut simulation, &mut OpenOffers::default(), run),

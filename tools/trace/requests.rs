@@ -50,12 +50,21 @@ fn request_for(kind: &Kind, role: &Role, agents: &Agents) -> Request {
             model,
         )]
     };
-    Request::new(role.clone(), kind.resources.clone())
+    let request = Request::new(role.clone(), kind.resources.clone())
         .with_count(kind.copies as u32)
         .with_gang(kind.copies > 1)
         .with_priority(kind.priority)
         .with_preemptible(kind.is_preemptible)
-        .with_constraints(models.into_iter().map(is_model))
+        .with_constraints(models.into_iter().map(is_model));
+    if !request.is_gang() {
+        return request;
+    }
+    let request = request.with_near(&kind.topology.near);
+    kind.topology
+        .same
+        .as_deref()
+        .into_iter()
+        .fold(request, Request::with_same)
 }
 
 impl Requests {

@@ -1,10 +1,11 @@
 //! What is free on each agent, by the trace's own count.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::amounts::{Amounts, GPUS, WHOLE};
-use super::jobs::Kind;
-use crate::files::GPU_MODEL;
+use super::jobs::{Jobs, Kind};
+use crate::files::{GPU_MODEL, Topology};
+use crate::stress::error::{Result, StressError};
 use apportion::{AgentId, AgentSnapshot, Allocator};
 
 /// Whether a job that wants one of these GPU models, or any if there are none, takes this one.
@@ -118,8 +119,47 @@ impl Agents {
         self.numbers[&agent]
     }
 
+    /// A name in `same` or `near` that no agent has is a slip, and would silently change where gangs go.
+    pub(super) fn check_attributes(&self, jobs: &Jobs) -> Result<()> {
+        let mut checked = HashSet::default();
+        for job in &jobs.all {
+            let Topology { same, near } = job.task.topology();
+            for name in same.iter().chain(near).filter(|&name| checked.insert(name)) {
+                if self
+                    .snapshots
+                    .iter()
+                    .all(|agent| agent.info().value_of(name).is_none())
+                {
+                    return Err(StressError::new(format_args!(
+                        "task {:?} names the attribute {name:?}, which no active agent has",
+                        job.task.name()
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn could_hold_in_one(&self, attribute: &str, kind: &Kind) -> bool {
+        let mut by_value = HashMap::<_, usize>::default();
+        self.snapshots
+            .iter()
+            .zip(&self.spaces)
+            .any(|(agent, space)| {
+                let Some(value) = agent.info().value_of(attribute) else {
+                    return false;
+                };
+                let copies = by_value.entry(value).or_default();
+                *copies = copies.saturating_add(space.copies_that_fit(kind));
+                *copies >= kind.copies
+            })
+    }
+
     /// Whether a job of this kind would fit if no other ran.
     pub(super) fn could_hold(&self, kind: &Kind) -> bool {
+        if let Some(same) = kind.topology.same.as_deref().filter(|_| kind.copies > 1) {
+            return self.could_hold_in_one(same, kind);
+        }
         let mut copies = 0_usize;
         self.distinct.iter().any(|(space, agents)| {
             copies = copies.saturating_add(space.copies_that_fit(kind).saturating_mul(*agents));

@@ -82,12 +82,13 @@ impl Class {
     }
 
     /// The class of one part of a member's request. Asking for GPUs or for revocable resources counts as having
-    /// the capability.
+    /// the capability. GPUs do for every part, so that a launcher may run beside its workers.
     pub(crate) fn requesting(&self, request: &Request, part: &Part) -> Self {
         let mut class = self.clone();
         class.request_constraints.clone_from(&part.constraints);
-        class.tolerations[1] = request.tolerations().cloned();
-        if part.shape.scalar("gpus") > Scalar::ZERO {
+        class.tolerations[1] = request.tolerated().cloned();
+        let mut parts = [&request.first].into_iter().chain(request.parts());
+        if parts.any(|part| part.shape.scalar("gpus") > Scalar::ZERO) {
             class.capabilities = class.capabilities.with(GpuResources);
         }
         if part.shape.has_revocable() {

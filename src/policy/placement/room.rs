@@ -87,6 +87,15 @@ impl Room {
         self.gpus.give_back(&freed.gpus);
     }
 
+    /// Gives back what a hold has.
+    #[inline]
+    pub(crate) fn give_back_hold(&mut self, held: &Held) {
+        match held.resources.is_inline() && !self.has_devices() {
+            true => self.bag += &held.resources,
+            false => self.give_back(&Self::of_hold(held)),
+        }
+    }
+
     /// It stops at zero.
     pub(crate) fn subtract(&mut self, taken: &Self) {
         self.bag -= &taken.bag;

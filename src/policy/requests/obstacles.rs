@@ -120,7 +120,7 @@ impl Turn<'_> {
             view.holds()
                 .filter(|(_, held)| held.preemptible().is_some())
         };
-        preemptible().for_each(|(_, held)| room.give_back(&Room::of_hold(held)));
+        preemptible().for_each(|(_, held)| room.give_back_hold(held));
         if !part.fits(&room) {
             return None;
         }

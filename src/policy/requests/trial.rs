@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::supply::Value;
 use super::turn::{Space, Turn};
 use super::victims::{Victim, VictimId};
 use crate::agent::AgentIndex;
+use crate::index::{IdMap, IdSet};
 use crate::policy::placement::Room;
 use crate::policy::tally::Tally;
 use crate::resources::{Amounts, Sign};
@@ -28,10 +28,10 @@ pub(super) struct Trial {
     /// Their quota and their shares.
     pub(super) freed: Tally,
     /// The values of `apart` that its copies have.
-    pub(super) values_taken: HashSet<Value>,
-    ids: HashSet<VictimId>,
+    pub(super) values_taken: IdSet<Value>,
+    ids: IdSet<VictimId>,
     /// The victims on each agent, by their places in `victims`.
-    victims_on: HashMap<AgentIndex, Vec<usize>>,
+    victims_on: IdMap<AgentIndex, SmallVec<[usize; 4]>>,
 }
 
 /// The copies on one agent.

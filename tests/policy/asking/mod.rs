@@ -4,12 +4,14 @@ mod backfill;
 mod beside_open_offers;
 mod eviction;
 mod explain;
+mod fair_shares;
 mod gangs;
 mod gpus;
 mod lifetime;
 mod maintenance;
 mod placement;
 mod saving_up;
+mod shapes;
 
 use apportion::{
     AgentId, AgentInfo, AgentSpec, FrameworkId, HoldId, Offer, OfferId, Operation, Quantities,

@@ -29,6 +29,7 @@ pub(super) struct Settings {
     recovery_timeout: Setting<Time>,
     require_agent_domain: Setting<bool>,
     save_up_after: Setting<Time>,
+    share_half_life: Setting<Time>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -105,6 +106,9 @@ impl Settings {
             change(&self.require_agent_domain, Config::require_agent_domain),
             change(&self.save_up_after, |config, Time(time)| {
                 config.save_up_after(time)
+            }),
+            change(&self.share_half_life, |config, Time(time)| {
+                config.share_half_life(time)
             }),
         ];
         changes.into_iter().flatten()

@@ -28,6 +28,9 @@ pub(in crate::files) enum Field {
     /// The number of nodes that a job's amounts are spread over.
     Nodes,
     Gang,
+    /// The attribute whose value a gang's agents share, and those by which they are to be close.
+    Same,
+    Near,
     Priority,
     Preemptible,
     /// Slurm's partition. A node is listed once for each that it is in.
@@ -88,7 +91,7 @@ pub(super) enum Rank {
     Fallback(usize),
 }
 
-const HEADERS: [(Field, &[&str]); 22] = [
+const HEADERS: [(Field, &[&str]); 24] = [
     (
         Field::Id,
         &[
@@ -144,6 +147,8 @@ const HEADERS: [(Field, &[&str]); 22] = [
     (Field::End, &["end", "deletion", "deleted", "finish"]),
     (Field::TimeLimit, &["timelimit"]),
     (Field::Gang, &["gang", "gangsize"]),
+    (Field::Same, &["same"]),
+    (Field::Near, &["near"]),
     (Field::Priority, &["priority"]),
     (Field::Preemptible, &["preemptible", "preemptable"]),
     (Field::Partition, &["partition"]),

@@ -7,7 +7,7 @@ use super::columns::{Field, Unit, header_key, header_unit};
 use crate::files::decimal::Factor;
 use crate::files::error::quoted;
 
-const FIELDS: [(&str, Field); 22] = [
+const FIELDS: [(&str, Field); 24] = [
     ("id", Field::Id),
     ("name", Field::Name),
     ("hostname", Field::Hostname),
@@ -28,6 +28,8 @@ const FIELDS: [(&str, Field); 22] = [
     ("time_limit", Field::TimeLimit),
     ("nodes", Field::Nodes),
     ("gang", Field::Gang),
+    ("same", Field::Same),
+    ("near", Field::Near),
     ("priority", Field::Priority),
     ("preemptible", Field::Preemptible),
 ];

@@ -31,7 +31,7 @@ impl Auditor {
     pub(crate) fn record(&mut self, agent: AgentId, fact: Fact) {
         match fact {
             Fact::Registered(_) => _ = self.accounts.entry(agent).or_default(),
-            Fact::Released(hold) => self.requests.evictions.note_released(hold),
+            Fact::Released(hold) => self.requests.note_released(hold),
             _ => {}
         }
         let is_removal = matches!(fact, Fact::Removed);
@@ -137,7 +137,7 @@ impl Auditor {
         if !orphaned.is_empty() {
             orphaned
                 .iter()
-                .for_each(|&hold| self.requests.evictions.note_released(hold));
+                .for_each(|&hold| self.requests.note_released(hold));
             for account in self.accounts.values_mut() {
                 account.end_holds(|hold| unseen.remove(hold));
             }
@@ -174,7 +174,7 @@ impl Auditor {
         let (mut round, mut rounds, mut facts) = (1, HashMap::default(), Vec::new());
         for fact in log.requests.drain(..) {
             match fact {
-                RequestFact::Offered(offer, ..) => _ = rounds.insert(offer, round),
+                RequestFact::Offered(_, ref offer) => _ = rounds.insert(offer.id(), round),
                 RequestFact::Evicted(_, agent, _) if undone.contains(&agent) => continue,
                 _ => {}
             }

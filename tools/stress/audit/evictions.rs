@@ -52,7 +52,14 @@ impl Evictions {
         self.newest = self.newest.max(Some(id));
     }
 
-    pub(super) fn note_offered(&mut self, offer: OfferId, id: RequestId, request: &Request) {
+    /// `is_minimum` says whether the offer is part of what a gang starts with.
+    pub(super) fn note_offered(
+        &mut self,
+        offer: OfferId,
+        id: RequestId,
+        request: &Request,
+        is_minimum: bool,
+    ) {
         self.evictors.remove(&id);
         for evictor in self.evictors.values_mut() {
             evictor.is_overtaken |= may_outrank(request, &evictor.request, self.has_guarantees);
@@ -61,7 +68,7 @@ impl Evictions {
             let preemptible = Preemptible {
                 role: request.role().clone(),
                 priority: request.priority(),
-                gang: request.is_gang().then_some(id),
+                gang: is_minimum.then_some(id),
                 newest: self.newest,
                 evicted_for: None,
             };

@@ -17,6 +17,7 @@ mod log;
 mod request_tests;
 mod requests;
 mod room;
+mod shapes;
 mod starts;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ use super::*;
 use crate::stress::fleet::known;
 use apportion::{
     AgentSpec, Allocator, Config, Event, Events, Eviction, FrameworkCapability, FrameworkId,
-    FrameworkSpec, HoldId, Offer, Request, RequestId, Resources, Scalar,
+    FrameworkSpec, HoldId, Offer, Part, Request, RequestId, Resources, Scalar,
 };
 
 const WHOLE_AGENT: &str = "cpus:4;gpus:2";
@@ -146,7 +146,7 @@ fn an_eviction_that_leads_to_a_launch_is_no_violation() {
 fn an_offer_must_hold_whole_copies_that_still_wait() {
     for (made, words) in [
         (wants("cpus:1").with_count(2), "of which 1 wait"),
-        (wants("cpus:2"), "not 1 copies"),
+        (wants("cpus:2"), "not its copies"),
     ] {
         let mut scene = Scene::new();
         scene.request_as(made, wants("cpus:1"));
@@ -304,4 +304,77 @@ fn a_log_allows_a_copy_to_be_offered_again_only_if_it_came_back() {
         scene.auditor.replay(&mut log);
         assert_eq!(scene.auditor.violations.count, violations);
     }
+}
+
+#[test]
+fn copies_must_keep_to_their_parts_and_ties() {
+    let pair = |shape| wants(shape).with_count(2).with_gang(true);
+    let with_part = |shape| pair("cpus:1").with_parts([Part::new(known(shape))]);
+    for (made, booked, words) in [
+        (with_part("cpus:2"), with_part("cpus:1"), "not its copies"),
+        (
+            pair("cpus:4"),
+            pair("cpus:4").with_same("hostname"),
+            "not in its gang's hostname",
+        ),
+        (
+            pair("cpus:1"),
+            pair("cpus:1").with_apart("hostname"),
+            "shares its hostname",
+        ),
+        (
+            pair("cpus:1"),
+            pair("cpus:1").with_min_count(1),
+            "of which 1 wait",
+        ),
+    ] {
+        let mut scene = Scene::new();
+        scene.request_as(made, booked);
+        scene.round();
+        scene.assert_finds(words);
+    }
+}
+
+#[test]
+fn a_group_and_a_taint_hold_across_requests() {
+    let mut grouped = Scene::new();
+    for _ in 0..2 {
+        grouped.request_as(
+            wants("cpus:1"),
+            wants("cpus:1").in_group("g").with_apart("hostname"),
+        );
+        let offers = grouped.round().0;
+        grouped.launch(&offers[0]);
+    }
+    grouped.assert_finds("shares its hostname");
+
+    let mut tainted = Scene::new();
+    for agent in tainted.allocator.agents() {
+        tainted
+            .allocator
+            .describe_agent(agent.id(), agent.info().clone().with_taints(["t"]))
+            .unwrap();
+    }
+    tainted.request_as(wants("cpus:1").with_tolerations(["t"]), wants("cpus:1"));
+    tainted.round();
+    tainted.assert_finds("with the taint");
+}
+
+#[test]
+fn an_elastic_gang_that_grows_and_shrinks_is_no_violation() {
+    let mut scene = Scene::new();
+    scene.request(
+        wants(WHOLE_AGENT)
+            .with_count(3)
+            .with_gang(true)
+            .with_min_count(1)
+            .with_preemptible(true),
+    );
+    for _ in 0..2 {
+        let offers = scene.round().0;
+        scene.launch(&offers[0]);
+    }
+    scene.request(wants(WHOLE_AGENT).with_priority(1));
+    assert_eq!(scene.round().1.len(), 1);
+    assert_eq!(scene.reconciled().auditor.violations.examples, [""; 0]);
 }

@@ -8,19 +8,18 @@ use std::time::Instant;
 use foldhash::{HashMap, HashSet};
 
 use super::evictions::Evictions;
+use super::shapes::{self, Shapes};
 use super::starts::Starts;
 use super::violations::{Verdict, require};
 use apportion::{
-    AgentId, Allocator, Eviction, FrameworkId, HoldId, Offer, OfferId, Request, RequestId,
-    Resources,
+    AgentId, Allocator, Eviction, FrameworkId, HoldId, Offer, OfferId, Part, Request, RequestId,
 };
 
 /// Something that an event or the result of a call says about a request.
 #[derive(Debug)]
 pub(crate) enum RequestFact {
     Made(RequestId, FrameworkId, Request),
-    /// With what the offer holds, and how many copies it says that is.
-    Offered(OfferId, RequestId, Resources, u32),
+    Offered(RequestId, Offer),
     /// A task on this agent is to end, for this request.
     Evicted(HoldId, AgentId, RequestId),
     /// The offers and evictions of a round have all been told.
@@ -37,13 +36,7 @@ pub(crate) enum RequestFact {
 impl RequestFact {
     /// `None` for an open offer.
     pub(crate) fn offered(offer: &Offer) -> Option<Self> {
-        let (request, copies) = (offer.request()?, offer.tasks().count() as u32);
-        Some(Self::Offered(
-            offer.id(),
-            request,
-            offer.resources().clone(),
-            copies,
-        ))
+        Some(Self::Offered(offer.request()?, offer.clone()))
     }
 
     pub(crate) fn evicted(eviction: &Eviction) -> Self {
@@ -56,11 +49,36 @@ struct Entry {
     request: Request,
     out: u32,
     spent: u32,
+    /// Its value of `same`, while copies are out or spent.
+    domain: Option<String>,
 }
 
 impl Entry {
+    fn copies_of_parts(&self) -> u32 {
+        self.request.parts().iter().map(Part::count).sum()
+    }
+
+    fn all_copies(&self) -> u32 {
+        self.request.count() + self.copies_of_parts()
+    }
+
+    fn minimum(&self) -> u32 {
+        self.request.min_count() + self.copies_of_parts()
+    }
+
+    /// Whether it is a gang that has launched its minimum.
+    fn is_growing(&self) -> bool {
+        self.request.is_gang() && self.spent >= self.minimum()
+    }
+
+    /// The copies that can be offered now.
     fn waiting(&self) -> u32 {
-        self.request.count().saturating_sub(self.out + self.spent)
+        let due = if self.is_growing() {
+            self.all_copies()
+        } else {
+            self.minimum()
+        };
+        due.saturating_sub(self.out + self.spent)
     }
 }
 
@@ -71,6 +89,7 @@ pub(super) struct Requests {
     offers: HashMap<OfferId, (RequestId, u32)>,
     gangs_of_this_round: HashSet<RequestId>,
     pub(super) evictions: Evictions,
+    shapes: Shapes,
     pub(super) starts: Starts,
 }
 
@@ -83,21 +102,21 @@ impl Requests {
                     request,
                     out: 0,
                     spent: 0,
+                    domain: None,
                 };
                 self.evictions.note_made(id);
                 self.starts.note_made(framework, &entry.request);
                 let is_new = self.entries.insert(id, entry).is_none();
                 return require(is_new, || format!("two requests have the id {id}"));
             }
-            RequestFact::Offered(offer, id, resources, copies) => {
-                return self.offered(offer, id, &resources, copies);
-            }
+            RequestFact::Offered(id, offer) => return self.offered(&offer, id),
             RequestFact::Evicted(hold, _, id) => return self.evicted(hold, id),
             RequestFact::RoundEnded => return self.round_ended(),
             RequestFact::Spent(offer, holds) => return self.spent(offer, &holds),
             // An offer that ends twice shows in its agent's account.
             RequestFact::Returned(offer) => {
                 self.evictions.note_answered(offer, &[]);
+                self.shapes.note_answered(offer, &[]);
                 if let Some((id, copies)) = self.offers.remove(&offer) {
                     self.entries
                         .entry(id)
@@ -112,36 +131,29 @@ impl Requests {
         Ok(())
     }
 
-    fn offered(
-        &mut self,
-        offer: OfferId,
-        id: RequestId,
-        resources: &Resources,
-        copies: u32,
-    ) -> Verdict {
+    fn offered(&mut self, offer: &Offer, id: RequestId) -> Verdict {
+        let name = offer.id();
         let entry = self.entries.get_mut(&id);
         let entry = entry.ok_or_else(|| {
-            format!("offer {offer} is for request {id}, which has ended or was never made")
+            format!("offer {name} is for request {id}, which has ended or was never made")
         })?;
-        let (request, waiting) = (&entry.request, entry.waiting());
+        let copies = offer.parts().count() as u32;
+        let waiting = entry.waiting();
+        let is_minimum = entry.request.is_gang() && !entry.is_growing();
+        if entry.out + entry.spent == 0 {
+            entry.domain = None;
+        }
         entry.out += copies;
-        self.evictions.note_offered(offer, id, request);
-        self.offers.insert(offer, (id, copies));
-        self.gangs_of_this_round
-            .extend(request.is_gang().then_some(id));
+        self.evictions
+            .note_offered(name, id, &entry.request, is_minimum);
+        self.offers.insert(name, (id, copies));
+        self.gangs_of_this_round.extend(is_minimum.then_some(id));
         require(copies <= waiting, || {
-            format!("offer {offer} has {copies} copies of request {id}, of which {waiting} wait")
+            format!("offer {name} has {copies} copies of request {id}, of which {waiting} wait")
         })?;
-        let mut exact = Resources::new();
-        (0..copies).for_each(|_| exact += request.shape());
-        // Reserved resources count as the plain ones that they stand in for.
-        let is_exact = exact == *resources || exact.quantities() == resources.quantities();
-        require(copies > 0 && is_exact, || {
-            format!(
-                "offer {offer} holds {resources}, which is not {copies} copies of {}",
-                request.shape()
-            )
-        })
+        shapes::check_copies(offer, &entry.request)?;
+        shapes::check_same(offer, &entry.request, &mut entry.domain)?;
+        self.shapes.note_offered(offer, id, &entry.request)
     }
 
     fn spent(&mut self, offer: OfferId, holds: &[HoldId]) -> Verdict {
@@ -150,9 +162,10 @@ impl Requests {
             .remove(&offer)
             .ok_or_else(|| format!("offer {offer} was spent after its end"))?;
         self.evictions.note_answered(offer, holds);
+        self.shapes.note_answered(offer, holds);
         if let Some(entry) = self.entries.get_mut(&id) {
             (entry.out, entry.spent) = (entry.out - copies, entry.spent + copies);
-            if entry.spent == entry.request.count() {
+            if entry.spent == entry.all_copies() {
                 self.entries.remove(&id);
             }
         }
@@ -167,6 +180,12 @@ impl Requests {
         let entry = entry
             .ok_or_else(|| format!("task {hold} was evicted for request {id}, which has ended"))?;
         self.evictions.note_evicted(hold, id, &entry.request)
+    }
+
+    #[inline]
+    pub(super) fn note_released(&mut self, hold: HoldId) {
+        self.evictions.note_released(hold);
+        self.shapes.note_released(hold);
     }
 
     fn round_ended(&mut self) -> Verdict {
@@ -232,7 +251,10 @@ impl Requests {
                 .get(&id)
                 .ok_or_else(|| format!("request {id} should have ended"))?;
             let (ours, theirs) = (
-                (entry.waiting(), entry.spent),
+                (
+                    entry.all_copies().saturating_sub(entry.out + entry.spent),
+                    entry.spent,
+                ),
                 (snapshot.waiting(), snapshot.spent()),
             );
             require(ours == theirs, || {
@@ -240,12 +262,19 @@ impl Requests {
                     "request {id} has {theirs:?} copies waiting and spent, and should have {ours:?}"
                 )
             })?;
-            require(!entry.request.is_gang() || entry.spent == 0, || {
-                format!("only part of the gang {id} was launched")
-            })?;
-            found += 1;
+            require(
+                !entry.request.is_gang() || entry.spent == 0 || entry.is_growing(),
+                || format!("only part of the gang {id} was launched"),
+            )?;
+            found += usize::from(!entry.is_growing());
         }
-        let lost = self.entries.len() - found;
+        // A gang that has ended takes its request with it.
+        let lost = self
+            .entries
+            .values()
+            .filter(|entry| !entry.is_growing())
+            .count()
+            - found;
         require(lost == 0, || format!("{lost} requests have vanished"))
     }
 }

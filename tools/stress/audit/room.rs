@@ -41,8 +41,12 @@ pub(super) fn check(
     if request.is_gang() && !allocator.quotas().is_empty() {
         return Ok(());
     }
+    // Room for its copies does not show that there is room in one domain, or for its other parts.
+    if request.same().or(request.apart()).is_some() || !request.parts().is_empty() {
+        return Ok(());
+    }
     let wanted = if request.is_gang() {
-        request.count() as usize
+        request.min_count() as usize
     } else {
         1
     };

@@ -9,6 +9,7 @@ use foldhash::HashSet;
 
 use super::start::agents_with_room;
 use crate::agent::AgentIndex;
+use crate::index::BitSet;
 use crate::policy::placement::Extent;
 use crate::policy::quota::{Allowances, Stopped};
 use crate::policy::requests::grants::Grants;
@@ -58,8 +59,8 @@ pub(crate) fn evict(
             distinct(victims.agents_with_promises(), limit),
         ];
         if may_have_a_right {
-            let index = indexes.evictable(turn.draft.views);
-            sources.push(distinct(victims.agents_with_tasks(index, &wanted), limit));
+            let agents = victims.agents_with_tasks(&mut indexes.evictable, &wanted);
+            sources.push(distinct(agents, limit));
         }
         let could_quota_come_back = is_over_quota && turn.draft.leaving.has_quota();
         if sources.iter().all(Vec::is_empty) && !could_quota_come_back {
@@ -87,9 +88,9 @@ pub(crate) fn evict(
 }
 
 fn distinct(agents: impl Iterator<Item = AgentIndex>, limit: usize) -> Vec<AgentIndex> {
-    let mut seen = HashSet::default();
+    let mut seen = BitSet::default();
     agents
-        .filter(|&agent| seen.insert(agent))
+        .filter(|&agent| seen.insert_new(agent))
         .take(limit)
         .collect()
 }

@@ -253,7 +253,7 @@ mod tests {
         let mut all = Domain::default();
         for (place, rack) in (0..).zip(racks.map(Some).into_iter().chain([None])) {
             let agent = AgentIndex(place);
-            values.set(agent, rack.map(String::from));
+            values.set(agent, rack);
             all.push(Candidate {
                 agent,
                 place: Some(place),

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use crate::agent::AgentIndex;
-use crate::index::{TableIndex, table_index};
-use crate::policy::interner::Interner;
+use crate::index::{Slab, TableIndex, table_index};
 use crate::policy::views::{AgentView, Views};
 
 table_index! {
@@ -17,7 +16,9 @@ table_index! {
 #[derive(Debug, Default)]
 pub(crate) struct Values {
     by_agent: Vec<Option<Value>>,
-    texts: Interner<Value, String>,
+    by_text: HashMap<Arc<str>, Value>,
+    /// Each with its number of agents.
+    texts: Slab<Value, (Arc<str>, usize)>,
 }
 
 impl Values {
@@ -26,24 +27,32 @@ impl Values {
         *self.by_agent.get(agent.get())?
     }
 
-    pub(crate) fn set(&mut self, agent: AgentIndex, text: Option<String>) {
-        let old = self.of(agent);
-        let new = text.map(|text| self.texts.acquire(&text));
-        if new != old {
-            self.by_agent
-                .resize(self.by_agent.len().max(agent.get() + 1), None);
-            self.by_agent[agent.get()] = new;
-        }
-        if let Some(old) = old {
-            self.texts.release(old);
+    pub(crate) fn set(&mut self, agent: AgentIndex, text: Option<&str>) {
+        let new = text.map(|text| self.acquire(text));
+        self.by_agent
+            .resize(self.by_agent.len().max(agent.get() + 1), None);
+        if let Some(old) = std::mem::replace(&mut self.by_agent[agent.get()], new) {
+            self.release(old);
         }
     }
-}
 
-fn text_of(agent: &AgentView, name: &str) -> Option<String> {
-    let info = &agent.profile.info;
-    let value = info.attributes().first(name).map(ToString::to_string);
-    value.or_else(|| (name == "hostname").then(|| info.hostname().into()))
+    fn acquire(&mut self, text: &str) -> Value {
+        let value = self.by_text.get(text).copied().unwrap_or_else(|| {
+            let text = Arc::<str>::from(text);
+            let value = self.texts.insert((Arc::clone(&text), 0));
+            self.by_text.insert(text, value);
+            value
+        });
+        self.texts[value].1 += 1;
+        value
+    }
+
+    fn release(&mut self, value: Value) {
+        self.texts[value].1 -= 1;
+        if self.texts[value].1 == 0 {
+            self.by_text.remove(&self.texts.remove(value).0);
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -65,16 +74,16 @@ impl Attributes {
     pub(crate) fn add(&mut self, name: &Arc<str>, views: &Views) {
         self.by_name.entry(Arc::clone(name)).or_insert_with(|| {
             let mut values = Values::default();
-            views
-                .iter()
-                .for_each(|view| values.set(view.index, text_of(view, name)));
+            views.iter().for_each(|view| {
+                values.set(view.index, view.profile.info.value_of(name).as_deref())
+            });
             values
         });
     }
 
     pub(crate) fn redescribe(&mut self, view: &AgentView) {
         for (name, values) in &mut self.by_name {
-            values.set(view.index, text_of(view, name));
+            values.set(view.index, view.profile.info.value_of(name).as_deref());
         }
     }
 
@@ -96,10 +105,10 @@ mod tests {
     fn agents_share_a_value_while_their_texts_are_equal() {
         let [one, other] = [1, 5].map(AgentIndex);
         let mut values = Values::default();
-        values.set(one, Some("r1".into()));
-        values.set(other, Some("r1".into()));
+        values.set(one, Some("r1"));
+        values.set(other, Some("r1"));
         assert!(values.of(one).is_some() && values.of(one) == values.of(other));
-        values.set(other, Some("r2".into()));
+        values.set(other, Some("r2"));
         assert_ne!(values.of(one), values.of(other));
         values.set(one, None);
         assert_eq!((values.of(one), values.texts.len()), (None, 1));

@@ -5,14 +5,14 @@ use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
 
+use super::evictable::Evictable;
 use super::sums::Sum;
-use crate::agent::{AgentIndex, Offered};
-use crate::index::{BitSet, indices};
+use crate::agent::AgentIndex;
+use crate::index::BitSet;
 use crate::policy::draft::Draft;
 use crate::policy::placement::{Extent, Index, Key, Placer, Room};
 use crate::policy::requests::Settings;
 use crate::policy::requests::earmarks::Earmarks;
-use crate::policy::views::{AgentView, Views};
 
 #[derive(Debug)]
 pub(crate) struct Indexes {
@@ -24,11 +24,9 @@ pub(crate) struct Indexes {
     /// The agents with victims that are ending or offers that could be taken, by their room with
     /// those. The oldest offer is first.
     pub(crate) soon: Index,
-    /// The agents with preemptible tasks, by their room without any. It catches up only for a search.
-    evictable: Index,
-    /// The agents that have changed since they were filed in the first two, and in the third.
+    pub(crate) evictable: Evictable,
+    /// The agents that have changed since they were filed.
     pub(crate) outdated: BitSet<AgentIndex>,
-    outdated_evictable: BitSet<AgentIndex>,
     /// The agents whose planned maintenance is not over.
     pub(crate) with_maintenance: HashSet<AgentIndex>,
     /// When each agent next has an offer that someone may take, or comes out of maintenance.
@@ -43,9 +41,9 @@ impl Indexes {
             all_free: Sum::default(),
             all_unkept: Sum::default(),
             soon: Index::default(),
-            evictable: Index::default(),
+            evictable: Evictable::default(),
             outdated: BitSet::default(),
-            outdated_evictable: BitSet::default(),
+
             with_maintenance: HashSet::default(),
             due: HashMap::default(),
             by_due: BTreeSet::new(),
@@ -54,7 +52,7 @@ impl Indexes {
 
     pub(crate) fn note_scanned(&mut self, (block, bits): (usize, u64)) {
         self.outdated.insert_block(block, bits);
-        self.outdated_evictable.insert_block(block, bits);
+        self.evictable.outdated.insert_block(block, bits);
     }
 
     pub(crate) fn next_due(&self) -> Option<Instant> {
@@ -140,38 +138,4 @@ impl Indexes {
         self.soon.set(agent, entry);
         room
     }
-
-    /// The index of the agents with preemptible tasks, brought up to date.
-    pub(crate) fn evictable(&mut self, views: &Views) -> &Index {
-        for agent in self
-            .outdated_evictable
-            .take_blocks()
-            .into_iter()
-            .flat_map(indices)
-        {
-            let key = Key {
-                agent,
-                ..Key::default()
-            };
-            let extent = extent_without_preemptible_tasks(&views[agent]);
-            self.evictable
-                .set(agent, extent.map(|extent| (key, extent)));
-        }
-        &self.evictable
-    }
-}
-
-/// `None` if it has no such tasks.
-fn extent_without_preemptible_tasks(view: &AgentView) -> Option<Extent> {
-    let mut tasks = view
-        .holds()
-        .filter(|(_, held)| held.preemptible().is_some())
-        .peekable();
-    tasks.peek()?;
-    let mut room = Room::free_on(view);
-    tasks.for_each(|(_, held)| room.give_back(&Room::of_hold(held)));
-    view.offers
-        .iter()
-        .for_each(|offer: &Offered| room.give_back(&Room::of_offer(offer)));
-    Some(Extent::of_room(&room, |_| true))
 }

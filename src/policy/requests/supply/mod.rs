@@ -5,6 +5,7 @@
 
 mod attributes;
 mod ends;
+mod evictable;
 mod gangs;
 mod indexes;
 mod peers;
@@ -21,6 +22,7 @@ use foldhash::HashMap;
 use self::attributes::Attributes;
 pub(super) use self::attributes::{Value, Values};
 pub(super) use self::ends::{Certainty, Ends};
+pub(super) use self::evictable::Evictable;
 pub(super) use self::gangs::GangKey;
 use self::gangs::Gangs;
 pub(super) use self::indexes::Indexes;

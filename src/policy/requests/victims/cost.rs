@@ -290,13 +290,18 @@ impl Victims<'_> {
     }
 
     pub(super) fn share_with_request(&self, side: NodeIndex) -> f64 {
+        if let Some((_, share)) = self.own_share.get().filter(|&(known, _)| known == side) {
+            return share;
+        }
         let wanted = self.turn.wanted();
-        self.share_for(
+        let share = self.share_for(
             side,
             (self.turn.member, &wanted),
             &Tally::default(),
             &wanted,
-        )
+        );
+        self.own_share.set(Some((side, share)));
+        share
     }
 }
 

@@ -5,7 +5,7 @@ mod cost;
 mod search;
 mod victim;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ use super::grants::{Grants, PreemptibleGrant};
 use super::supply::{GangKey, TaskKey};
 use super::turn::Turn;
 use crate::agent::{AgentIndex, Held, Offered, Origin};
+use crate::policy::fair_order::NodeIndex;
 use crate::policy::placement::Room;
 use crate::policy::quota::Firmness;
 
@@ -30,6 +31,8 @@ pub(super) struct Victims<'t> {
     /// A search reads an agent once for each copy, and meets a gang on each of its agents.
     by_agent: RefCell<HashMap<AgentIndex, Rc<[Rc<Victim>]>>>,
     gangs: RefCell<HashMap<GangKey, Option<Rc<Victim>>>>,
+    /// The latest result of [`Self::share_with_request`]. Most victims face the same side of the role tree.
+    own_share: Cell<Option<(NodeIndex, f64)>>,
 }
 
 impl<'t> Victims<'t> {
@@ -39,6 +42,7 @@ impl<'t> Victims<'t> {
             grants,
             by_agent: RefCell::default(),
             gangs: RefCell::default(),
+            own_share: Cell::default(),
         }
     }
 

@@ -8,10 +8,11 @@ use foldhash::HashMap;
 
 use super::{Stake, Victims};
 use crate::agent::{AgentIndex, Origin, Standing};
+use crate::index::TableIndex;
 use crate::policy::fair_order::NodeIndex;
 use crate::policy::placement::{Extent, Index, Room};
 use crate::policy::quota::Firmness;
-use crate::policy::requests::supply::{Preemptible, PreemptibleTask};
+use crate::policy::requests::supply::{Evictable, Preemptible, PreemptibleTask};
 use crate::policy::tally::Tally;
 use crate::resources::Amounts;
 
@@ -79,11 +80,14 @@ impl Victims<'_> {
     /// could not have room for `wanted` are left out.
     pub(crate) fn agents_with_tasks(
         &self,
-        index: &Index,
+        evictable: &mut Evictable,
         wanted: &Extent,
     ) -> impl Iterator<Item = AgentIndex> {
+        let views = self.turn.draft.views;
+        let mut could_have_room =
+            move |agent: &AgentIndex| evictable.may_have(*agent, wanted, views);
         let mut roles = Vec::new();
-        if index.search(wanted, Break).is_break() {
+        if (0..views.len()).any(|agent| could_have_room(&AgentIndex::new(agent))) {
             let all = self.turn.supply.preemptible.iter();
             roles.extend(all.filter_map(|(role, tasks)| {
                 let (rank, must_be_old) = self.prospects(tasks)?;
@@ -103,11 +107,6 @@ impl Victims<'_> {
                     move |task: &&PreemptibleTask| !must_be_old || task.started.0 <= latest_start;
                 tasks.tasks().take_while(is_outranked).filter(is_old_enough)
             });
-        let could_have_room = |agent: &AgentIndex| {
-            index
-                .get(*agent)
-                .is_some_and(|(_, extent)| extent.covers(wanted))
-        };
         tasks.map(|task| task.key.0).filter(could_have_room)
     }
 

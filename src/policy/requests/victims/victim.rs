@@ -1,6 +1,5 @@
 //! What a request can take room or quota from. A gang's minimum is always one victim.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -71,8 +70,8 @@ pub(crate) struct Victim {
     pub(crate) is_elastic: bool,
     /// Of a gang's minimum: those tasks. They are victims of their own, and go before it.
     pub(crate) elastic: Vec<Rc<Victim>>,
-    /// What its end frees on each agent.
-    rooms: BTreeMap<AgentIndex, Room>,
+    /// What its end frees on each agent, in their order.
+    rooms: SmallVec<[(AgentIndex, Room); 1]>,
 }
 
 impl Victim {
@@ -83,7 +82,7 @@ impl Victim {
             stakes: SmallVec::new(),
             is_elastic: false,
             elastic: Vec::new(),
-            rooms: BTreeMap::new(),
+            rooms: SmallVec::new(),
         }
     }
 
@@ -111,17 +110,25 @@ impl Victim {
         sum.started = sum.started.max(stake.started);
         sum.plain += &Amounts::of_plain(&room.bag);
         sum.amounts += &Amounts::of(&room.bag);
-        if let Some(agent) = agent {
-            self.rooms.entry(agent).or_default().join(room);
+        let Some(agent) = agent else {
+            return;
+        };
+        match self.place_of(agent) {
+            Ok(at) => self.rooms[at].1.join(room),
+            Err(at) => self.rooms.insert(at, (agent, room.clone())),
         }
     }
 
+    fn place_of(&self, agent: AgentIndex) -> Result<usize, usize> {
+        self.rooms.binary_search_by_key(&agent, |&(each, _)| each)
+    }
+
     pub(crate) fn agents(&self) -> impl Iterator<Item = AgentIndex> {
-        self.rooms.keys().copied()
+        self.rooms.iter().map(|&(agent, _)| agent)
     }
 
     pub(crate) fn room_on(&self, agent: AgentIndex) -> Option<&Room> {
-        self.rooms.get(&agent)
+        Some(&self.rooms[self.place_of(agent).ok()?].1)
     }
 
     /// Counts its quota and its shares in or out of a tally.
