@@ -64,11 +64,18 @@ fn every_seed_keeps_the_guarantees_and_settles() {
     let first = from_environment("SIMULATOR_FIRST_SEED", 0);
     let seeds = from_environment("SIMULATOR_SEEDS", 20);
     let mut seen = BTreeMap::<_, u64>::new();
+    let mut failures = Vec::new();
     for seed in (first..=u64::MAX).take(seeds as usize) {
-        for (what, count) in run(seed, Settings::default()).seen {
-            *seen.entry(what).or_default() += count;
+        match try_run(seed, Settings::default()) {
+            Ok(outcome) => {
+                for (what, count) in outcome.seen {
+                    *seen.entry(what).or_default() += count;
+                }
+            }
+            Err(broken) => failures.push(format!("seed {seed}: {broken}")),
         }
     }
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
     println!("{seeds} seeds from {first}: {seen:#?}");
 }
 

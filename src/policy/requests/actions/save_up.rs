@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::plan_start::plan_start;
 use crate::agent::{AgentIndex, Origin};
 use crate::policy::placement::{Placer, Room};
-use crate::policy::requests::earmarks::PlannedStart;
+use crate::policy::requests::earmarks::{PlannedStart, Site};
 use crate::policy::requests::part::Part;
 use crate::policy::requests::place::{Placement, Quote, place, widening};
 use crate::policy::requests::trial::Trial;
@@ -157,19 +157,33 @@ pub(crate) fn moved_nearer(turn: &Turn<'_>, changed: &[AgentIndex]) -> Option<Tr
         return None;
     }
     let agents: Vec<AgentIndex> = own.sites.keys().copied().chain(others).collect();
-    let quote = |part: Part<'_>, trial: &mut Trial, agent| {
-        let is_own = own
-            .sites
-            .get(&agent)
-            .is_some_and(|site| trial.copies_of(part.number, agent) < site.copies_of(part.number));
-        quote(part, trial, agent, (!is_own).then_some(made))
+    let is_own = |part: Part<'_>, trial: &Trial, agent| {
+        let site = own.sites.get(&agent);
+        site.is_some_and(|site| trial.copies_of(part.number, agent) < site.copies_of(part.number))
     };
-    let trial = place(turn, &agents, &Trial::default(), quote).ok()?.trial;
-    let has_moved = own
-        .sites
-        .iter()
-        .any(|(&agent, site)| trial.copies_on(agent) != site.parts.len());
-    has_moved.then_some(trial)
+    let anywhere = |part: Part<'_>, trial: &mut Trial, agent| {
+        quote(
+            part,
+            trial,
+            agent,
+            (!is_own(part, trial, agent)).then_some(made),
+        )
+    };
+    let moved = place(turn, &agents, &Trial::default(), anywhere).ok()?;
+    let is_where_it_was =
+        |(&agent, site): (&AgentIndex, &Site)| moved.trial.copies_on(agent) == site.parts.len();
+    if own.sites.iter().all(is_where_it_was) {
+        return None;
+    }
+    // Where one copy's place limits another's, a move need not be for the better, and the next could undo it.
+    if turn.has_parts() || turn.has_domains() || turn.apart().is_some() {
+        let in_place = |part: Part<'_>, trial: &mut Trial, agent| {
+            quote(part, trial, agent, None).filter(|_| is_own(part, trial, agent))
+        };
+        let staying = place(&turn.at_any_level(), &agents, &Trial::default(), in_place).ok()?;
+        return (moved.cost < staying.cost).then_some(moved.trial);
+    }
+    Some(moved.trial)
 }
 
 /// Counts on the work on an agent to end from the youngest up, until one more copy fits. With
