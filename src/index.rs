@@ -225,6 +225,20 @@ impl<I: TableIndex, T> SparseMap<I, T> {
     }
 }
 
+impl<I: TableIndex, T> Index<I> for SparseMap<I, T> {
+    type Output = T;
+
+    fn index(&self, index: I) -> &T {
+        self.get(index).expect("the index has a value")
+    }
+}
+
+impl<I: TableIndex, T> IndexMut<I> for SparseMap<I, T> {
+    fn index_mut(&mut self, index: I) -> &mut T {
+        self.get_mut(index).expect("the index has a value")
+    }
+}
+
 /// The places of the set bits, lowest first.
 #[inline]
 pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {

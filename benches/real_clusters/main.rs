@@ -11,6 +11,8 @@ mod calls;
 mod requests;
 mod rounds;
 mod scene;
+mod site;
+mod ticks;
 
 use std::time::Duration;
 
@@ -66,7 +68,7 @@ impl Settings {
             |name: &str| self.names.is_empty() || self.names.iter().any(|part| name.contains(part));
         cases
             .iter()
-            .map(move |(name, case)| (format!("{:30}", format!("{group}/{name}")), case))
+            .map(move |(name, case)| (format!("{:36}", format!("{group}/{name}")), case))
             .filter(move |(name, _)| is_wanted(name))
     }
 }
@@ -86,5 +88,8 @@ fn main() {
     rounds::ten_times_the_size(&settings);
     calls::at_two_sizes(&settings);
     requests::all(&settings);
+    ticks::against_plain(&settings);
+    ticks::ten_times_the_size(&settings);
+    ticks::idle_driver(&settings);
     rounds::on_busy_cores(&settings);
 }

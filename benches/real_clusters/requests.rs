@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use apportion::{AgentInfo, Batch, Event, Part, Quota, Refusal, Request, Resources, Usage};
+use apportion::{
+    AgentInfo, Batch, Constraint, Event, Part, Quota, Refusal, Request, Resources, Subject, Usage,
+};
 
 use crate::scene::{Layout, Scene, parse, role};
 use crate::{Settings, median};
@@ -16,6 +18,10 @@ const CASES: &[(&str, Measure)] = &[
     ("many-that-save-up", |settings| {
         many_that_wait(180, settings)
     }),
+    ("behind-vain-searches", behind_vain_searches),
+    ("declined-nine-times", declined_nine_times),
+    ("hopeless-beside-open-offers", hopeless_beside_open_offers),
+    ("one-pattern", one_pattern),
     ("gang-with-evictions", |settings| {
         gang_with_evictions(|gang| gang, settings)
     }),
@@ -138,6 +144,79 @@ fn many_that_wait(seconds: u64, settings: &Settings) -> String {
         assert!(batch.is_empty());
         took
     })
+}
+
+fn ask(scene: &Scene, index: usize, request: impl FnOnce(Request) -> Request, shape: &str) {
+    let request = request(Request::new(role(index), parse(shape)));
+    scene
+        .allocator
+        .request(scene.frameworks[index], request, scene.now)
+        .unwrap();
+}
+
+/// A hundred requests each outrank one task on every fourth of their role's agents, and need more than that frees.
+fn behind_vain_searches(settings: &Settings) -> String {
+    let mut layout = Layout::new(settings.agents, &[]);
+    layout.frameworks = 17;
+    let mut scene = full(layout, true, settings.threads);
+    for number in 0..100 {
+        ask(
+            &scene,
+            1,
+            |vain| vain.with_priority(2),
+            &format!("cpus:12;mem:{}", 1 + number),
+        );
+    }
+    ask(&scene, 1, |small| small.with_priority(1), "cpus:6");
+    let began = Instant::now();
+    let rounds = (1..).find(|_| !scene.round().0.is_empty()).unwrap();
+    format!(
+        "{rounds:8} rounds until it evicts, in {:.2?}",
+        began.elapsed()
+    )
+}
+
+/// A request for a tenth of the agents, whose offers are all declined for an hour.
+fn declined_nine_times(settings: &Settings) -> String {
+    let mut scene = suppressed(Scene::new(
+        Layout::new(settings.agents, &[]),
+        settings.threads,
+    ));
+    let count = settings.agents as u32 / 10;
+    ask(&scene, 0, |wide| wide.with_count(count), "cpus:24");
+    let hour = Refusal::lasting(Duration::from_secs(3600));
+    let [_, second, .., ninth] = [(); 9].map(|()| scene.turn(hour).1);
+    format!(
+        "{:8.2} times the second round {ninth:>9.2?}",
+        ninth.div_duration_f64(second)
+    )
+}
+
+fn hopeless_beside_open_offers(settings: &Settings) -> String {
+    let mut scene = Scene::new(Layout::new(settings.agents, &[]), settings.threads);
+    ask(&scene, 0, |hopeless| hopeless, "cpus:1000");
+    scene.turn(Refusal::NONE);
+    in_plain_rounds(settings, || scene.turn(Refusal::NONE).1)
+}
+
+/// Building a request that has the same pattern as many others, and making it.
+fn one_pattern(settings: &Settings) -> String {
+    let scene = suppressed(Scene::new(
+        Layout::new(settings.agents, &[]),
+        settings.threads,
+    ));
+    let times = (0..settings.agents).map(|_| {
+        let began = Instant::now();
+        let test = Constraint::matches(Subject::Hostname, r"node-[0-9]+\.dc1\..*").unwrap();
+        ask(
+            &scene,
+            0,
+            |choosy| choosy.with_constraints([vec![test]]),
+            "cpus:1",
+        );
+        began.elapsed()
+    });
+    format!("{:>9.2?} a request", median(times))
 }
 
 fn near_with_a_launcher(gang: Request) -> Request {

@@ -24,6 +24,7 @@ const CASES: &[(&str, Option<&[Difference]>)] = &[
     ("few-take-gpus", Some(&[FewTakeGpus])),
     ("unwanted-revocable", Some(&[UnwantedRevocable])),
     ("crumbs", Some(&[Crumbs])),
+    ("minimums", Some(&[Minimums])),
     ("cpu-limits", Some(&[CpuLimits])),
     ("half-capped", Some(&[HalfCapped])),
     ("unmet", Some(&[Unmet])),

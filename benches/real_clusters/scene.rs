@@ -41,6 +41,8 @@ pub(crate) enum Difference {
     UnwantedRevocable,
     /// Agents have one cpu free, and all frameworks but one want at least two.
     Crumbs,
+    /// All frameworks but one have a minimum of their own, which no agent meets.
+    Minimums,
     /// All roles but one in a hundred are limited to one agent's cpus.
     CpuLimits,
     /// Every other role is limited to one agent's cpus and memory. Agents have `net` as well.
@@ -134,6 +136,10 @@ impl Layout {
         if !tests.is_empty() {
             spec = spec.with_constraints(role.clone(), [tests]);
         }
+        if self.has(Minimums) && index > 0 {
+            spec =
+                spec.with_min_allocatable(role.clone(), [parse(&format!("cpus:{}", 24 + index))]);
+        }
         if self.has(Crumbs) && index > 0 {
             spec = spec.with_min_allocatable(role, [parse("cpus:2")]);
         }
@@ -169,7 +175,11 @@ pub(crate) struct Scene {
 
 impl Scene {
     pub(crate) fn empty(threads: usize) -> Self {
-        let (allocator, events) = Allocator::new(Config::default().threads(threads)).unwrap();
+        Self::with_config(Config::default().threads(threads))
+    }
+
+    pub(crate) fn with_config(config: Config) -> Self {
+        let (allocator, events) = Allocator::new(config).unwrap();
         Self {
             allocator,
             frameworks: Vec::new(),

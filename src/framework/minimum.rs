@@ -10,6 +10,8 @@ pub(crate) struct Minimum {
     inline: Option<Vec<[i64; 4]>>,
     /// The first of those, if it asks for anything. Most bags meet it, and then nothing else is read.
     first: Option<[i64; 4]>,
+    /// What every alternative asks of each of those scalars.
+    pub(crate) least: [i64; 4],
 }
 
 impl Minimum {
@@ -29,7 +31,13 @@ impl Minimum {
             .next()
             .copied()
             .filter(|first| *first != [0; 4]);
+        let asked = |name| {
+            alternatives
+                .iter()
+                .map(move |each| each.get(name).map_or(0, Scalar::millis))
+        };
         Self {
+            least: INLINE_NAMES.map(|name| asked(name).min().unwrap_or(0)),
             alternatives,
             inline,
             first,

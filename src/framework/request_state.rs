@@ -44,7 +44,7 @@ pub(crate) struct RequestState {
     pub(crate) returned: u64,
     pub(crate) withdrawn: bool,
     /// By the agent's slot, so there is at most one for each.
-    declines: Trie<Decline>,
+    declines: Option<Arc<Trie<Decline>>>,
 }
 
 impl RequestState {
@@ -96,8 +96,13 @@ impl RequestState {
             spent: 0,
             returned: 0,
             withdrawn: false,
-            declines: Trie::default(),
+            declines: None,
         }
+    }
+
+    /// Takes over what a later snapshot says of the copies.
+    pub(crate) fn follow_counts(&mut self, later: &Self) {
+        (self.spent, self.returned) = (later.spent, later.returned);
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -156,24 +161,29 @@ impl RequestState {
                 until,
                 generation,
             };
-            self.declines.replace(agent.slot.into(), |_| true, decline);
+            let declines = Arc::make_mut(self.declines.get_or_insert_default());
+            declines.replace(agent.slot.into(), |_| true, decline);
         }
     }
 
     pub(crate) fn was_declined(&self) -> bool {
-        !matches!(self.declines, Trie::Empty)
+        self.declines.is_some()
     }
 
     /// Until when it is kept off an agent, if its member is now in `generation`. That may be past.
     #[inline]
     pub(crate) fn declined_until(&self, agent: AgentId, generation: u64) -> Option<Instant> {
-        let decline = self.declines.get(agent.slot.into()).next()?;
+        let decline = self.declines.as_ref()?.get(agent.slot.into()).next()?;
         (decline.agent == agent && decline.generation >= generation).then_some(decline.until)
     }
 
     /// When the first decline that is still in force ends.
     pub(crate) fn next_decline_end(&self, now: Instant) -> Option<Instant> {
-        let ends = self.declines.iter().map(|(_, decline)| decline.until);
+        let ends = self
+            .declines
+            .as_ref()?
+            .iter()
+            .map(|(_, decline)| decline.until);
         ends.filter(|&until| until > now).min()
     }
 }

@@ -229,16 +229,14 @@ impl Shared {
         }
     }
 
-    /// Empties the slot of a request that has ended. Only the ledger's holder does this.
-    pub(super) fn forget_request(&self, id: RequestId) {
-        if self
-            .requests
-            .load(id.slot, &pin())
-            .is_some_and(|request| request.id == id)
-        {
-            self.requests.clear(id.slot);
-            self.request_counts.in_table.fetch_sub(1, Relaxed);
+    /// Empties the slots of requests that have ended. Only a round does this.
+    pub(super) fn forget_requests(&self, ids: &[RequestId]) {
+        let mut forgotten = 0;
+        for &id in ids {
+            let is_it = |request: &RequestState| request.id == id;
+            forgotten += usize::from(self.requests.clear_if(id.slot, is_it));
         }
+        self.request_counts.in_table.fetch_sub(forgotten, Relaxed);
     }
 
     /// Whether a request has not ended, by itself or with its member.

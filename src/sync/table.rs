@@ -83,16 +83,18 @@ impl<T: Send + Sync + 'static> Table<T> {
         chunk.cells[slot % SLOTS_PER_CHUNK].swap(current, next, pin)
     }
 
-    /// Empties a slot, whatever is there.
-    pub(crate) fn clear(&self, slot: u32) {
+    /// Empties a slot if `is_meant` picks its value, and says whether it did.
+    pub(crate) fn clear_if(&self, slot: u32, is_meant: impl Fn(&T) -> bool) -> bool {
         let (pin, Some((chunk, at))) = (super::pin(), self.chunk(slot)) else {
-            return;
+            return false;
         };
         let cell = &chunk.cells[at];
-        while cell
-            .load(&pin)
-            .is_some_and(|value| !cell.clear(value, &pin))
-        {}
+        while let Some(value) = cell.load(&pin).filter(|value| is_meant(value)) {
+            if cell.clear(value, &pin) {
+                return true;
+            }
+        }
+        false
     }
 
     /// Starts loading a slot's value into the cache.

@@ -6,6 +6,7 @@
 mod pattern;
 mod re2;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::mem::{Discriminant, discriminant};
@@ -116,8 +117,7 @@ impl Constraint {
     /// # Errors
     /// If the pattern is malformed or too large.
     pub fn matches(subject: Subject, pattern: &str) -> Result<Self, FrameworkError> {
-        let pattern = Arc::new(Pattern::new(pattern)?);
-        Ok(Self::new(subject, Test::Matches(pattern)))
+        Ok(Self::new(subject, Test::Matches(Pattern::shared(pattern)?)))
     }
 
     /// The opposite test: does not exist, does not equal or does not match.
@@ -125,6 +125,25 @@ impl Constraint {
     pub fn negated(mut self) -> Self {
         self.negated = !self.negated;
         self
+    }
+
+    /// If it is a test for equality: its subject, and each text that an agent which passes could have there.
+    pub(crate) fn equality(&self) -> Option<(&Subject, impl Iterator<Item = Cow<'_, str>>)> {
+        let (Test::Equals { text, value }, false) = (&self.test, self.negated) else {
+            return None;
+        };
+        let number = value
+            .iter()
+            .filter(|value| !matches!(***value, AttributeValue::Text(_)));
+        let printed = number
+            .map(ToString::to_string)
+            .filter(move |printed| printed != &**text);
+        Some((
+            &self.subject,
+            [Cow::from(&**text)]
+                .into_iter()
+                .chain(printed.map(Cow::from)),
+        ))
     }
 
     fn passes(&self, agent: &AgentInfo, numbers: Numbers) -> bool {

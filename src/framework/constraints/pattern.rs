@@ -1,11 +1,14 @@
 //! The regular expression of a constraint, and the budget that a framework's patterns share.
 //!
 //! Making a pattern only reads it. It is compiled later, with the others of its framework, once
-//! their sizes are known to fit the budget.
+//! their sizes are known to fit the budget. Constraints with the same text share one pattern.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::collections::HashSet;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
+use dashmap::DashMap;
 use regex::{Regex, RegexBuilder};
 
 use super::re2::translate;
@@ -17,16 +20,29 @@ const LEAST_BYTES: usize = 4096;
 /// Bounds the states that a thread caches while it matches one pattern.
 const CACHE_BYTES: usize = 64 << 10;
 
+/// The patterns that some constraint has, by their text.
+static IN_USE: LazyLock<DashMap<Box<str>, Weak<Pattern>>> = LazyLock::new(DashMap::new);
+
 /// A pattern in RE2's syntax that is known to compile.
 #[derive(Debug)]
 pub(super) struct Pattern {
     text: Box<str>,
     bytes: usize,
-    compiled: OnceLock<Arc<Regex>>,
+    compiled: OnceLock<Regex>,
 }
 
 impl Pattern {
-    pub(super) fn new(text: &str) -> Result<Self, FrameworkError> {
+    pub(super) fn shared(text: &str) -> Result<Arc<Self>, FrameworkError> {
+        if let Some(known) = IN_USE.get(text).and_then(|pattern| pattern.upgrade()) {
+            return Ok(known);
+        }
+        let pattern = Arc::new(Self::new(text)?);
+        forget_unused();
+        IN_USE.insert(text.into(), Arc::downgrade(&pattern));
+        Ok(pattern)
+    }
+
+    fn new(text: &str) -> Result<Self, FrameworkError> {
         if text.len() > MAX_PATTERN_BYTES {
             let cause = format!("a pattern may have at most {MAX_PATTERN_BYTES} bytes");
             return Err(FrameworkError::invalid(cause));
@@ -48,28 +64,40 @@ impl Pattern {
         self.compiled().is_match(text)
     }
 
-    fn compiled(&self) -> &Arc<Regex> {
-        self.compiled.get_or_init(|| {
-            let translation = translate(&self.text).expect("`new` translated it");
-            let built = RegexBuilder::new(&translation.text)
-                .size_limit(usize::MAX)
-                .dfa_size_limit(CACHE_BYTES)
-                .build();
-            Arc::new(built.expect("`new` checked its syntax and size"))
-        })
+    fn compiled(&self) -> &Regex {
+        if let Some(compiled) = self.compiled.get() {
+            return compiled;
+        }
+        // Each thread that gets here compiles, so that none waits for another that has stalled.
+        let translation = translate(&self.text).expect("`new` translated it");
+        let built = RegexBuilder::new(&translation.text)
+            .size_limit(usize::MAX)
+            .dfa_size_limit(CACHE_BYTES)
+            .build()
+            .expect("`new` checked its syntax and size");
+        self.compiled.get_or_init(|| built)
     }
 }
 
-/// Compiles the patterns, equal ones once. If they pass the budget, it compiles none.
+/// Sweeps the table each time that it has doubled. A pattern cannot take itself out, since lock-free calls drop them.
+fn forget_unused() {
+    static SWEEP_AT: AtomicUsize = AtomicUsize::new(0);
+    if IN_USE.len() >= SWEEP_AT.load(Relaxed) {
+        IN_USE.retain(|_, pattern| pattern.strong_count() > 0);
+        SWEEP_AT.store(2 * IN_USE.len() + 64, Relaxed);
+    }
+}
+
+/// Compiles the patterns. Equal ones count once, and if they pass the budget, it compiles none.
 pub(super) fn compile_all<'a>(
     patterns: impl Iterator<Item = &'a Pattern> + Clone,
 ) -> Result<(), FrameworkError> {
-    let (mut distinct, mut bytes) = (HashMap::new(), 0);
-    for pattern in patterns.clone() {
-        distinct.entry(pattern.text()).or_insert_with(|| {
-            bytes += pattern.bytes;
-            pattern
-        });
+    let (mut distinct, mut bytes) = (HashSet::new(), 0);
+    for pattern in patterns
+        .clone()
+        .filter(|pattern| distinct.insert(pattern.text()))
+    {
+        bytes += pattern.bytes;
         if bytes > MAX_FRAMEWORK_PATTERN_BYTES {
             return Err(FrameworkError::invalid(format!(
                 "the patterns of all constraints together may take at most {} MiB once compiled",
@@ -77,10 +105,7 @@ pub(super) fn compile_all<'a>(
             )));
         }
     }
-    for pattern in patterns {
-        let shared = distinct[pattern.text()].compiled();
-        pattern.compiled.get_or_init(|| Arc::clone(shared));
-    }
+    patterns.for_each(|pattern| _ = pattern.compiled());
     Ok(())
 }
 
@@ -90,10 +115,10 @@ mod tests {
 
     #[test]
     fn equal_patterns_are_counted_and_compiled_once() {
-        let patterns = [(); 64].map(|()| Pattern::new(r"\pL{20}").unwrap());
-        compile_all(patterns.iter()).unwrap();
-        let first = patterns[0].compiled.get().unwrap();
-        assert_eq!(Arc::strong_count(first), patterns.len());
+        let patterns = [(); 64].map(|()| Pattern::shared(r"\pL{19}").unwrap());
+        compile_all(patterns.iter().map(|pattern| &**pattern)).unwrap();
+        assert!(patterns[0].compiled.get().is_some());
+        assert_eq!(Arc::strong_count(&patterns[0]), patterns.len());
     }
 
     #[test]

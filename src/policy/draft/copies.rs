@@ -22,7 +22,7 @@ impl Draft<'_> {
         &mut self,
         request: &RequestState,
         agent: AgentIndex,
-        (part, copy): &(u8, Room),
+        (part, copy): (u8, &Room),
         origin: Origin,
         launch_by: Option<Instant>,
     ) {
@@ -58,7 +58,7 @@ impl Draft<'_> {
         grants[at].resources += &copy.bag;
         Arc::make_mut(grants[at].contents.get_or_insert_default()).push(TaskCopy {
             request: Arc::clone(request.requested()),
-            part: *part,
+            part,
             resources: copy.bag.clone(),
             devices: copy.gpus.devices(),
             origin,

@@ -22,6 +22,7 @@ use super::placement::Room;
 use super::quota::{AccountIndex, Allowances};
 use super::views::Views;
 use crate::agent::{AgentIndex, Contents, MemberIndex, OfferKey, Peers, Requested};
+use crate::index::IdMap;
 use crate::resources::{Amounts, Resources, Sign};
 
 /// An offer that is yet to be committed.
@@ -56,7 +57,7 @@ pub(crate) struct AgentDraft {
 #[derive(Debug, Default)]
 pub(crate) struct Touched {
     drafts: Vec<AgentDraft>,
-    places: HashMap<AgentIndex, u32>,
+    places: IdMap<AgentIndex, u32>,
 }
 
 impl Touched {

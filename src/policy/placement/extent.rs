@@ -92,6 +92,14 @@ impl Extent {
         (0..PLACES).fold(true, |all, at| all & (self.0[at] >= wanted.0[at]))
     }
 
+    /// How much of `wanted` it lacks, as [`Shape::distance`] measures that.
+    #[inline]
+    pub(crate) fn distance(&self, wanted: &Self) -> u64 {
+        let missing = |at: usize| 1.0 - f64::from(self.0[at]) / f64::from(wanted.0[at]);
+        let short = (0..SUMS).filter(|&at| self.0[at] < wanted.0[at]);
+        (short.map(missing).sum::<f64>() * 1000.0) as u64
+    }
+
     /// The greatest extent that both cover.
     #[must_use]
     pub(crate) fn min(self, other: Self) -> Self {

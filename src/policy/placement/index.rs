@@ -3,14 +3,14 @@
 //! It is a B-tree in which each branch also knows the greatest [`Extent`] below it. A search goes
 //! through the agents in order, and leaves out every branch where nothing could fit.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::collections::hash_map::Entry as Slot;
 use std::ops::ControlFlow;
 
-use foldhash::HashMap;
-
 use super::Extent;
 use crate::agent::AgentIndex;
-use crate::prefetch::prefetch_all;
+use crate::index::IdMap;
 
 /// A node with more entries than this is split.
 const WIDTH: usize = 16;
@@ -21,6 +21,14 @@ pub(crate) struct Key {
     pub(crate) score: u64,
     pub(crate) tie: u32,
     pub(crate) agent: AgentIndex,
+}
+
+impl Key {
+    /// It sorts the same, and is compared without a branch.
+    #[inline]
+    fn as_number(self) -> u128 {
+        u128::from(self.score) << 64 | u128::from(self.tie) << 32 | u128::from(self.agent.0)
+    }
 }
 
 /// In a leaf, each entry is an agent. In a branch, each stands for the child in the same place: no
@@ -43,11 +51,12 @@ impl Node {
     /// How many entries are not after `key`.
     #[inline]
     fn rank(&self, key: Key) -> usize {
-        // Each step of the search would wait for a cache miss, and a change then moves the rest.
-        if self.children.is_empty() {
-            prefetch_all(&self.entries);
-        }
-        self.entries.partition_point(|(each, _)| *each <= key)
+        // Bisection would wait for one cache miss after another. Here they overlap.
+        let key = key.as_number();
+        self.entries
+            .iter()
+            .filter(|(each, _)| each.as_number() <= key)
+            .count()
     }
 
     /// Returns its upper half if it had to split.
@@ -108,7 +117,7 @@ impl Node {
 #[derive(Debug, Default)]
 pub(crate) struct Index {
     root: Node,
-    filed: HashMap<AgentIndex, (Key, Extent)>,
+    filed: IdMap<AgentIndex, (Key, Extent)>,
 }
 
 impl Index {
@@ -154,6 +163,36 @@ impl Index {
             .entries
             .iter()
             .any(|(_, extent)| extent.covers(wanted))
+    }
+
+    /// The least extent that covers every agent's.
+    pub(crate) fn most(&self) -> Option<Extent> {
+        (!self.is_empty()).then(|| self.root.summary().1)
+    }
+
+    /// The agents by how much they lack of any of `wanted`, and then in order.
+    ///
+    /// No agent below a branch lacks less than the branch's own extent does. So it opens only the branches
+    /// that could have the next one.
+    pub(crate) fn nearest<'i>(&'i self, wanted: &'i [Extent]) -> impl Iterator<Item = AgentIndex> {
+        let mut branches = vec![&self.root];
+        let mut heap = BinaryHeap::from([Reverse((0, Key::default(), Some(0)))]);
+        std::iter::from_fn(move || {
+            loop {
+                let Reverse((_, key, branch)) = heap.pop()?;
+                let Some(node) = branch.map(|branch: usize| branches[branch]) else {
+                    return Some(key.agent);
+                };
+                for (at, (key, extent)) in node.entries.iter().enumerate() {
+                    let distance = wanted.iter().map(|wanted| extent.distance(wanted)).min();
+                    let branch = node.children.get(at).map(|child| {
+                        branches.push(child);
+                        branches.len() - 1
+                    });
+                    heap.push(Reverse((distance.unwrap_or(0), *key, branch)));
+                }
+            }
+        })
     }
 
     /// Visits in order the agents whose extent covers `wanted`, until `visit` breaks.
@@ -224,6 +263,19 @@ mod tests {
                 expected.sort();
                 assert!(
                     expected.iter().map(|key| key.agent).eq(found),
+                    "step {step}"
+                );
+                let mut by_distance: Vec<_> = plain
+                    .values()
+                    .flatten()
+                    .map(|(key, extent)| (extent.distance(&wanted), *key))
+                    .collect();
+                by_distance.sort();
+                assert!(
+                    by_distance
+                        .iter()
+                        .map(|(_, key)| key.agent)
+                        .eq(index.nearest(&[wanted])),
                     "step {step}"
                 );
             }

@@ -13,7 +13,7 @@ use super::index::{Index, Key};
 use super::stranded::{Demand, LeastStranded, Supply};
 use super::{Extent, Room, Shape};
 use crate::agent::gpus::{self, WHOLE};
-use crate::agent::{AgentIndex, ParseError};
+use crate::agent::{AgentIndex, ParseError, RequestId};
 use crate::index::TableIndex;
 use crate::policy::agent_order::{AgentOrder, mix};
 use crate::policy::matching::rules::Class;
@@ -103,6 +103,10 @@ pub(crate) struct Placer {
     reserved: HashMap<Role, BTreeMap<Box<str>, Index>>,
     reservations_of: HashMap<AgentIndex, Vec<(Role, Box<str>)>>,
     stranded: LeastStranded,
+    /// For each request with declines: how many declined agents its searches have passed in this round.
+    passed: HashMap<RequestId, usize>,
+    /// Once those are many, it gets an index of the other agents until the round ends.
+    undeclined: HashMap<RequestId, Index>,
 }
 
 fn is_unreserved(entry: &Resource) -> bool {
@@ -208,6 +212,13 @@ impl Placer {
         for &at in self.narrow.of_agent.get(&agent).into_iter().flatten() {
             self.narrow.indexes[at].1.set(agent, entry);
         }
+        for index in self
+            .undeclined
+            .values_mut()
+            .filter(|index| index.get(agent).is_some())
+        {
+            index.set(agent, entry);
+        }
         if !(room.bag.is_inline() && self.reserved.is_empty()) {
             self.file_reservations(agent, key, room);
         }
@@ -269,6 +280,10 @@ impl Placer {
             })
     }
 
+    pub(crate) fn has_any_reservation(&self) -> bool {
+        !self.reserved.is_empty()
+    }
+
     pub(crate) fn has_reservations(&self, shape: &Shape, role: &Role) -> bool {
         self.reservations(shape, role).next().is_some()
     }
@@ -301,12 +316,75 @@ impl Placer {
     pub(crate) fn search_least_stranded<T>(
         &mut self,
         shape: &Shape,
+        among: Option<&[AgentIndex]>,
         mut visit: impl FnMut(AgentIndex, Option<u8>) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let demand = demand(shape);
-        self.stranded
-            .ranked(&demand)
-            .try_for_each(|(agent, device)| visit(agent, device))
+        let visit = |(agent, device)| visit(agent, device);
+        match among {
+            Some(agents) => self
+                .stranded
+                .ranked_among(&demand, agents)
+                .try_for_each(visit),
+            None => self.stranded.ranked(&demand).try_for_each(visit),
+        }
+    }
+
+    /// As [`Self::search`], among a few agents.
+    pub(crate) fn search_among<T>(
+        &self,
+        shape: &Shape,
+        agents: &[AgentIndex],
+        visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let wanted = Extent::of_shape(shape);
+        let filed = agents
+            .iter()
+            .filter_map(|&agent| self.unreserved.get(agent));
+        let mut keys: SmallVec<[Key; 4]> = filed
+            .filter(|(_, extent)| extent.covers(&wanted))
+            .map(|(key, _)| key)
+            .collect();
+        keys.sort_unstable();
+        keys.into_iter().map(|key| key.agent).try_for_each(visit)
+    }
+
+    /// As [`Self::search`], for a request that has declined some agents. Each of its copies would walk past them all.
+    pub(crate) fn search_undeclined<T>(
+        &mut self,
+        shape: &Shape,
+        views: &Views,
+        request: RequestId,
+        is_declined: impl Fn(&AgentView) -> bool,
+        mut visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        if let Some(index) = self.undeclined.get(&request) {
+            return index.search(&Extent::of_shape(shape), visit);
+        }
+        let mut passed = self.passed.get(&request).copied().unwrap_or(0);
+        let found = self.search(shape, views, |agent| {
+            visit(agent)?;
+            passed += usize::from(is_declined(&views[agent]));
+            ControlFlow::Continue(())
+        });
+        self.passed.insert(request, passed);
+        // By now the walks have cost as much as the index will.
+        if passed > views.len().max(MOST_UNSUITED) {
+            let index = self.undeclined.entry(request).or_default();
+            for view in views
+                .iter()
+                .filter(|view| shape.suits(view) && !is_declined(view))
+            {
+                index.set(view.index, self.unreserved.get(view.index));
+            }
+        }
+        found
+    }
+
+    /// Call it when a round ends.
+    pub(crate) fn forget_declines(&mut self) {
+        self.passed.clear();
+        self.undeclined.clear();
     }
 
     /// Visits, best first, the agents where a copy might fit in what is unreserved. `visit` may see

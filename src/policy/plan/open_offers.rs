@@ -208,7 +208,8 @@ impl OpenOffers {
             };
         }
         let mut cursors = Cursors::new();
-        self.passed.open(node, &visit.view.verdicts, &mut cursors);
+        self.passed
+            .open(node, &visit.view.verdicts, &visit.room.bag, &mut cursors);
         let (mut last, mut is_room_new, mut is_for_owners) = (None, true, false);
         loop {
             if is_room_new && !is_for_owners {

@@ -12,7 +12,7 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::agent::MemberIndex;
 use crate::index::{BitSet, SparseMap, TableIndex, table_index};
@@ -51,6 +51,8 @@ pub(super) struct Kind {
     declined: Option<Sizes>,
     /// Whether the limit is below the minimum, so that no plain resources will do.
     is_at_limit: bool,
+    /// What their minimum asks of each inline scalar in any case.
+    least: [i64; 4],
 }
 
 /// What the members that were passed over could still take, ahead of those that are untried.
@@ -84,6 +86,7 @@ impl Kind {
         Self {
             wants,
             declined: declined.cloned(),
+            least: members.minimum(wants).least,
             is_at_limit: limit
                 .as_ref()
                 .is_some_and(|limit| limit.is_below(members.minimum(wants))),
@@ -156,6 +159,16 @@ struct Lists {
     classes: BitSet<ClassIndex>,
 }
 
+/// Some lists of one class, and the least that any of their minimums asks of each inline scalar. Where
+/// members have many different minimums, a visit passes over most of their lists by this.
+#[derive(Debug)]
+struct Bundle {
+    least: [i64; 4],
+    lists: SmallVec<[ListIndex; 2]>,
+}
+
+const LISTS_PER_BUNDLE: usize = 32;
+
 /// How far a visit has read one list.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cursor {
@@ -171,7 +184,7 @@ pub(super) struct PassedOver {
     kind_indices: HashMap<Kind, KindIndex>,
     lists: Vec<List>,
     of_node: SparseMap<NodeIndex, Lists>,
-    by_class: HashMap<(NodeIndex, ClassIndex), SmallVec<[ListIndex; 2]>>,
+    by_class: HashMap<(NodeIndex, ClassIndex), SmallVec<[Bundle; 1]>>,
     by_kind: HashMap<(NodeIndex, KindIndex), ListIndex>,
     /// The key and the kinds under which each child was last filed.
     filed: SparseMap<NodeIndex, (Key, Kinds)>,
@@ -277,20 +290,36 @@ impl PassedOver {
         lists.all.push(list);
         match self.kinds.get(kind.get()) {
             None => lists.mixed = Some(list),
-            Some(Kind { wants, .. }) => {
+            Some(Kind { wants, least, .. }) => {
                 lists.classes.insert(wants.class);
-                self.by_class
-                    .entry((node, wants.class))
-                    .or_default()
-                    .push(list);
+                let bundles = self.by_class.entry((node, wants.class)).or_default();
+                match bundles
+                    .last_mut()
+                    .filter(|last| last.lists.len() < LISTS_PER_BUNDLE)
+                {
+                    Some(last) => {
+                        last.least = std::array::from_fn(|slot| last.least[slot].min(least[slot]));
+                        last.lists.push(list);
+                    }
+                    None => bundles.push(Bundle {
+                        least: *least,
+                        lists: smallvec![list],
+                    }),
+                }
             }
         }
         list
     }
 
-    /// The lists of a node whose class an agent admits.
+    /// The lists of a node whose class an agent admits, apart from some whose minimums `free` does not meet.
     #[inline]
-    pub(super) fn open(&self, node: NodeIndex, verdicts: &Verdicts, cursors: &mut Cursors) {
+    pub(super) fn open(
+        &self,
+        node: NodeIndex,
+        verdicts: &Verdicts,
+        free: &Resources,
+        cursors: &mut Cursors,
+    ) {
         let Some(lists) = self.of_node.get(node) else {
             return;
         };
@@ -303,8 +332,13 @@ impl PassedOver {
             }
         };
         lists.mixed.iter().for_each(&mut add);
+        let has = free.inline_scalars();
+        let may_be_met = |bundle: &&Bundle| {
+            !free.is_inline() || (0..4).all(|slot| has[slot] >= bundle.least[slot])
+        };
         verdicts.each_admitted_among(&lists.classes, |class| {
-            self.by_class[&(node, class)].iter().for_each(&mut add)
+            let bundles = self.by_class[&(node, class)].iter().filter(may_be_met);
+            bundles.flat_map(|bundle| &bundle.lists).for_each(&mut add)
         });
     }
 

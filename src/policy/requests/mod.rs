@@ -53,12 +53,13 @@ use super::books::Books;
 use super::draft::Draft;
 use super::matching::rules::Class;
 use super::members::Members;
-use super::placement::{Placer, Shape};
+use super::placement::{Extent, Placer, Room, Shape};
+use super::quota::Bound;
 use super::views::{AgentView, Changes, Views};
 use crate::agent::{AgentIndex, Eviction, HoldId, MemberId, MemberIndex, RequestId, RescindCause};
 use crate::framework::RequestState;
 use crate::index::{BitSet, indices};
-use crate::resources::Sign;
+use crate::resources::{Role, Sign};
 
 /// What the next round has to do to the snapshots, for requests that have ended, broken gangs and late offers.
 #[derive(Debug, Default)]
@@ -110,6 +111,19 @@ impl Waiting {
     }
 }
 
+/// What has happened since the last turns that may help some parked queues. The dealer finds out which.
+#[derive(Debug, Default)]
+struct News {
+    /// Quota may leave more.
+    has_use_changed: bool,
+    /// There is something to take, and the rights to it may have changed.
+    have_rights_changed: bool,
+    /// The agents that have come, or look different.
+    redescribed: Vec<AgentIndex>,
+    /// The roles whose grants or earmarks have changed, which no scan need show.
+    roles: Vec<Role>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Requests {
     waiting: Waiting,
@@ -118,6 +132,7 @@ pub(crate) struct Requests {
     redescribed: BitSet<AgentIndex>,
     /// Whether a task or an offer has changed in a way that the books do not show.
     has_changed: bool,
+    news: News,
     searches_paused_until: Option<Instant>,
     endings: Endings,
 }
@@ -134,6 +149,7 @@ impl Requests {
             indexes: Indexes::new(placer),
             redescribed: BitSet::default(),
             has_changed: false,
+            news: News::default(),
             searches_paused_until: None,
             endings: Endings::default(),
         }
@@ -219,12 +235,18 @@ impl Requests {
         for attribute in layout.iter().flat_map(|layout| layout.ties.attributes()) {
             supply.attributes.add(attribute, views);
         }
+        for part in [&request.first].into_iter().chain(request.parts()) {
+            part.constraints
+                .iter()
+                .for_each(|groups| supply.attributes.add_tested(groups, views));
+        }
         if let Some(gang) = gang_joined_by(state) {
             supply.gangs.count_growing(gang, state.id, Sign::Plus);
         }
         if demand.entries.get(state.id).is_none() {
             self.indexes.free.observe(&shape);
             supply.has_durations |= request.duration().is_some();
+            supply.note_priority(request.priority());
             demand.insert(state.clone(), &shape, layout);
         } else if !demand.is_filed_as(state.id, &shape, layout.as_ref()) {
             earmarks.remove_all_of(state.id);
@@ -232,9 +254,21 @@ impl Requests {
         }
     }
 
+    /// Starts loading what [`Self::follow`] reads of a request that it knows.
+    #[inline]
+    pub(crate) fn prefetch(&self, id: RequestId) {
+        self.waiting.demand.entries.prefetch(id);
+    }
+
     /// Takes in a request's snapshot.
     pub(crate) fn follow(&mut self, state: &RequestState, members: &Members, views: &Views) {
         let id = state.id;
+        if state.has_ended() {
+            if let Some(entry) = self.waiting.demand.entries.get_mut(id) {
+                entry.state.follow_counts(state);
+            }
+            return self.end(id);
+        }
         let member_id = state.terms.holder.member;
         let member = members
             .get(member_id)
@@ -246,7 +280,7 @@ impl Requests {
             needs_filing = !Arc::ptr_eq(entry.state.requested(), state.requested());
             entry.state.clone_from(state);
         }
-        let Some((member, wants)) = subscribed.filter(|_| !state.has_ended()) else {
+        let Some((member, wants)) = subscribed else {
             return self.end(id);
         };
         if needs_filing {
@@ -261,8 +295,7 @@ impl Requests {
         self.waiting.requeue(id, member.is_active && !is_broken);
         // It may have been revived, or have more copies to evict for.
         if state.was_declined() || self.waiting.earmarks.count_of(id) > 0 {
-            let demand = &mut self.waiting.demand;
-            demand.parked.wake(demand.entries[id].queue);
+            self.waiting.demand.wake_queue_of(id);
         }
     }
 
@@ -286,7 +319,7 @@ impl Requests {
         &mut self,
         blocks: &[(usize, u64)],
         scanned: &[Changes],
-        members: &Members,
+        books: &Books,
         views: &Views,
     ) {
         blocks
@@ -295,7 +328,10 @@ impl Requests {
         for changes in scanned {
             self.waiting
                 .supply
-                .follow(changes, members, &self.waiting.settings);
+                .follow(changes, books.members(), &self.waiting.settings);
+            if self.waiting.demand.parked.has_accounts() {
+                self.wake_under_limits(changes, books);
+            }
             for &agent in &changes.redescribed {
                 self.note_redescribed(agent);
                 self.waiting.supply.attributes.redescribe(&views[agent]);
@@ -305,6 +341,24 @@ impl Requests {
                 self.waiting.demand.parked.wake_for(Change::Peers);
             }
             self.waiting.earmarks.note_launches(&changes.launchers);
+        }
+    }
+
+    fn wake_under_limits(&mut self, changes: &Changes, books: &Books) {
+        let parked = &mut self.waiting.demand.parked;
+        let mut seen = BitSet::default();
+        for change in changes
+            .holds
+            .iter()
+            .filter(|change| seen.insert_new(change.member))
+        {
+            let accounts = books
+                .accounts()
+                .chain(books.members()[change.member].account);
+            accounts.for_each(|account| parked.wake_for_account(account));
+        }
+        if changes.totals.iter().any(|[old, _]| !old.is_inline()) {
+            parked.wake_for(Change::Reservations);
         }
     }
 
@@ -332,8 +386,7 @@ impl Requests {
         {
             earmarks.remove(id);
         }
-        self.waiting.demand.parked.wake_for(Change::Use);
-        self.waiting.demand.parked.wake_for(Change::Evictable);
+        self.waiting.demand.parked.wake_all();
     }
 
     /// Takes in an eviction that a round has committed.
@@ -368,16 +421,10 @@ impl Requests {
         now: Instant,
     ) -> Option<Vec<AgentIndex>> {
         self.waiting.demand.drop_unused_queues();
-        let layouts = self
-            .waiting
-            .demand
-            .queues
-            .iter()
-            .filter_map(|(_, queue)| queue.layout());
         self.waiting
             .supply
             .attributes
-            .drop_unused(layouts.flat_map(|layout| layout.ties.attributes()));
+            .drop_unused(self.waiting.demand.attributes());
         self.waiting.earmarks.budget.advance(now);
         self.has_changed |= self.waiting.supply.pass_deadlines(now);
         if self.has_waiting() {
@@ -391,6 +438,15 @@ impl Requests {
             .for_each(|&agent| self.indexes.outdated.insert(agent));
         for member in self.waiting.earmarks.take_released_owners() {
             self.waiting.demand.wake_first_in_line_of(member);
+        }
+        for role in self
+            .news
+            .roles
+            .drain(..)
+            .chain(self.waiting.earmarks.changed_roles.drain(..))
+        {
+            let accounts = books.accounts().chain(books.accounts().nearest(&role));
+            accounts.for_each(|account| self.waiting.demand.parked.wake_for_account(account));
         }
         let has_changed = std::mem::take(&mut self.has_changed) || books.changed().sums;
         if self.has_waiting() {
@@ -412,12 +468,16 @@ impl Requests {
             !supply.preemptible.is_empty() || supply.has_victims() || !self.indexes.soon.is_empty();
         if has_victims && (has_changed || has_released) {
             demand.parked.wake_for(Change::Evictable);
+            self.news.have_rights_changed = true;
         }
+        self.news.has_use_changed |= has_changed || has_released;
         if has_released {
             demand.parked.wake_for(Change::EarmarkEnded);
             demand.parked.wake_for(Change::Peers);
-            if let Some(first) = demand.first_in_line(Shortage::Room) {
-                demand.parked.wake(first);
+            for shortage in [Shortage::Room, Shortage::Quota(Bound::Headroom)] {
+                if let Some(first) = demand.first_in_line(shortage) {
+                    demand.parked.wake(first);
+                }
             }
         }
     }
@@ -437,12 +497,18 @@ impl Requests {
             .free
             .redescribe(agents.iter().copied(), views, books.total())
         {
-            self.indexes.outdated.fill(views.len());
+            self.indexes.outdate_all(views.len());
         }
         let Waiting {
-            demand, earmarks, ..
+            demand,
+            earmarks,
+            supply,
+            ..
         } = &mut self.waiting;
         for view in agents.iter().map(|&agent| &views[agent]) {
+            supply.largest = supply
+                .largest
+                .max(Extent::of_room(&Room::all_of(view), |_| true));
             let is_void = |earmark: &&Earmark| !is_still_suited(earmark, view, demand);
             for id in earmarks
                 .on(view.index)
@@ -456,12 +522,19 @@ impl Requests {
         }
         demand.parked.wake_for(Change::Agents);
         self.has_changed = true;
+        if demand.parked.hopeless().next().is_some() {
+            self.news.redescribed.extend(agents);
+        }
     }
 
     /// Whether a round has anything to do for requests. Call it after [`Self::begin_round`].
     pub(crate) fn has_work(&self) -> bool {
+        let parked = &self.waiting.demand.parked;
+        let has_changed = self.news.has_use_changed || !self.indexes.outdated.is_empty();
         self.has_waiting()
-            && (self.waiting.demand.parked.has_awake() || !self.indexes.outdated.is_empty())
+            && (parked.has_awake()
+                || parked.has_hope() && has_changed
+                || !self.news.redescribed.is_empty())
     }
 
     /// When a round could next do something for a request, even if nothing else changes.

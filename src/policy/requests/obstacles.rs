@@ -57,7 +57,7 @@ impl Requests {
     /// How near it would come on idle agents, unless it would fit there.
     pub(crate) fn shortfall_when_idle(&self, turn: &Turn<'_>) -> Option<Shortfall> {
         match self.recorded_reason(turn) {
-            Some(Blocked::Never(shortfall)) if self.redescribed.is_empty() => Some(shortfall),
+            Some(Blocked::Never(Some(shortfall))) if self.redescribed.is_empty() => Some(shortfall),
             _ => shortfall_when_idle(turn).0,
         }
     }

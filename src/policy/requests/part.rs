@@ -2,8 +2,11 @@
 
 use std::time::Instant;
 
+use super::supply::Named;
 use super::turn::Turn;
-use crate::policy::placement::{Room, Shape};
+use crate::agent::AgentIndex;
+use crate::index::TableIndex;
+use crate::policy::placement::{Extent, Room, Shape};
 use crate::policy::views::AgentView;
 
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +37,15 @@ impl Part<'_> {
     #[inline]
     pub(crate) fn carve(self, room: &mut Room, device: Option<u8>) -> Option<Room> {
         self.shape.carve(room, &self.turn.member.role, device)
+    }
+
+    /// The agents that its constraints name, if they are few.
+    #[inline]
+    pub(super) fn named(self) -> Option<Named> {
+        self.turn
+            .supply
+            .attributes
+            .named_by(self.shape.class.request_constraints()?)
     }
 
     /// Whether an agent would hold a copy if it were idle.
@@ -98,6 +110,35 @@ impl Turn<'_> {
             .parts_from_largest()
             .min_by_key(|part| std::cmp::Reverse(part.count));
         most.expect("a request has a part")
+    }
+
+    /// The few agents that it could use, if it has one part and that names them.
+    pub(super) fn named(&self) -> Option<Named> {
+        (!self.has_parts()).then(|| self.part(0).named())?
+    }
+
+    /// Those, or else all agents.
+    pub(super) fn candidates(&self) -> impl Iterator<Item = AgentIndex> {
+        let named = self.named();
+        let all = if named.is_some() {
+            0
+        } else {
+            self.draft.views.len()
+        };
+        named
+            .into_iter()
+            .flat_map(|named| named.agents)
+            .chain((0..all).map(AgentIndex::new))
+    }
+
+    /// Whether it is plain, without a search, that idle agents could not hold it.
+    pub(super) fn is_surely_too_large(&self) -> bool {
+        let is_larger_than_all =
+            |part: Part<'_>| !self.supply.largest.covers(&Extent::of_shape(part.shape));
+        self.parts().any(is_larger_than_all)
+            || self
+                .apart()
+                .is_some_and(|values| values.len() < self.at_once() as usize)
     }
 
     /// Whether a copy of some part fits.

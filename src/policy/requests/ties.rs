@@ -9,6 +9,8 @@ use super::supply::{GangKey, Value, Values};
 use super::turn::Turn;
 use crate::agent::{AgentIndex, Peers};
 use crate::framework::Ties;
+use crate::index::IdSet;
+use crate::policy::placement::Room;
 
 /// The work that a request in a group, or one that adds to a running gang, has to mind.
 #[derive(Debug, Default)]
@@ -61,6 +63,31 @@ impl<'t> Turn<'t> {
             ties.same.is_some() && ties.joins.is_none()
                 || !ties.near.is_empty() && !self.ignores_near
         })
+    }
+
+    /// False if no copy fits on any of `agents`, or if with `same` none of their domains has `room` for all.
+    pub(super) fn may_fit_beside(
+        &self,
+        agents: impl Iterator<Item = AgentIndex>,
+        room: impl Fn(AgentIndex) -> Room,
+    ) -> bool {
+        let mut with_room = agents.filter(|&agent| self.fits_a_copy(&room(agent)));
+        let Some(same) = self.same() else {
+            return with_room.next().is_some();
+        };
+        let part = self.most_numerous_part();
+        let holds_all = |value| {
+            let mut missing = part.count;
+            same.agents(value).iter().any(|&agent| {
+                missing = missing.saturating_sub(part.copies_in(&room(agent)));
+                missing == 0
+            })
+        };
+        let mut seen = IdSet::default();
+        with_room
+            .filter_map(|agent| same.of(agent))
+            .filter(|&value| seen.insert(value))
+            .any(holds_all)
     }
 
     /// Whether its copies join a running gang.

@@ -284,7 +284,18 @@ impl<'t> Turn<'t> {
         if self.draft.books.accounts().is_empty() {
             return allowances;
         }
-        for earmark in self.earmarks.iter().filter(|earmark| is_left_out(earmark)) {
+        // Without headroom, only those under the same top account can matter.
+        let accounts = self.draft.books.accounts();
+        let top = accounts.chain(self.member.account).last();
+        let can_matter = |earmark: &Earmark| {
+            !accounts.need().is_empty()
+                || accounts.chain(earmark.owner(self.draft).account).last() == top
+        };
+        for earmark in self
+            .earmarks
+            .iter()
+            .filter(|earmark| can_matter(earmark) && is_left_out(earmark))
+        {
             allowances.count(
                 earmark.owner(self.draft).account,
                 &earmark.plain,
@@ -398,33 +409,11 @@ impl<'t> Turn<'t> {
         )
     }
 
-    /// What an account will use of the work that counts in a standing, without what is in `gone`.
-    /// For firm work that is only firm work.
-    pub(super) fn used_later(
-        &self,
-        account: AccountIndex,
-        judged: Firmness,
-        gone: &[&Tally],
-    ) -> Amounts {
-        let balance = self.draft.allowances.balance(account);
-        let mut used = balance.firm.clone();
-        for tally in [&self.draft.leaving].iter().chain(gone) {
-            tally.deduct_quota(account, Firmness::Firm, &mut used);
-            if judged == Firmness::Preemptible {
-                tally.deduct_quota(account, Firmness::Preemptible, &mut used);
-            }
-        }
-        if judged == Firmness::Preemptible {
-            used += &balance.preemptible;
-        }
-        used
-    }
-
     pub(super) fn standings_without(&self, gone: &Tally) -> Standings {
         let books = self.draft.books;
         let plain = self.plain();
         let used = |account| {
-            let mut used = self.used_later(account, self.firmness(), &[gone]);
+            let mut used = used_later(account, self.firmness(), &[gone], self.draft);
             used += &plain;
             used
         };
@@ -451,11 +440,26 @@ impl<'t> Turn<'t> {
         let unmet = self.draft.allowances.unmet(self.member.account, height);
         !self.request().is_preemptible() && unmet.overlaps(&self.plain())
     }
+}
 
-    /// The earmarks that save up room, and whose room it may use.
-    pub(super) fn yielding_earmarks(&self) -> impl Iterator<Item = &'t Earmark> {
-        self.earmarks
-            .short_of(Shortage::Room)
-            .filter(|earmark| !self.is_bound_by(earmark))
+/// What an account will use of the work that counts in a standing, without what is in `gone`.
+/// For firm work that is only firm work.
+pub(super) fn used_later(
+    account: AccountIndex,
+    judged: Firmness,
+    gone: &[&Tally],
+    draft: &Draft<'_>,
+) -> Amounts {
+    let balance = draft.allowances.balance(account);
+    let mut used = balance.firm.clone();
+    for tally in [&draft.leaving].iter().chain(gone) {
+        tally.deduct_quota(account, Firmness::Firm, &mut used);
+        if judged == Firmness::Preemptible {
+            tally.deduct_quota(account, Firmness::Preemptible, &mut used);
+        }
     }
+    if judged == Firmness::Preemptible {
+        used += &balance.preemptible;
+    }
+    used
 }

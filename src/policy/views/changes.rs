@@ -52,6 +52,8 @@ pub(crate) struct HoldChange {
     pub(crate) agent: AgentIndex,
     pub(crate) member: MemberIndex,
     pub(crate) sign: Sign,
+    /// Whether it is an offer or a claim.
+    pub(crate) is_offer: bool,
     /// The round that made it, if it is an open offer.
     pub(crate) open_round: Option<u64>,
     pub(crate) resources: Resources,
@@ -96,6 +98,7 @@ impl Changes {
             agent,
             member,
             sign,
+            is_offer: false,
             open_round: None,
             resources,
         });
@@ -131,6 +134,7 @@ impl Changes {
             agent,
             member,
             sign,
+            is_offer: true,
             open_round,
             resources,
         });

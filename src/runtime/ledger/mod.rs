@@ -204,7 +204,14 @@ impl Ledger {
             changed.iter().for_each(|request| {
                 prefetch_counted(&request.terms);
                 prefetch(&*request.terms);
+                self.requests.prefetch(request.id);
             });
+            for request in &changed {
+                prefetch(&*request.terms.requested);
+                self.books
+                    .members()
+                    .prefetch(request.terms.holder.member.index);
+            }
             changed.iter().for_each(|request| {
                 self.requests
                     .follow(request, self.books.members(), &self.views)
@@ -234,7 +241,7 @@ impl Ledger {
     fn book(&mut self, blocks: &[(usize, u64)], scanned: &[Changes]) {
         self.books.apply(scanned);
         self.requests
-            .follow_scan(blocks, scanned, self.books.members(), &self.views);
+            .follow_scan(blocks, scanned, &self.books, &self.views);
         for changes in scanned {
             changes
                 .draining

@@ -13,17 +13,14 @@ use crate::runtime::ledger::Ledger;
 use crate::runtime::shared::Shared;
 use crate::sync::pin;
 
-/// Forgets the requests that have ended. It rescinds their offers, those of broken gangs, and those that
-/// are late. Returns whether it rescinded any.
+/// Rescinds the offers of requests that have ended, those of broken gangs, and those that are late.
+/// Returns whether it rescinded any.
 pub(super) fn end_requests(
     shared: &Shared,
     endings: Endings,
     ledger: &Ledger,
     now: Instant,
 ) -> bool {
-    for id in endings.ended {
-        shared.forget_request(id);
-    }
     let members = ledger.books().members();
     let mut causes = HashMap::default();
     let mut owners = BTreeSet::new();
@@ -56,6 +53,16 @@ pub(super) fn end_requests(
         }
     }
     has_rescinded
+}
+
+/// Empties the slots of requests that have ended.
+pub(super) fn forget(shared: &Shared, requests: &[RequestId]) {
+    let per_job = shared.config.agents_per_job;
+    shared.workers.map(
+        requests.len() > 2 * per_job,
+        |submit| requests.chunks(per_job).for_each(submit),
+        |job: &[RequestId]| shared.forget_requests(job),
+    );
 }
 
 /// A claim outlasts its request, but is of no use without the rest of its gang.

@@ -182,6 +182,11 @@ impl Running<'_> {
             self.round.scanned += caught_up.changed;
             self.parallel += caught_up.parallel;
             let endings = ledger.take_endings(self.now);
+            if !endings.ended.is_empty() {
+                let began = Instant::now();
+                endings::forget(self.shared, &endings.ended);
+                self.parallel += began.elapsed();
+            }
             if !endings::end_requests(self.shared, endings, ledger, self.now) {
                 break;
             }

@@ -122,13 +122,18 @@ impl Classes {
         &member.expect("the agent is in a class").0
     }
 
+    /// An agent's supply and class, if a copy fits there.
+    pub(super) fn holding(&self, agent: AgentIndex, shape: Shape) -> Option<(&Supply, &Class)> {
+        let (supply, class) = self.agents.get(agent.get())?.as_ref()?;
+        let class = &self.classes[*class];
+        fit_of(&class.room)
+            .covers(needed(shape, 0))
+            .then_some((supply, class))
+    }
+
     /// The classes where a copy fits and that pass the constraints of `passes`, tightest first.
     pub(super) fn fitting(&self, shape: Shape, passes: u64) -> impl Iterator<Item = ClassIndex> {
-        self.by_fit.covering(Fit {
-            shape,
-            passes,
-            shares: is_part(shape.gpus),
-        })
+        self.by_fit.covering(needed(shape, passes))
     }
 
     /// A class's agents in the agent order, from the first or from the one that follows `after`.
@@ -142,6 +147,14 @@ impl Classes {
         });
         let onwards = self.members.range((start, Unbounded));
         onwards.map_while(move |&(own, member)| (own == class).then_some(member))
+    }
+}
+
+fn needed(shape: Shape, passes: u64) -> Fit {
+    Fit {
+        shape,
+        passes,
+        shares: is_part(shape.gpus),
     }
 }
 

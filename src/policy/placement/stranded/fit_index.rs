@@ -15,7 +15,7 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    fn covers(self, other: Self) -> bool {
+    pub(super) fn covers(self, other: Self) -> bool {
         self.most(other) == self
     }
 

@@ -74,12 +74,7 @@ impl LeastStranded {
         // The more a constraint costs while it is not indexed, the sooner it should be.
         let excluded = mem::take(&mut self.excluded);
         self.test_agents(excluded / EXCLUDED_PER_TEST);
-        if let Some(typical) = self
-            .mix
-            .take_typical(|key| self.constraints.bit_of_key(key))
-        {
-            self.scores = Scores::new(&typical);
-        }
+        self.sample_if_due();
         let bit = (demand.constraints.as_ref()).and_then(|groups| self.constraints.bit_of(groups));
         let candidates = self.classes.fitting(demand.shape(), bit.unwrap_or(0));
         let untested = demand.constraints.clone().filter(|_| bit.is_none());
@@ -91,6 +86,34 @@ impl LeastStranded {
             excluded: &mut self.excluded,
             candidates,
             batch: Default::default(),
+        }
+    }
+
+    /// As [`Self::ranked`], among a few agents, and without regard to constraints.
+    pub(crate) fn ranked_among(
+        &mut self,
+        demand: &Demand,
+        agents: &[AgentIndex],
+    ) -> impl Iterator<Item = (AgentIndex, Option<u8>)> + use<> {
+        self.sample_if_due();
+        let score = |&agent: &AgentIndex| {
+            let (supply, class) = self.classes.holding(agent, demand.shape())?;
+            let score = self.scores.of(class, demand.shape());
+            Some((score, supply.tie, agent, score.device_of(supply)))
+        };
+        let mut scored: Vec<_> = agents.iter().filter_map(score).collect();
+        scored.sort_unstable();
+        scored
+            .into_iter()
+            .map(|(.., agent, device)| (agent, device))
+    }
+
+    fn sample_if_due(&mut self) {
+        if let Some(typical) = self
+            .mix
+            .take_typical(|key| self.constraints.bit_of_key(key))
+        {
+            self.scores = Scores::new(&typical);
         }
     }
 

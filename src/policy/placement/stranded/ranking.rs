@@ -87,11 +87,7 @@ impl<I: Iterator<Item = ClassIndex>> Iterator for Ranking<'_, I> {
                 self.batch.push(Reverse(Scored { agent, ..best }));
             }
             if let Some((_, agent)) = best.agent {
-                let devices = &self.classes.supply(agent).devices;
-                let device = devices
-                    .iter()
-                    .position(|&free| Some(free) == best.score.device);
-                return Some((agent, device.map(|device| device as u8)));
+                return Some((agent, best.score.device_of(self.classes.supply(agent))));
             }
         }
     }

@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 use super::classes::Class;
 use super::mix::Typical;
-use super::room::{Room, Shape};
+use super::room::{Room, Shape, Supply};
 use crate::agent::gpus::{WHOLE, is_part};
 
 /// The cache is emptied when it has this many scores.
@@ -33,7 +33,18 @@ pub(super) struct Score {
     /// The free GPU and CPUs. Of two agents that strand alike, the fuller is used first.
     free: (i64, i64),
     /// For a part of a GPU, what is free of the best device.
-    pub(super) device: Option<u16>,
+    device: Option<u16>,
+}
+
+impl Score {
+    /// The best device of an agent in its class.
+    pub(super) fn device_of(self, agent: &Supply) -> Option<u8> {
+        let device = agent
+            .devices
+            .iter()
+            .position(|&free| Some(free) == self.device)?;
+        Some(device as u8)
+    }
 }
 
 /// The scores under one sample of the mix.

@@ -51,16 +51,21 @@ pub(crate) fn evict(
     } else {
         turn.extent()
     };
-    let may_have_a_right = victims.may_have_a_right(highest);
+    let reach = victims.reach(highest);
+    let named = turn.named().filter(|_| !is_over_quota);
     widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
         let mut sources = vec![
             Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied())),
             Victims::agents_soon_free(&indexes.soon, &wanted, limit),
             distinct(victims.agents_with_promises(), limit),
         ];
-        if may_have_a_right {
-            let agents = victims.agents_with_tasks(&mut indexes.evictable, &wanted);
-            sources.push(distinct(agents, limit));
+        match (reach, &named) {
+            (None, _) => {}
+            (Some(_), Some(named)) => sources.push(distinct(named.agents.iter().copied(), limit)),
+            (Some(reach), None) => {
+                let agents = victims.agents_with_tasks(reach, &mut indexes.evictable, &wanted);
+                sources.push(distinct(agents, limit));
+            }
         }
         let could_quota_come_back = is_over_quota && turn.draft.leaving.has_quota();
         if sources.iter().all(Vec::is_empty) && !could_quota_come_back {

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use super::plan_start::plan_start;
 use crate::agent::{AgentIndex, Origin};
-use crate::policy::placement::{Placer, Room};
+use crate::policy::placement::{Extent, Placer, Room};
 use crate::policy::requests::earmarks::{PlannedStart, Site};
 use crate::policy::requests::part::Part;
 use crate::policy::requests::place::{Placement, Quote, place, widening};
+use crate::policy::requests::supply::Indexes;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::policy::views::AgentView;
@@ -49,12 +50,10 @@ fn is_available(turn: &Turn<'_>, agent: AgentIndex) -> bool {
 /// The earliest start in the whole cluster. It takes the agents of other earmarks only if it must.
 pub(crate) fn with_start(turn: &Turn<'_>, placer: &Placer) -> Option<(Trial, PlannedStart)> {
     let usable = turn
-        .draft
-        .views
-        .iter()
-        .filter(|view| turn.may_use_in_time(view));
-    let mut available: Vec<AgentIndex> = usable.map(|view| view.index).collect();
-    available.retain(|&agent| is_available(turn, agent));
+        .candidates()
+        .filter(|&agent| turn.may_use_in_time(&turn.draft.views[agent]));
+    let mut available: Vec<AgentIndex> =
+        usable.filter(|&agent| is_available(turn, agent)).collect();
     available.sort_by_cached_key(|&agent| placer.tie(agent));
     let untaken: Vec<AgentIndex> = available
         .iter()
@@ -69,16 +68,16 @@ pub(crate) fn with_start(turn: &Turn<'_>, placer: &Placer) -> Option<(Trial, Pla
 }
 
 /// The agents of the whole cluster that are likely to come free first.
-pub(crate) fn without_start(turn: &Turn<'_>, placer: &Placer) -> Option<Trial> {
-    nearest(turn, placer, |_| true).map(|placement| placement.trial)
+pub(crate) fn without_start(turn: &Turn<'_>, indexes: &mut Indexes) -> Option<Trial> {
+    nearest(turn, indexes, |_| true).map(|placement| placement.trial)
 }
 
 /// As that, if it can be done behind tasks that have no duration and have not run for long.
-pub(crate) fn behind_young_tasks(turn: &Turn<'_>, placer: &Placer) -> Option<Trial> {
+pub(crate) fn behind_young_tasks(turn: &Turn<'_>, indexes: &mut Indexes) -> Option<Trial> {
     let has_no_durations = |view: &AgentView| {
         !is_taken(turn, view.index) && view.holds().all(|(_, held)| held.duration().is_none())
     };
-    let placement = nearest(turn, placer, has_no_durations)?;
+    let placement = nearest(turn, indexes, has_no_durations)?;
     let (_, wait) = placement.cost;
     (wait.age == 0).then_some(placement.trial)
 }
@@ -86,35 +85,43 @@ pub(crate) fn behind_young_tasks(turn: &Turn<'_>, placer: &Placer) -> Option<Tri
 /// A copy costs most on the agent of another earmark.
 fn nearest(
     turn: &Turn<'_>,
-    placer: &Placer,
+    indexes: &mut Indexes,
     counts: impl Fn(&AgentView) -> bool,
 ) -> Option<Placement<(bool, Wait)>> {
-    let draft = turn.draft;
-    let is_available =
-        |view: &&AgentView| turn.may_use(view) && is_available(turn, view.index) && counts(view);
-    let by_distance = |view: &AgentView| {
-        let room = Room::with_open_offers(view);
-        let distance = turn.parts().map(|part| part.distance(&room)).min();
-        (
-            is_taken(turn, view.index),
-            distance,
-            placer.tie(view.index),
-            view.index,
-        )
+    let views = turn.draft.views;
+    let is_available = |&agent: &AgentIndex| {
+        turn.may_use(&views[agent]) && is_available(turn, agent) && counts(&views[agent])
     };
-    let mut nearest: Vec<_> = draft
-        .views
-        .iter()
-        .filter(is_available)
-        .map(by_distance)
+    let wanted: Vec<Extent> = turn
+        .parts()
+        .map(|part| Extent::of_shape(part.shape))
         .collect();
     widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
-        let count = limit.min(nearest.len());
-        if count < nearest.len() {
-            nearest.select_nth_unstable(count);
+        let mut agents = Vec::new();
+        if limit < views.len() / 4 && turn.named().is_none() {
+            let nearest = indexes.with_open_offers(views).nearest(&wanted);
+            agents.extend(
+                nearest
+                    .filter(|agent| is_available(agent) && !is_taken(turn, *agent))
+                    .take(limit),
+            );
         }
-        nearest[..count].sort_unstable();
-        let agents: Vec<AgentIndex> = nearest[..count].iter().map(|&(.., agent)| agent).collect();
+        if agents.len() < limit {
+            agents = turn.candidates().filter(is_available).collect();
+        }
+        indexes.agents_read += agents.len();
+        let has_seen_all = agents.len() < limit;
+        agents.sort_by_cached_key(|&agent| {
+            let room = Room::with_open_offers(&views[agent]);
+            let distance = turn.parts().map(|part| part.distance(&room)).min();
+            (
+                is_taken(turn, agent),
+                distance,
+                indexes.free.tie(agent),
+                agent,
+            )
+        });
+        agents.truncate(limit);
         let quote = |part: Part<'_>, trial: &mut Trial, agent| {
             let Quote { cost, room, .. } = quote(part, trial, agent, None)?;
             Quote::of_room(part, room, (is_taken(turn, agent), cost))
@@ -123,7 +130,7 @@ fn nearest(
         let is_good = placement
             .as_ref()
             .is_some_and(|placement| placement.cost.1.age == 0);
-        (is_good || count == nearest.len()).then_some(placement)
+        (is_good || has_seen_all).then_some(placement)
     })
 }
 

@@ -3,11 +3,11 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use foldhash::HashSet;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::agent::AgentIndex;
 use crate::index::BitSet;
-use crate::policy::placement::{Placement, Placer};
+use crate::policy::placement::{Placement, Placer, Room};
 use crate::policy::requests::demand::{Blocked, Shortage};
 use crate::policy::requests::earmarks::{Earmark, EarmarkId};
 use crate::policy::requests::part::Part;
@@ -17,11 +17,22 @@ use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::resources::Amounts;
 
+/// Each with its agent and the number of its part. Those of one agent are side by side.
+type Copies = SmallVec<[(AgentIndex, u8, Room); 1]>;
+
 /// Copies that can be granted now.
 pub(crate) struct Start {
-    pub(crate) trial: Trial,
+    pub(crate) copies: Copies,
+    /// What they come to in quota.
+    pub(crate) plain: Amounts,
     /// The request's earmark that they use up.
     pub(crate) own: Option<EarmarkId>,
+}
+
+impl Start {
+    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentIndex> + Clone {
+        self.copies.iter().map(|&(agent, ..)| agent)
+    }
 }
 
 /// Tries each of the request's earmarks, and then the whole cluster.
@@ -107,6 +118,9 @@ fn by_placement(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> 
 }
 
 fn on_agents(turn: &Turn<'_>, agents: &[AgentIndex], device: Option<u8>) -> Result<Start, Blocked> {
+    if let (&[agent], None) = (agents, turn.layout) {
+        return one_copy(turn, agent, device);
+    }
     let quote = |part: Part<'_>, trial: &mut Trial, agent| {
         let device = device.filter(|_| agent == agents[0]);
         quote(part, trial, agent).map(|quote| Quote { device, ..quote })
@@ -115,27 +129,57 @@ fn on_agents(turn: &Turn<'_>, agents: &[AgentIndex], device: Option<u8>) -> Resu
     within_quota(turn, placement.trial)
 }
 
+/// One copy on one agent leaves nothing to choose, so it is spared a trial.
+fn one_copy(turn: &Turn<'_>, agent: AgentIndex, device: Option<u8>) -> Result<Start, Blocked> {
+    let part = turn.part(0);
+    let (mut room, _) = room_to_use(part, agent, |room| room);
+    let copy = part.carve(&mut room, device).ok_or(Blocked::Room)?;
+    let plain = Amounts::of_plain(&copy.bag);
+    checked(turn, smallvec![(agent, part.number, copy)], plain)
+}
+
+/// What is `left` for a copy on an agent, and whether it borrows that.
+#[inline]
+fn room_to_use(part: Part<'_>, agent: AgentIndex, left: impl Fn(Room) -> Room) -> (Room, bool) {
+    let turn = part.turn;
+    let room = left(turn.room_now(agent, false));
+    match turn.may_borrow() && !part.fits(&room) {
+        true => (turn.room_now(agent, true), true),
+        false => (room, false),
+    }
+}
+
 /// Borrowing costs most. After that, `spread` avoids the agents that have copies already.
 fn quote(part: Part<'_>, trial: &Trial, agent: AgentIndex) -> Option<Quote<(bool, usize)>> {
     let turn = part.turn;
     if !part.may_use(&turn.draft.views[agent]) {
         return None;
     }
-    let mut room = trial.left_of(agent, turn.room_now(agent, false));
-    let borrows = turn.may_borrow() && !part.fits(&room);
-    if borrows {
-        room = turn.room_now(agent, true);
-    }
+    let (room, borrows) = room_to_use(part, agent, |room| trial.left_of(agent, room));
     let spreads = turn.settings.placement == Placement::Spread;
     let crowding = if spreads { trial.copies_on(agent) } else { 0 };
     Quote::of_room(part, room, (borrows, crowding))
 }
 
 fn within_quota(turn: &Turn<'_>, trial: Trial) -> Result<Start, Blocked> {
-    turn.check_quota_now(&trial.plain)
+    let mut copies = SmallVec::new();
+    for (agent, placed) in trial.copies {
+        copies.extend(
+            placed
+                .each
+                .into_iter()
+                .map(|(part, copy)| (agent, part, copy)),
+        );
+    }
+    checked(turn, copies, trial.plain)
+}
+
+#[inline]
+fn checked(turn: &Turn<'_>, copies: Copies, plain: Amounts) -> Result<Start, Blocked> {
+    turn.check_quota_now(&plain)
         .map_err(|stopped| Blocked::Quota(stopped.bound))?;
     let own = turn.own.map(|own| own.id);
-    Ok(Start { trial, own })
+    Ok(Start { copies, plain, own })
 }
 
 /// The agents where a copy fits now, best first.
@@ -234,18 +278,38 @@ fn with_room_for(
                 try_agent(agent, None, false)?;
             }
         }
+        let named = part.named();
+        let among = named.as_ref().map(|named| &named.agents[..]);
         if turn.settings.placement == Placement::LeastStranded
             && turn.at_once() == 1
             && !turn.has_domains()
         {
-            placer.search_least_stranded(shape, |agent, device| try_agent(agent, device, false))?;
+            placer.search_least_stranded(shape, among, |agent, device| {
+                try_agent(agent, device, false)
+            })?;
         }
-        placer.search(shape, draft.views, |agent| try_agent(agent, None, false))?;
-        for &agent in turn
-            .yielding_earmarks()
-            .flat_map(|earmark| earmark.sites.keys())
-        {
-            try_agent(agent, None, false)?;
+        let unreserved = |agent| try_agent(agent, None, false);
+        match among {
+            Some(agents) => placer.search_among(shape, agents, unreserved)?,
+            None if turn.entry.state.was_declined() && turn.at_once() == 1 => {
+                let is_declined = |view: &_| turn.declined_until(view).is_some();
+                placer.search_undeclined(shape, draft.views, turn.id(), is_declined, unreserved)?;
+            }
+            None => placer.search(shape, draft.views, unreserved)?,
+        }
+        // Whom an earmark binds is dear to work out, so it first looks for room there.
+        let has_room = |earmark: &&Earmark| {
+            earmark
+                .sites
+                .keys()
+                .any(|&agent| part.fits(&draft.room(agent)))
+        };
+        let with_room = turn.earmarks.short_of(Shortage::Room).filter(has_room);
+        for earmark in with_room.filter(|earmark| !turn.is_bound_by(earmark)) {
+            earmark
+                .sites
+                .keys()
+                .try_for_each(|&agent| try_agent(agent, None, false))?;
         }
         if turn.may_borrow() {
             for &agent in turn

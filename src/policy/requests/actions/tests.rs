@@ -19,7 +19,10 @@ fn starting_takes_the_tightest_room_or_names_the_shortage() {
     cluster.limit("b", "cpus:1");
     let start = |request| {
         cluster.act(request, |turn, indexes| {
-            start::start(turn, indexes).map(|start| copies(&start.trial))
+            start::start(turn, indexes).map(|start| {
+                let by_agent = start.copies.chunk_by(|one, other| one.0 == other.0);
+                Vec::from_iter(by_agent.map(|copies| (copies[0].0.0, copies.len())))
+            })
         })
     };
     assert_eq!(start(wants("a", "cpus:3")), Ok(vec![(1, 1)]));
@@ -78,7 +81,7 @@ fn saving_up_without_a_start_takes_the_nearest_agent_whose_tasks_are_young() {
         cluster.agent("cpus:8", [task("x", used).with_started(cluster.now)]);
     }
     let trial = cluster.act(wants("a", "cpus:8"), |turn, indexes| {
-        save_up::without_start(turn, &indexes.free)
+        save_up::without_start(turn, indexes)
     });
     assert_eq!(copies(&trial.unwrap()), [(2, 1)]);
 }

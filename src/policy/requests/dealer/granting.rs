@@ -17,16 +17,18 @@ use crate::resources::Sign;
 
 impl Dealer<'_> {
     pub(super) fn grant(&mut self, id: RequestId, start: Start, draft: &mut Draft<'_>) {
-        let terms = Arc::clone(&self.waiting.demand.entries[id].state.terms);
+        let terms = &self.waiting.demand.entries[id].state.terms;
+        let member = terms.holder.member.index;
+        let has_duration = terms.request.duration().is_some();
         let mut can_be_taken_back = terms.request.is_preemptible();
-        let origin = match terms.request.is_preemptible() {
+        let origin = match can_be_taken_back {
             true => self.origin_of(id, &start, draft),
             false => Origin::Free,
         };
         let mut launch_by = None;
-        if terms.request.duration().is_some() {
+        if has_duration {
             let turn = Turn::new(self.waiting, id, draft).using(start.own);
-            launch_by = turn.launch_by(start.trial.copies.keys().copied(), &start.trial.plain);
+            launch_by = turn.launch_by(start.agents(), &start.plain);
         }
         let demand = &mut self.waiting.demand;
         if let Some(launch_by) = launch_by {
@@ -35,36 +37,29 @@ impl Dealer<'_> {
         demand.entries[id].dealt += u64::from(demand.entries[id].state.at_once());
         demand.has_unseen_peers |= demand.entries[id].state.requested().rank.has_peers();
         // With durations, the like requests would only lose their place in line to a younger one.
-        if terms.request.duration().is_none() {
+        if !has_duration {
             demand.note_served(id, draft.now);
         }
         if let Some(own) = start.own {
             let earmark = self.end_earmark(own, draft);
             can_be_taken_back &= !earmark.is_for_eviction();
             if earmark.start().is_some() {
-                self.wake_those_next_in_line(terms.holder.member.index);
+                self.wake_those_next_in_line(member);
             }
         }
-        let mut copies = Vec::new();
-        for (agent, placed) in start.trial.copies {
-            for copy in placed.each {
-                draft.grant_copy(
-                    &self.waiting.demand.entries[id].state,
-                    agent,
-                    &copy,
-                    origin,
-                    launch_by,
-                );
-                if can_be_taken_back {
-                    copies.push((agent, copy.1));
-                }
-            }
+        let state = &self.waiting.demand.entries[id].state;
+        for (agent, part, copy) in &start.copies {
+            draft.grant_copy(state, *agent, (*part, copy), origin, launch_by);
         }
         if can_be_taken_back {
             self.grants.push(PreemptibleGrant {
-                terms,
+                terms: Arc::clone(&state.terms),
                 origin,
-                copies,
+                copies: start
+                    .copies
+                    .into_iter()
+                    .map(|(agent, _, copy)| (agent, copy))
+                    .collect(),
             });
         }
         self.go_on(id);
@@ -88,17 +83,12 @@ impl Dealer<'_> {
                 origin => origin,
             };
         }
-        let lender = |&agent: &AgentIndex| {
+        let lender = |agent: AgentIndex| {
             let lender = turn.earmarks.saving_up_on(agent)?;
             (turn.may_borrow() && !turn.fits_a_copy(&turn.room_now(agent, false)))
                 .then_some(Origin::Borrowed(lender.request().serial))
         };
-        start
-            .trial
-            .copies
-            .keys()
-            .find_map(lender)
-            .unwrap_or(Origin::Free)
+        start.agents().find_map(lender).unwrap_or(Origin::Free)
     }
 
     /// Undoes a preemptible grant of this round. Its request gets another turn.
@@ -155,8 +145,9 @@ impl Dealer<'_> {
             let changed = earmark
                 .sites
                 .keys()
-                .filter(|&&agent| self.changed.contains(agent));
-            self.changed_earmarked.extend(changed);
+                .filter(|&&agent| self.changed.agents.contains(agent));
+            let changed: Vec<AgentIndex> = changed.copied().collect();
+            self.changed.earmarked.extend(changed);
         }
         earmark.count_in(draft, Sign::Plus);
         draft.unfiled.extend(earmark.sites.keys());

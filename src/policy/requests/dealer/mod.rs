@@ -8,17 +8,20 @@ mod evicting;
 mod granting;
 mod in_line;
 mod moving;
+mod parking;
 mod reviewing;
 mod saving_up;
 #[cfg(test)]
 mod tests;
 mod turns;
+mod waking;
 
 use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 
 use self::turns::Turns;
+use self::waking::Changed;
 use super::actions::start;
 use super::demand::{Blocked, QueueIndex, Shortage};
 use super::earmarks::Earmarks;
@@ -26,12 +29,12 @@ use super::grants::Grants;
 use super::supply::Indexes;
 use super::turn::Turn;
 use super::victims::HighestShares;
-use super::{Requests, Waiting};
-use crate::agent::{AgentIndex, HoldId, MemberIndex, RequestId};
-use crate::index::{BitSet, SparseMap, indices};
+use super::{News, Requests, Waiting};
+use crate::agent::{HoldId, MemberIndex, RequestId};
+use crate::index::{BitSet, SparseMap};
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
-use crate::policy::placement::Extent;
+use crate::policy::quota::Bound;
 use crate::resources::{Amounts, Sign};
 
 /// A search that reads at most this many agents is repeated whenever something changes.
@@ -58,12 +61,12 @@ pub(crate) struct Dealer<'r> {
     has_turn: BitSet<QueueIndex>,
     later_pass: Vec<QueueIndex>,
     next_round: Vec<RequestId>,
-    /// The queues that woke only because some agent had room for their shape.
-    woken_by_room: BitSet<QueueIndex>,
-    /// The agents that have changed since the last round, and those of them that are earmarked. The
-    /// index does not show what is kept there.
-    changed: BitSet<AgentIndex>,
-    changed_earmarked: Vec<AgentIndex>,
+    /// The queues that have had a turn and were parked.
+    was_parked: BitSet<QueueIndex>,
+    /// The queues that need their turn only if what woke them is still there when it comes.
+    is_unsure: BitSet<QueueIndex>,
+    changed: Changed,
+    news: &'r mut News,
     /// The requests that have just evicted for one copy, and so have no free room to look for.
     evicting: HashSet<RequestId>,
     grants: Grants,
@@ -87,9 +90,10 @@ impl<'r> Dealer<'r> {
             has_turn: BitSet::default(),
             later_pass: Vec::new(),
             next_round: Vec::new(),
-            woken_by_room: BitSet::default(),
-            changed: BitSet::default(),
-            changed_earmarked: Vec::new(),
+            was_parked: BitSet::default(),
+            is_unsure: BitSet::default(),
+            changed: Changed::default(),
+            news: &mut requests.news,
             evicting: HashSet::default(),
             grants: Grants::default(),
             highest_shares: HighestShares::default(),
@@ -97,65 +101,13 @@ impl<'r> Dealer<'r> {
             effort: 0,
         };
         if dealer.waiting.demand.has_waiting() {
-            dealer.follow_changed_agents(draft);
-            dealer.gather_awake();
+            dealer.wake(draft);
         }
         dealer
     }
 
-    fn follow_changed_agents(&mut self, draft: &mut Draft<'_>) {
-        let mut changed: Vec<AgentIndex> = self
-            .indexes
-            .outdated
-            .take_blocks()
-            .into_iter()
-            .flat_map(indices)
-            .collect();
-        self.follow_with_earmarks(&changed, draft);
-        changed.append(&mut draft.unfiled);
-        let Waiting {
-            demand,
-            supply,
-            earmarks,
-            settings,
-        } = &mut *self.waiting;
-        let mut most = None;
-        for agent in changed {
-            self.changed.insert(agent);
-            supply.count_if_closed(&draft.views[agent]);
-            let room = self.indexes.file(agent, earmarks, settings, draft);
-            if draft.views[agent].takes_offers {
-                most = Some(Extent::of_room(&room, |_| true).max(most.unwrap_or_default()));
-            }
-            if earmarks.is_on(agent) {
-                self.changed_earmarked.push(agent);
-                for earmark in earmarks.on(agent) {
-                    demand.parked.wake(demand.entries[earmark.request()].queue);
-                }
-            }
-        }
-        if let Some(most) = most {
-            demand.parked.wake_for_room(&most);
-        }
-    }
-
-    fn gather_awake(&mut self) {
-        let parked = &mut self.waiting.demand.parked;
-        for queue in parked.take_awake() {
-            self.has_turn.insert(queue);
-            self.later_pass.push(queue);
-        }
-        for queue in parked.take_woken_by_room() {
-            if !self.has_turn.contains(queue) {
-                self.has_turn.insert(queue);
-                self.woken_by_room.insert(queue);
-                self.later_pass.push(queue);
-            }
-        }
-    }
-
     pub(crate) fn has_requests(&self) -> bool {
-        !self.later_pass.is_empty()
+        !self.later_pass.is_empty() || !self.changed.members.is_empty()
     }
 
     #[inline]
@@ -169,6 +121,7 @@ impl<'r> Dealer<'r> {
         for queue in std::mem::take(&mut self.later_pass) {
             self.give_turn(queue, draft);
         }
+        self.give_turns_to_members(draft);
     }
 
     fn give_turn(&mut self, index: QueueIndex, draft: &mut Draft<'_>) {
@@ -207,8 +160,11 @@ impl<'r> Dealer<'r> {
         if let Some(queue) = self.next_queue(member, draft) {
             self.take_turn(queue, draft);
         }
+        if !self.waiting.demand.parked.has_awake() {
+            return true;
+        }
         for queue in self.waiting.demand.parked.take_awake() {
-            self.woken_by_room.remove(queue);
+            self.is_unsure.remove(queue);
             if !self.has_turn.contains(queue) {
                 self.give_turn(queue, draft);
             }
@@ -229,17 +185,20 @@ impl<'r> Dealer<'r> {
         }
     }
 
-    /// A member's best queue. Those that woke for room which has gone since stay parked as they are.
+    /// A member's best queue. Those that woke for something which has gone since stay parked as they are.
     fn next_queue(&mut self, member: MemberIndex, draft: &mut Draft<'_>) -> Option<QueueIndex> {
         let mut turns = std::mem::take(self.turns.get_mut(member)?);
         let mut next = None;
-        while next.is_none()
-            && let Some(queue) = turns.pop(self.waiting)
-        {
-            self.has_turn.remove(queue);
-            if !self.woken_by_room.contains(queue) || self.may_find_room(queue, draft) {
-                next = Some(queue);
+        while next.is_none() && !turns.is_empty() {
+            self.add_parked(member, &mut turns, draft);
+            if let Some(queue) = turns.pop(self.waiting) {
+                self.has_turn.remove(queue);
+                next = (!self.is_unsure.contains(queue) || self.may_be_served(queue, draft))
+                    .then_some(queue);
             }
+        }
+        if is_rescaled(member, draft) {
+            self.add_parked(member, &mut turns, draft);
         }
         if turns.is_empty() {
             draft.count_requesting(member, Sign::Minus);
@@ -247,37 +206,6 @@ impl<'r> Dealer<'r> {
         *self.turns.get_mut(member)? = turns;
         self.note_next_wanted(member, draft);
         next
-    }
-
-    fn may_find_room(&self, index: QueueIndex, draft: &Draft<'_>) -> bool {
-        let demand = &self.waiting.demand;
-        let queue = &demand.queues[index];
-        let role = &draft.books.members()[queue.member()].role;
-        let Indexes {
-            free,
-            soon,
-            all_free,
-            ..
-        } = &*self.indexes;
-        if soon.is_empty() && !all_free.covers(&queue.at_once) {
-            return false;
-        }
-        if free.may_have(&queue.extent)
-            || soon.may_have(&queue.extent)
-            || free.has_reservations(demand.shape(index), role)
-            || queue
-                .layout()
-                .is_some_and(|layout| !layout.parts.is_empty())
-        {
-            return true;
-        }
-        let Some(first) = queue.first().filter(|_| !self.changed_earmarked.is_empty()) else {
-            return false;
-        };
-        let turn = Turn::new(self.waiting, first, draft);
-        self.changed_earmarked
-            .iter()
-            .any(|&agent| turn.fits_a_copy(&turn.room_now(agent, turn.may_borrow())))
     }
 
     fn take_turn(&mut self, queue: QueueIndex, draft: &mut Draft<'_>) {
@@ -294,16 +222,30 @@ impl<'r> Dealer<'r> {
         if self.evicting.remove(&id) && self.try_to_evict(id, true, draft).is_ok() {
             return;
         }
-        self.drop_useless_earmarks(id, draft);
-        let mut blocked = match start::start(&Turn::new(self.waiting, id, draft), self.indexes) {
+        if self.waiting.earmarks.count_of(id) > 0 {
+            self.drop_useless_earmarks(id, draft);
+        }
+        let turn = Turn::new(self.waiting, id, draft);
+        let mut blocked = match start::start(&turn, self.indexes) {
             Ok(start) => return self.grant(id, start, draft),
             Err(blocked) => blocked,
         };
+        if blocked == Blocked::Room && turn.earmarks.count_of(id) == 0 && turn.is_surely_too_large()
+        {
+            self.waiting.demand.stand_in_line(queue, None);
+            return self.park(id, Blocked::Never(None), None, draft);
+        }
         let shortage = match blocked {
             Blocked::Quota(bound) => Shortage::Quota(bound),
             _ => Shortage::Room,
         };
-        let Err(not_evicted) = self.try_to_evict(id, shortage != Shortage::Room, draft) else {
+        let not_evicted = match blocked {
+            Blocked::Quota(Bound::Limit(account)) if turn.has_nothing_to_take_in(account) => {
+                Err(Wait::default())
+            }
+            _ => self.try_to_evict(id, shortage != Shortage::Room, draft),
+        };
+        let Err(not_evicted) = not_evicted else {
             return;
         };
         blocked = not_evicted.blocked.unwrap_or(blocked);
@@ -311,23 +253,18 @@ impl<'r> Dealer<'r> {
             return;
         };
         blocked = not_saved.blocked.unwrap_or(blocked);
-
-        let demand = &mut self.waiting.demand;
-        let entry = &demand.entries[id];
-        let until = [
-            not_evicted.until,
-            not_saved.until,
-            entry.state.next_decline_end(draft.now),
-        ];
-
-        demand.park(entry.queue, blocked, until.into_iter().fold(None, earlier));
+        self.park(
+            id,
+            blocked,
+            earlier(not_evicted.until, not_saved.until),
+            draft,
+        );
     }
 
     /// Puts a request where it now belongs, and gives it another turn if it has copies left.
     fn go_on(&mut self, id: RequestId) {
         self.waiting.requeue(id, true);
-        let demand = &mut self.waiting.demand;
-        demand.parked.wake(demand.entries[id].queue);
+        self.waiting.demand.wake_queue_of(id);
     }
 
     /// Says whether a search may run now. `paused_until` is the queue's own pause.
@@ -374,10 +311,24 @@ impl<'r> Dealer<'r> {
         } = self.waiting;
         earmarks.note_freed(&draft.freed);
         for id in self.next_round {
-            demand.parked.wake(demand.entries[id].queue);
+            demand.wake_queue_of(id);
         }
+        if demand.parked.has_accounts() {
+            let granted = draft.granted.by_member.iter();
+            self.news
+                .roles
+                .extend(granted.map(|(member, _)| draft.books.members()[member].role.clone()));
+        }
+        self.indexes.free.forget_declines();
         self.evictions
     }
+}
+
+/// Whether the place of a member's subtree in fair order depends on what it wants next.
+#[inline]
+fn is_rescaled(member: MemberIndex, draft: &Draft<'_>) -> bool {
+    let node = draft.books.members()[member].node;
+    node.is_some_and(|node| draft.order.is_rescaled(node))
 }
 
 /// What an action that did nothing adds to a queue's record.

@@ -121,14 +121,14 @@ impl Dealer<'_> {
     ) -> Result<(Trial, Option<PlannedStart>), Wait> {
         let turn = Turn::new(self.waiting, id, draft).using(own);
         let is_allowed = |trial: &Trial| turn.check_quota_when_idle(&trial.plain).is_ok();
-        let placer = &self.indexes.free;
         if shortage == Shortage::Room && turn.supply.has_durations {
             self.effort += draft.views.len();
-            let planned = save_up::with_start(&turn, placer).filter(|(trial, _)| is_allowed(trial));
+            let planned = save_up::with_start(&turn, &self.indexes.free)
+                .filter(|(trial, _)| is_allowed(trial));
             if let Some((trial, start)) = planned {
                 let is_far = start.at - draft.now > FAR_START;
-                let sooner =
-                    (is_far && !needs_start).then(|| save_up::behind_young_tasks(&turn, placer));
+                let sooner = (is_far && !needs_start)
+                    .then(|| save_up::behind_young_tasks(&turn, self.indexes));
                 return Ok(match sooner.flatten().filter(is_allowed) {
                     Some(trial) => (trial, None),
                     None => (trial, Some(start)),
@@ -138,7 +138,7 @@ impl Dealer<'_> {
         let (shortfall, effort) = shortfall_when_idle(&turn);
         self.effort += effort;
         if let Some(shortfall) = shortfall {
-            return Err(Wait::because(Blocked::Never(shortfall)));
+            return Err(Wait::because(Blocked::Never(Some(shortfall))));
         }
         if shortage != Shortage::Room {
             let mut trial = Trial::default();
@@ -146,8 +146,11 @@ impl Dealer<'_> {
             return Ok((trial, None));
         }
         if !needs_start {
-            self.effort += draft.views.len();
-            if let Some(trial) = save_up::without_start(&turn, placer).filter(is_allowed) {
+            let nearest = save_up::without_start(&turn, self.indexes);
+            // A new earmark also compares its member with all others.
+            self.effort +=
+                std::mem::take(&mut self.indexes.agents_read) + draft.books.members().len();
+            if let Some(trial) = nearest.filter(is_allowed) {
                 return Ok((trial, None));
             }
         }

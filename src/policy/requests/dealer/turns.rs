@@ -5,11 +5,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Bound;
 use std::time::Duration;
 
 use crate::agent::RequestId;
 use crate::policy::requests::Waiting;
-use crate::policy::requests::demand::QueueIndex;
+use crate::policy::requests::demand::{ParkedPlace, QueueIndex};
 
 type Place = (Reverse<i32>, Duration, RequestId, QueueIndex);
 
@@ -18,6 +19,8 @@ pub(super) struct Turns {
     places: BinaryHeap<Reverse<Place>>,
     /// The earmarks' count of changes when the places were worked out.
     start_changes: u64,
+    /// Where to go on among the member's parked queues, if any of the rest might be served.
+    pub(super) parked_from: Option<Bound<ParkedPlace>>,
 }
 
 fn place(index: QueueIndex, first: RequestId, waiting: &Waiting) -> Reverse<Place> {
@@ -39,7 +42,7 @@ fn place(index: QueueIndex, first: RequestId, waiting: &Waiting) -> Reverse<Plac
 
 impl Turns {
     pub(super) fn is_empty(&self) -> bool {
-        self.places.is_empty()
+        self.places.is_empty() && self.parked_from.is_none()
     }
 
     pub(super) fn push(&mut self, queue: QueueIndex, first: RequestId, waiting: &Waiting) {

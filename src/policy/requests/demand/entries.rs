@@ -43,7 +43,8 @@ struct OfMember {
 
 #[derive(Debug, Default)]
 pub(crate) struct Entries {
-    by_slot: Vec<Option<Entry>>,
+    /// Most slots are empty, so the entries are boxed.
+    by_slot: Vec<Option<Box<Entry>>>,
     by_member: SparseMap<MemberIndex, OfMember>,
 }
 
@@ -54,18 +55,30 @@ fn member_of(entry: &Entry) -> MemberIndex {
 impl Entries {
     #[inline]
     pub(crate) fn get(&self, id: RequestId) -> Option<&Entry> {
-        let entry = self.by_slot.get(id.slot as usize)?.as_ref();
+        let entry = self.by_slot.get(id.slot as usize)?.as_deref();
         entry.filter(|entry| entry.state.id == id)
     }
 
     #[inline]
     pub(crate) fn get_mut(&mut self, id: RequestId) -> Option<&mut Entry> {
-        let entry = self.by_slot.get_mut(id.slot as usize)?.as_mut();
+        let entry = self.by_slot.get_mut(id.slot as usize)?.as_deref_mut();
         entry.filter(|entry| entry.state.id == id)
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, id: RequestId) {
+        if let Some(Some(entry)) = self.by_slot.get(id.slot as usize) {
+            crate::prefetch::prefetch::<Entry>(entry);
+        }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry> {
-        self.by_slot.iter().flatten()
+        self.by_slot.iter().filter_map(Option::as_deref)
+    }
+
+    /// Whether it has had so many that its memory is worth giving back.
+    pub(crate) fn has_grown_large(&self) -> bool {
+        self.by_slot.len() > 1 << 15
     }
 
     /// Oldest first.
@@ -76,7 +89,7 @@ impl Entries {
             .into_iter()
             .flat_map(|all| &all.slots);
         let mut entries: Vec<&Entry> = slots
-            .filter_map(|&slot| self.by_slot[slot as usize].as_ref())
+            .filter_map(|&slot| self.by_slot[slot as usize].as_deref())
             .filter(|entry| member_of(entry) == member)
             .collect();
         entries.sort_unstable_by_key(|entry| entry.state.id);
@@ -94,10 +107,10 @@ impl Entries {
         if self.by_slot.len() <= slot as usize {
             self.by_slot.resize(slot as usize + 1, None);
         }
-        self.by_slot[slot as usize] = Some(entry);
+        self.by_slot[slot as usize] = Some(Box::new(entry));
     }
 
-    pub(crate) fn remove(&mut self, id: RequestId) -> Option<Entry> {
+    pub(crate) fn remove(&mut self, id: RequestId) -> Option<Box<Entry>> {
         let entry = self
             .by_slot
             .get_mut(id.slot as usize)?

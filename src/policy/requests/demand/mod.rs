@@ -9,8 +9,9 @@ mod late;
 mod layout;
 mod line;
 mod parked;
+mod waiting;
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -22,8 +23,10 @@ use self::late::LateOffers;
 pub(crate) use self::layout::Layout;
 use self::line::{Line, Place};
 pub(crate) use self::parked::Blocked;
-pub(super) use self::parked::Change;
-use self::parked::Parked;
+pub(super) use self::parked::{Awaited, Change, Listed, OfMember, Place as ParkedPlace};
+use self::parked::{Parked, Record};
+use self::waiting::Waiting;
+use super::supply::names_in;
 use crate::agent::{MemberIndex, RequestId};
 use crate::framework::RequestState;
 use crate::index::{Slab, SparseMap, table_index};
@@ -70,8 +73,7 @@ pub(super) struct Queue {
     pub(super) extent: Extent,
     /// The cpus, mem, disk and GPUs that a request needs at once.
     pub(super) at_once: [i128; 4],
-    /// Its requests that have copies to deal, oldest first.
-    waiting: BTreeSet<RequestId>,
+    waiting: Waiting,
     /// How many requests belong to it, whether or not they wait.
     requests: usize,
     /// The wait before saving up begins anew at this time, since a queue that is served does not starve.
@@ -101,7 +103,7 @@ impl Queue {
     }
 
     pub(super) fn first(&self) -> Option<RequestId> {
-        self.waiting.first().copied()
+        self.waiting.first()
     }
 }
 
@@ -116,8 +118,8 @@ pub(super) struct Demand {
     lines: HashMap<Shortage, Line>,
     /// How many requests have copies to deal.
     waiting: usize,
-    /// How many queues have no requests.
-    unused: usize,
+    /// The queues that have lost their last request since the last round began.
+    unused: Vec<QueueIndex>,
     /// Whether the last round granted work that others keep apart from. It can be gone before a scan sees it.
     pub(super) has_unseen_peers: bool,
     /// The latest request so far.
@@ -127,9 +129,6 @@ pub(super) struct Demand {
 }
 
 impl Demand {
-    /// This many unused queues are kept, since their members are likely to ask for the same again.
-    const MOST_UNUSED: usize = 16_384;
-
     #[inline]
     pub(super) fn has_waiting(&self) -> bool {
         self.waiting > 0
@@ -198,7 +197,7 @@ impl Demand {
         });
     }
 
-    pub(super) fn remove(&mut self, id: RequestId) -> Option<Entry> {
+    pub(super) fn remove(&mut self, id: RequestId) -> Option<Box<Entry>> {
         let entry = self.entries.remove(id)?;
         self.leave_queue(entry.queue, id);
         Some(entry)
@@ -208,9 +207,7 @@ impl Demand {
     fn join_queue(&mut self, key: QueueKey) -> QueueIndex {
         if let Some(&index) = self.by_key.get(&key) {
             self.shapes.release(key.shape);
-            let queue = &mut self.queues[index];
-            self.unused -= usize::from(queue.requests == 0);
-            queue.requests += 1;
+            self.queues[index].requests += 1;
             return index;
         }
         let shape = &self.shapes[key.shape];
@@ -220,7 +217,7 @@ impl Demand {
             at_once: sum_at_once(shape, key.layout.as_deref(), Amounts::of).inline,
             extent: extents.fold(Extent::of_shape(shape), Extent::min),
             key: key.clone(),
-            waiting: BTreeSet::new(),
+            waiting: Waiting::default(),
             requests: 1,
             served_at: None,
             in_line: None,
@@ -234,7 +231,9 @@ impl Demand {
     fn leave_queue(&mut self, queue: QueueIndex, id: RequestId) {
         self.stop_waiting(queue, id);
         self.queues[queue].requests -= 1;
-        self.unused += usize::from(self.queues[queue].requests == 0);
+        if self.queues[queue].requests == 0 {
+            self.unused.push(queue);
+        }
     }
 
     /// Moves a request to the queue for another shape or layout. It then no longer waits.
@@ -291,7 +290,7 @@ impl Demand {
 
     fn stop_waiting(&mut self, queue: QueueIndex, id: RequestId) {
         let was_first = self.queues[queue].first() == Some(id);
-        self.waiting -= usize::from(self.queues[queue].waiting.remove(&id));
+        self.waiting -= usize::from(self.queues[queue].waiting.remove(id));
         if was_first {
             self.note_new_first(queue);
         }
@@ -308,17 +307,54 @@ impl Demand {
         self.parked.wake(queue);
     }
 
-    /// Records why a queue could not be served. It also wakes at `until`.
-    pub(super) fn park(&mut self, index: QueueIndex, blocked: Blocked, until: Option<Instant>) {
+    /// Records why a request's queue could not be served. It also wakes at `until`.
+    pub(super) fn park(
+        &mut self,
+        id: RequestId,
+        blocked: Blocked,
+        awaited: Awaited,
+        until: Option<Instant>,
+    ) {
+        let index = self.entries[id].queue;
         let queue = &self.queues[index];
-        let has_peers = queue
-            .layout()
-            .is_some_and(|layout| layout.ties.apart.is_some());
+        let record = Record {
+            blocked,
+            awaited,
+            until,
+            member: queue.member(),
+            place: (Reverse(queue.priority()), queue.first().unwrap_or(id)),
+        };
         self.parked
-            .park(index, (queue.key.shape, queue.extent), blocked, until);
-        if has_peers {
-            self.parked.also_wake_for(index, Change::Peers);
+            .park(index, record, queue.extent, !queue.key.is_preemptible);
+        if queue
+            .layout()
+            .is_some_and(|layout| layout.ties.apart.is_some())
+        {
+            self.parked.also_wake_for(index, &[Change::Peers]);
         }
+    }
+
+    /// Wakes a request's queue, unless nothing waits there.
+    #[inline]
+    pub(super) fn wake_queue_of(&mut self, id: RequestId) {
+        let queue = self.entries[id].queue;
+        if self.queues[queue].first().is_some() {
+            self.parked.wake(queue);
+        }
+    }
+
+    /// The attributes that the queues name.
+    pub(super) fn attributes(&self) -> impl Iterator<Item = &str> {
+        self.queues.iter().flat_map(|(index, queue)| {
+            let parts = queue.layout().into_iter().flat_map(|layout| &layout.parts);
+            let shapes = parts.map(|(shape, _)| shape).chain([&**self.shape(index)]);
+            let tested = shapes.flat_map(|shape| names_in(shape.class.request_constraints()));
+            let tied = queue
+                .layout()
+                .into_iter()
+                .flat_map(|layout| layout.ties.attributes());
+            tied.map(|name| &**name).chain(tested)
+        })
     }
 
     /// Begins the wait anew for a request, and for those like it.
@@ -416,20 +452,26 @@ impl Demand {
         self.lines.get(&shortage)?.first()
     }
 
-    /// Drops the queues without requests, once they are many. Call it only between rounds.
+    /// Drops the queues without requests, and with the last one all tables. Call it only between rounds.
     pub(super) fn drop_unused_queues(&mut self) {
-        if self.unused <= Self::MOST_UNUSED.max(self.queues.len() / 2) {
-            return;
+        while let Some(index) = self.unused.pop() {
+            if self
+                .queues
+                .get(index)
+                .is_some_and(|queue| queue.requests == 0)
+            {
+                let key = self.queues.remove(index).key;
+                self.by_key.remove(&key);
+                self.shapes.release(key.shape);
+            }
         }
-        for (key, index) in self
-            .by_key
-            .extract_if(|_, index| self.queues[*index].requests == 0)
-            .collect::<Vec<_>>()
-        {
-            self.queues.remove(index);
-            self.shapes.release(key.shape);
+        if self.queues.len() == 0 && self.entries.has_grown_large() {
+            *self = Self {
+                newest: self.newest,
+                evicted: std::mem::take(&mut self.evicted),
+                ..Self::default()
+            };
         }
-        self.unused = 0;
     }
 
     /// Returns the first count or place that is wrong.
@@ -444,12 +486,12 @@ impl Demand {
             let has_stray = queue
                 .waiting
                 .iter()
-                .any(|&id| self.entries[id].queue != index);
+                .any(|id| self.entries[id].queue != index);
             let is_left_over = queue.in_line.is_some() || self.parked.reason(index).is_some();
-            if is_miscounted || has_stray || queue.waiting.is_empty() && is_left_over {
+            if is_miscounted || has_stray || queue.first().is_none() && is_left_over {
                 return Err(format!("a queue is wrongly kept: {queue:?}"));
             }
-            waiting += queue.waiting.len();
+            waiting += queue.waiting.iter().count();
         }
         if waiting != self.waiting {
             return Err(format!(

@@ -1,21 +1,27 @@
 //! Why a queue could not be served, and what therefore wakes it.
+//!
+//! Most parked queues wait for room, and a round can serve only a few of them. So those are not woken one by
+//! one. Each member's are kept in the order of their turns, and the dealer reads them when that member is next.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 
-use super::{QueueIndex, ShapeIndex};
-use crate::index::{BitSet, indices};
+use super::QueueIndex;
+use crate::agent::{MemberIndex, RequestId};
+use crate::index::{BitSet, IdMap, IdSet, indices};
 use crate::policy::placement::Extent;
-use crate::policy::quota::Bound;
+use crate::policy::quota::{AccountIndex, Bound};
 use crate::policy::requests::place::Shortfall;
+use crate::policy::requests::supply::Label;
 
 /// The reason that a queue's last turn recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Blocked {
-    /// The agents could not hold it if they were idle.
-    Never(Shortfall),
+    /// The agents could not hold it if they were idle. How near it comes is known only after a search.
+    Never(Option<Shortfall>),
     /// There is not enough room.
     Room,
     /// There is not enough room, and older requests are saving up on the agents that it needs.
@@ -26,49 +32,95 @@ pub(crate) enum Blocked {
     Victims,
 }
 
-/// Something that can help a parked queue, beside room for its shape and the passing of time.
+/// Something that wakes all the queues that wait for it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Change {
     /// An agent came, or has another total or description.
     Agents,
     /// There is work that could be evicted, and shares, standings or that work have changed.
     Evictable,
+    /// There are offers that could be taken, and the same has changed.
+    Offers,
     EarmarkEnded,
     /// Anything that is held has come or gone.
     Use,
     /// Work that others keep apart from has gone.
     Peers,
+    /// A reservation has come free, or has ended.
+    Reservations,
 }
 
-impl Blocked {
-    fn is_woken_by(self) -> &'static [Change] {
-        match self {
-            Self::Never(_) => &[Change::Agents],
-            Self::Room => &[Change::Evictable],
-            Self::Earmarks => &[Change::Evictable, Change::EarmarkEnded, Change::Agents],
-            Self::Quota(_) | Self::Victims => &[Change::Use, Change::EarmarkEnded, Change::Agents],
-        }
-    }
+/// What else a parked queue waits for.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Awaited {
+    /// Room on any agent, or a right to evict.
+    Room,
+    /// The same, on the agents that have one of these labels.
+    RoomOn(SmallVec<[Label; 1]>),
+    /// That guarantees leave more.
+    Headroom,
+    /// Any change to what an account holds or earmarks.
+    Account(AccountIndex),
+    /// An agent that could hold it.
+    Agent,
 }
 
+/// A queue's place among its member's: by priority, and then by its first request.
+pub(crate) type Place = (Reverse<i32>, RequestId);
+
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub(crate) blocked: Blocked,
+    pub(crate) awaited: Awaited,
+    pub(crate) until: Option<Instant>,
+    pub(crate) member: MemberIndex,
+    pub(crate) place: Place,
+}
+
+/// A queue in its member's list.
 #[derive(Debug, Clone, Copy)]
-struct Record {
-    blocked: Blocked,
-    shape: ShapeIndex,
-    until: Option<Instant>,
+pub(crate) struct Listed {
+    pub(crate) queue: QueueIndex,
+    /// What it needs, if it waits for room on any agent.
+    pub(crate) room: Option<Extent>,
+    pub(crate) awaits_headroom: bool,
+}
+
+/// One member's parked queues, of those that room, headroom or a right to evict could help.
+#[derive(Debug, Default)]
+pub(crate) struct OfMember {
+    pub(crate) queues: BTreeMap<Place, Listed>,
+    /// These three cover all queues that it has had since it had none.
+    pub(crate) least_room: Option<Extent>,
+    pub(crate) awaits_headroom: bool,
+    pub(crate) has_firm_work: bool,
 }
 
 /// The recorded reasons, and the queues that are to get a turn.
 #[derive(Debug, Default)]
 pub(crate) struct Parked {
-    records: HashMap<QueueIndex, Record>,
+    records: IdMap<QueueIndex, Record>,
     /// A set for each [`Change`].
-    by_change: [BitSet<QueueIndex>; 5],
-    by_shape: HashMap<ShapeIndex, (Extent, HashSet<QueueIndex>)>,
+    by_change: [BitSet<QueueIndex>; 7],
+    by_member: IdMap<MemberIndex, OfMember>,
+    by_label: IdMap<Label, IdSet<QueueIndex>>,
+    by_account: IdMap<AccountIndex, IdSet<QueueIndex>>,
+    hopeless: IdSet<QueueIndex>,
     timers: BTreeSet<(Instant, QueueIndex)>,
     awake: BitSet<QueueIndex>,
-    /// These need a turn only if some room for their shape is left when it comes.
-    woken_by_room: BitSet<QueueIndex>,
+}
+
+fn unlist<Key: Eq + std::hash::Hash>(
+    lists: &mut IdMap<Key, IdSet<QueueIndex>>,
+    key: Key,
+    queue: QueueIndex,
+) {
+    if let Some(queues) = lists.get_mut(&key) {
+        queues.remove(&queue);
+        if queues.is_empty() {
+            lists.remove(&key);
+        }
+    }
 }
 
 impl Parked {
@@ -79,50 +131,77 @@ impl Parked {
     pub(super) fn park(
         &mut self,
         queue: QueueIndex,
-        (shape, extent): (ShapeIndex, Extent),
-        blocked: Blocked,
-        until: Option<Instant>,
+        record: Record,
+        extent: Extent,
+        is_firm: bool,
     ) {
         self.unpark(queue);
-        self.records.insert(
-            queue,
-            Record {
-                blocked,
-                shape,
-                until,
-            },
-        );
-        for &change in blocked.is_woken_by() {
-            self.by_change[change as usize].insert(queue);
+        match &record.awaited {
+            Awaited::Room | Awaited::Headroom => {}
+            Awaited::RoomOn(labels) => {
+                for &label in labels {
+                    self.by_label.entry(label).or_default().insert(queue);
+                }
+            }
+            Awaited::Account(account) => {
+                _ = self.by_account.entry(*account).or_default().insert(queue)
+            }
+            Awaited::Agent => _ = self.hopeless.insert(queue),
         }
-        if !matches!(blocked, Blocked::Never(_)) {
-            let (least, queues) = self
-                .by_shape
-                .entry(shape)
-                .or_insert_with(|| (extent, HashSet::default()));
-            // Gangs of one shape can differ in their other parts.
-            *least = least.min(extent);
-            queues.insert(queue);
+        if !matches!(record.awaited, Awaited::Account(_) | Awaited::Agent) {
+            let listed = Listed {
+                queue,
+                room: (record.awaited == Awaited::Room).then_some(extent),
+                awaits_headroom: record.awaited == Awaited::Headroom,
+            };
+            let own = self.by_member.entry(record.member).or_default();
+            own.least_room = own
+                .least_room
+                .into_iter()
+                .chain(listed.room)
+                .reduce(Extent::min);
+            own.awaits_headroom |= listed.awaits_headroom;
+            own.has_firm_work |= is_firm;
+            own.queues.insert(record.place, listed);
         }
-        self.timers.extend(until.map(|until| (until, queue)));
+        self.timers.extend(record.until.map(|until| (until, queue)));
+        self.records.insert(queue, record);
     }
 
-    pub(super) fn also_wake_for(&mut self, queue: QueueIndex, change: Change) {
-        self.by_change[change as usize].insert(queue);
+    pub(crate) fn also_wake_for(&mut self, queue: QueueIndex, changes: &[Change]) {
+        for &change in changes {
+            self.by_change[change as usize].insert(queue);
+        }
     }
 
     /// Forgets a queue's reason.
+    #[inline]
     pub(super) fn unpark(&mut self, queue: QueueIndex) {
-        let Some(record) = self.records.remove(&queue) else {
-            return;
-        };
+        if !self.records.is_empty()
+            && let Some(record) = self.records.remove(&queue)
+        {
+            self.unlist(queue, record);
+        }
+    }
+
+    fn unlist(&mut self, queue: QueueIndex, record: Record) {
         self.by_change
             .iter_mut()
             .for_each(|queues| queues.remove(queue));
-        if let Some((_, queues)) = self.by_shape.get_mut(&record.shape) {
-            queues.remove(&queue);
-            if queues.is_empty() {
-                self.by_shape.remove(&record.shape);
+        match record.awaited {
+            Awaited::Room | Awaited::Headroom => {}
+            Awaited::RoomOn(labels) => {
+                for label in labels {
+                    unlist(&mut self.by_label, label, queue);
+                }
+            }
+            Awaited::Account(account) => unlist(&mut self.by_account, account, queue),
+            Awaited::Agent => _ = self.hopeless.remove(&queue),
+        }
+        if let Some(own) = self.by_member.get_mut(&record.member) {
+            own.queues.remove(&record.place);
+            if own.queues.is_empty() {
+                self.by_member.remove(&record.member);
             }
         }
         if let Some(until) = record.until {
@@ -130,8 +209,57 @@ impl Parked {
         }
     }
 
+    pub(crate) fn members(&self) -> impl Iterator<Item = (MemberIndex, &OfMember)> {
+        self.by_member.iter().map(|(&member, own)| (member, own))
+    }
+
+    #[inline]
+    pub(crate) fn of_member(&self, member: MemberIndex) -> Option<&OfMember> {
+        self.by_member.get(&member)
+    }
+
+    pub(crate) fn has_labels(&self) -> bool {
+        !self.by_label.is_empty()
+    }
+
+    pub(crate) fn awaiting_label(&self, label: Label) -> impl Iterator<Item = QueueIndex> {
+        self.by_label.get(&label).into_iter().flatten().copied()
+    }
+
+    pub(crate) fn awaiting(&self, change: Change) -> impl Iterator<Item = QueueIndex> {
+        self.by_change[change as usize].iter()
+    }
+
+    /// The queues that fit nowhere.
+    pub(crate) fn hopeless(&self) -> impl Iterator<Item = QueueIndex> {
+        self.hopeless.iter().copied()
+    }
+
+    /// Whether any other is parked.
+    pub(crate) fn has_hope(&self) -> bool {
+        self.records.len() > self.hopeless.len()
+    }
+
+    /// For a queue that still fits nowhere, although agents have changed.
+    pub(crate) fn forget_shortfall(&mut self, queue: QueueIndex) {
+        self.records
+            .entry(queue)
+            .and_modify(|record| record.blocked = Blocked::Never(None));
+    }
+
+    pub(crate) fn has_accounts(&self) -> bool {
+        !self.by_account.is_empty()
+    }
+
+    #[inline]
     pub(crate) fn wake(&mut self, queue: QueueIndex) {
         self.awake.insert(queue);
+    }
+
+    pub(crate) fn wake_all(&mut self) {
+        self.records
+            .keys()
+            .for_each(|&queue| self.awake.insert(queue));
     }
 
     pub(crate) fn wake_for(&mut self, change: Change) {
@@ -140,14 +268,9 @@ impl Parked {
         }
     }
 
-    /// Wakes the queues whose shape might fit in `room`.
-    pub(crate) fn wake_for_room(&mut self, room: &Extent) {
-        for (wanted, queues) in self.by_shape.values() {
-            if room.covers(wanted) {
-                queues
-                    .iter()
-                    .for_each(|&queue| self.woken_by_room.insert(queue));
-            }
+    pub(crate) fn wake_for_account(&mut self, account: AccountIndex) {
+        for &queue in self.by_account.get(&account).into_iter().flatten() {
+            self.awake.insert(queue);
         }
     }
 
@@ -164,19 +287,13 @@ impl Parked {
         self.timers.first().map(|&(until, _)| until)
     }
 
+    #[inline]
     pub(crate) fn has_awake(&self) -> bool {
         !self.awake.is_empty()
     }
 
     pub(crate) fn take_awake(&mut self) -> impl Iterator<Item = QueueIndex> + use<> {
         self.awake.take_blocks().into_iter().flat_map(indices)
-    }
-
-    pub(crate) fn take_woken_by_room(&mut self) -> impl Iterator<Item = QueueIndex> + use<> {
-        self.woken_by_room
-            .take_blocks()
-            .into_iter()
-            .flat_map(indices)
     }
 }
 
@@ -187,21 +304,38 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_queue_wakes_only_for_what_its_latest_reason_names() {
-        let shape = (ShapeIndex(0), Extent::default());
+    fn a_queue_wakes_only_for_what_its_latest_record_names() {
         let soon = Instant::now() + Duration::from_secs(1);
-        let queue = QueueIndex(3);
+        let (queue, account) = (QueueIndex(3), AccountIndex(1));
+        let record = |awaited, until| Record {
+            blocked: Blocked::Room,
+            awaited,
+            until,
+            member: MemberIndex(0),
+            place: (Reverse(0), RequestId::NONE),
+        };
         let mut parked = Parked::default();
-        parked.park(queue, shape, Blocked::Quota(Bound::Headroom), Some(soon));
-        parked.park(queue, shape, Blocked::Never(Shortfall::default()), None);
+        parked.park(
+            queue,
+            record(Awaited::Room, Some(soon)),
+            Extent::default(),
+            true,
+        );
+        parked.also_wake_for(queue, &[Change::Use]);
+        parked.park(
+            queue,
+            record(Awaited::Account(account), None),
+            Extent::default(),
+            true,
+        );
 
         parked.wake_for(Change::Use);
         parked.wake_due(soon);
-        parked.wake_for_room(&Extent::default());
+        parked.wake_for_account(AccountIndex(0));
         assert!(!parked.has_awake());
-        assert_eq!(parked.take_woken_by_room().count(), 0);
+        assert_eq!(parked.members().count(), 0);
 
-        parked.wake_for(Change::Agents);
+        parked.wake_for_account(account);
         assert!(parked.take_awake().eq([queue]));
     }
 }

@@ -25,7 +25,7 @@ use super::rights::Standings;
 use crate::agent::{AgentIndex, MemberId, MemberIndex, RequestId};
 use crate::policy::draft::Draft;
 use crate::policy::placement::Room;
-use crate::resources::{Amounts, Sign};
+use crate::resources::{Amounts, Role, Sign};
 
 #[derive(Debug, Default)]
 pub(crate) struct Earmarks {
@@ -47,6 +47,8 @@ pub(crate) struct Earmarks {
     pub(super) start_changes: u64,
     /// The owners of those for saving up that have ended since the last round began.
     released_owners: Vec<MemberIndex>,
+    /// The roles of all that have ended or moved since then.
+    pub(super) changed_roles: Vec<Role>,
     pub(super) budget: IdleBudget,
     idle: Idle,
     /// The agents where one has ended since the last round began.
@@ -269,6 +271,8 @@ impl Earmarks {
     /// For an earmark that is about to be put back.
     pub(super) fn take_out(&mut self, id: EarmarkId) -> Earmark {
         let earmark = self.all.remove(&id).expect("an earmark ends once");
+        self.changed_roles
+            .push(earmark.terms.request.role().clone());
         for &agent in earmark.sites.keys() {
             let ids = self.by_agent.entry(agent).or_default();
             ids.retain(|each| *each != id);

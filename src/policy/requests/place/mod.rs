@@ -128,8 +128,10 @@ pub(super) fn shortfall_when_idle(turn: &Turn<'_>) -> (Option<Shortfall>, usize)
     let turn = &turn.at_any_level();
     let views = turn.draft.views;
     widening(turn, turn.at_once() as usize, |limit| {
-        let agents = views.iter().filter(|view| turn.could_hold_a_copy(view));
-        let agents: Vec<AgentIndex> = agents.map(|view| view.index).take(limit).collect();
+        let agents = turn
+            .candidates()
+            .filter(|&agent| turn.could_hold_a_copy(&views[agent]));
+        let agents: Vec<AgentIndex> = agents.take(limit).collect();
         let quote = |part: Part<'_>, trial: &mut Trial, agent| {
             let room = trial.left_of(agent, Room::all_of(&views[agent]));
             Quote::of_room(part, room, ()).filter(|_| part.shape.suits(&views[agent]))

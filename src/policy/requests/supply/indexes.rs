@@ -8,11 +8,13 @@ use foldhash::{HashMap, HashSet};
 use super::evictable::Evictable;
 use super::sums::Sum;
 use crate::agent::AgentIndex;
-use crate::index::BitSet;
+use crate::index::{BitSet, indices};
 use crate::policy::draft::Draft;
 use crate::policy::placement::{Extent, Index, Key, Placer, Room};
 use crate::policy::requests::Settings;
 use crate::policy::requests::earmarks::Earmarks;
+use crate::policy::views::Views;
+use crate::prefetch::prefetch;
 
 #[derive(Debug)]
 pub(crate) struct Indexes {
@@ -25,6 +27,10 @@ pub(crate) struct Indexes {
     /// those. The oldest offer is first.
     pub(crate) soon: Index,
     pub(crate) evictable: Evictable,
+    /// The agents by their room with their open offers, and those that have changed since. It catches up only for a search.
+    with_open_offers: (Index, BitSet<AgentIndex>),
+    /// How many agents the searches for saving up have read, since the dealer last asked.
+    pub(crate) agents_read: usize,
     /// The agents that have changed since they were filed.
     pub(crate) outdated: BitSet<AgentIndex>,
     /// The agents whose planned maintenance is not over.
@@ -42,6 +48,8 @@ impl Indexes {
             all_unkept: Sum::default(),
             soon: Index::default(),
             evictable: Evictable::default(),
+            with_open_offers: Default::default(),
+            agents_read: 0,
             outdated: BitSet::default(),
 
             with_maintenance: HashSet::default(),
@@ -53,6 +61,7 @@ impl Indexes {
     pub(crate) fn note_scanned(&mut self, (block, bits): (usize, u64)) {
         self.outdated.insert_block(block, bits);
         self.evictable.outdated.insert_block(block, bits);
+        self.with_open_offers.1.insert_block(block, bits);
     }
 
     pub(crate) fn next_due(&self) -> Option<Instant> {
@@ -79,6 +88,35 @@ impl Indexes {
             self.due.insert(agent, due);
             self.by_due.insert((due, agent));
         }
+    }
+
+    /// Starts loading what [`Self::file`] reads of an agent.
+    #[inline]
+    pub(crate) fn prefetch(&self, agent: AgentIndex, draft: &Draft<'_>) {
+        prefetch(&draft.views[agent]);
+        self.all_free.prefetch(agent);
+        self.all_unkept.prefetch(agent);
+    }
+
+    /// For saving up. Equal agents are in the order of their ties.
+    pub(crate) fn with_open_offers(&mut self, views: &Views) -> &Index {
+        let (index, outdated) = &mut self.with_open_offers;
+        for agent in outdated.take_blocks().into_iter().flat_map(indices) {
+            let key = Key {
+                score: 0,
+                tie: self.free.tie(agent),
+                agent,
+            };
+            let extent = Extent::of_room(&Room::with_open_offers(&views[agent]), |_| true);
+            index.set(agent, views[agent].is_registered().then_some((key, extent)));
+        }
+        index
+    }
+
+    /// Has every agent filed afresh, since their order has changed.
+    pub(crate) fn outdate_all(&mut self, agents: usize) {
+        self.outdated.fill(agents);
+        self.with_open_offers.1.fill(agents);
     }
 
     /// Files an agent as the round has left it. Returns the most room that anyone could soon have

@@ -20,7 +20,7 @@ use std::time::Instant;
 use foldhash::HashMap;
 
 use self::attributes::Attributes;
-pub(super) use self::attributes::{Value, Values};
+pub(super) use self::attributes::{Label, Named, Value, Values, names_in};
 pub(super) use self::ends::{Certainty, Ends};
 pub(super) use self::evictable::Evictable;
 pub(super) use self::gangs::GangKey;
@@ -29,8 +29,10 @@ pub(super) use self::indexes::Indexes;
 use self::peers::PeerAgents;
 pub(super) use self::preemptible::{Preemptible, PreemptibleTask};
 use super::Settings;
-use crate::agent::{AgentIndex, Held, RequestId, TaskStage};
+use crate::agent::{AgentIndex, Held, MemberIndex, RequestId, TaskStage};
+use crate::index::SparseMap;
 use crate::policy::members::Members;
+use crate::policy::placement::Extent;
 use crate::policy::views::{AgentView, Changes, RankChange, Views};
 use crate::resources::{Amounts, Role, Sign};
 
@@ -62,11 +64,21 @@ pub(super) struct Supply {
     pub(super) closed: Amounts,
     /// Whether any request or task has had a duration. Until then no search looks for ends.
     pub(super) has_durations: bool,
+    /// Of all requests and preemptible tasks so far. Only a higher priority can give a right.
+    pub(super) lowest_priority: Option<i32>,
+    /// It covers the total of every agent so far.
+    pub(super) largest: Extent,
+    /// How many offers and claims each member has.
+    offers: SparseMap<MemberIndex, u32>,
 }
 
 impl Supply {
     pub(super) fn follow(&mut self, changes: &Changes, members: &Members, settings: &Settings) {
         self.has_durations |= changes.has_durations;
+        for change in changes.holds.iter().filter(|change| change.is_offer) {
+            let count = self.offers.get_or_insert_with(change.member, || 0);
+            *count = count.wrapping_add_signed(change.sign.of(1) as i32);
+        }
         for change in &changes.ranks {
             self.count_task(change, members, settings);
         }
@@ -77,6 +89,15 @@ impl Supply {
             self.gangs
                 .count_offer(&change.gang, change.agent, change.offer, change.sign);
         }
+    }
+
+    pub(super) fn has_offers(&self, member: MemberIndex) -> bool {
+        self.offers.get(member).is_some_and(|&count| count > 0)
+    }
+
+    #[inline]
+    pub(super) fn note_priority(&mut self, priority: i32) {
+        self.lowest_priority = Some(self.lowest_priority.unwrap_or(priority).min(priority));
     }
 
     fn count_task(&mut self, change: &RankChange, members: &Members, settings: &Settings) {
@@ -101,6 +122,7 @@ impl Supply {
         if !rank.preemptible {
             return;
         }
+        self.note_priority(rank.priority);
         let deadline = match change.ranked.stage {
             TaskStage::Running => {
                 let task = PreemptibleTask {

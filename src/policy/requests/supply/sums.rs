@@ -28,6 +28,13 @@ impl Sum {
         }
     }
 
+    #[inline]
+    pub(super) fn prefetch(&self, agent: AgentIndex) {
+        self.by_agent
+            .get(agent.get())
+            .inspect(|room| crate::prefetch::prefetch(*room));
+    }
+
     pub(crate) fn covers(&self, wanted: &[i128; 4]) -> bool {
         self.total
             .iter()

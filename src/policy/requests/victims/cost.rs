@@ -10,6 +10,7 @@ use crate::policy::members::Member;
 use crate::policy::quota::Firmness;
 use crate::policy::requests::earmarks::Purpose;
 use crate::policy::requests::rights::{Contest, Protection, Standings};
+use crate::policy::requests::turn::used_later;
 use crate::policy::tally::Tally;
 use crate::resources::{Amounts, Sign};
 
@@ -185,7 +186,8 @@ impl Victims<'_> {
         let accounts = draft.books.accounts();
         let owner = &draft.books.members()[stake.member];
         let is_same_role = owner.role == turn.member.role;
-        let used = |account| turn.used_later(account, Firmness::Preemptible, &[&draft.saved, gone]);
+        let used =
+            |account| used_later(account, Firmness::Preemptible, &[&draft.saved, gone], draft);
         let task_standings = Standings::of(
             &stake.plain,
             owner.account,

@@ -9,10 +9,12 @@ use foldhash::HashMap;
 use super::{Stake, Victims};
 use crate::agent::{AgentIndex, Origin, Standing};
 use crate::index::TableIndex;
+use crate::policy::draft::Draft;
 use crate::policy::fair_order::NodeIndex;
 use crate::policy::placement::{Extent, Index, Room};
 use crate::policy::quota::Firmness;
-use crate::policy::requests::supply::{Evictable, Preemptible, PreemptibleTask};
+use crate::policy::requests::Settings;
+use crate::policy::requests::supply::{Evictable, Preemptible, PreemptibleTask, Supply};
 use crate::policy::tally::Tally;
 use crate::resources::Amounts;
 
@@ -21,65 +23,87 @@ use crate::resources::Amounts;
 #[derive(Debug, Default)]
 pub(crate) struct HighestShares(OnceCell<HashMap<NodeIndex, f64>>);
 
-impl Victims<'_> {
-    /// A task that started after this has not run for `min_run_time`.
-    fn latest_start(&self) -> Option<Instant> {
-        self.turn
-            .draft
-            .now
-            .checked_sub(self.turn.settings.min_run_time)
+/// A task that started after this has not run for `min_run_time`.
+fn latest_start(settings: &Settings, draft: &Draft<'_>) -> Option<Instant> {
+    draft.now.checked_sub(settings.min_run_time)
+}
+
+impl HighestShares {
+    /// A node's share once the tasks that are being evicted have ended.
+    pub(crate) fn share(node: NodeIndex, draft: &Draft<'_>) -> f64 {
+        let mut held = draft.order.held(node).clone();
+        draft.leaving.deduct_share(node, &mut held);
+        draft.order.share(node, &held)
     }
 
-    /// False if the request surely has no right to any task. Most waiting requests get no further.
-    pub(crate) fn may_have_a_right(&self, highest: &HighestShares) -> bool {
+    #[inline]
+    pub(in crate::policy::requests) fn below(
+        &self,
+        parent: NodeIndex,
+        supply: &Supply,
+        settings: &Settings,
+        draft: &Draft<'_>,
+    ) -> Option<f64> {
+        let highest = self.0.get_or_init(|| {
+            let tree = draft.books.tree();
+            let mut highest = HashMap::<NodeIndex, f64>::default();
+            let latest_start = latest_start(settings, draft);
+            let old_enough = supply
+                .preemptible
+                .iter()
+                .filter(|(_, tasks)| tasks.may_have_started_by(latest_start));
+            let leaves = old_enough.filter_map(|(role, _)| tree.leaf_of(role));
+            for (side, parent) in leaves.flat_map(|leaf| tree.ranked_path(leaf)) {
+                let known = highest.entry(parent).or_default();
+                *known = known.max(Self::share(side, draft));
+            }
+            highest
+        });
+        highest.get(&parent).copied()
+    }
+}
+
+/// Whose tasks a request may have a right to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    OwnRole,
+    AnyRole,
+}
+
+impl Victims<'_> {
+    fn latest_start(&self) -> Option<Instant> {
+        latest_start(self.turn.settings, self.turn.draft)
+    }
+
+    /// `None` if the request surely has no right to any task. Most waiting requests get no further.
+    pub(crate) fn reach(&self, highest: &HighestShares) -> Option<Reach> {
         let turn = self.turn;
         if turn.supply.preemptible.is_empty() {
-            return false;
+            return None;
         }
-        let own_role = turn.supply.preemptible.get(&turn.member.role);
-        if own_role.is_some_and(|tasks| tasks.has_priority_below(turn.request().priority())) {
-            return true;
-        }
-        if turn.standings.best() > Standing::Borrowing {
-            return true;
-        }
-        let highest = highest.0.get_or_init(|| self.highest_shares());
         let mut sides = turn
             .member
             .node
             .iter()
             .flat_map(|&node| turn.draft.books.tree().ranked_path(node));
-        sides.any(|(ours, parent)| {
-            highest
-                .get(&parent)
-                .is_some_and(|&theirs| theirs >= self.share_with_request(ours))
-        })
-    }
-
-    fn highest_shares(&self) -> HashMap<NodeIndex, f64> {
-        let tree = self.turn.draft.books.tree();
-        let mut highest = HashMap::<NodeIndex, f64>::default();
-        for (role, tasks) in &self.turn.supply.preemptible {
-            if !tasks.may_have_started_by(self.latest_start()) {
-                continue;
-            }
-            for (side, parent) in tree
-                .leaf_of(role)
-                .into_iter()
-                .flat_map(|leaf| tree.ranked_path(leaf))
-            {
-                let share = self.share(side, &Tally::default());
-                let known = highest.entry(parent).or_default();
-                *known = known.max(share);
-            }
+        let is_poorer = |(ours, parent)| {
+            let theirs = highest.below(parent, turn.supply, turn.settings, turn.draft);
+            theirs.is_some_and(|theirs| theirs >= self.share_with_request(ours))
+        };
+        if turn.standings.best() > Standing::Borrowing || sides.any(is_poorer) {
+            return Some(Reach::AnyRole);
         }
-        highest
+        let own_role = turn.supply.preemptible.get(&turn.member.role)?;
+        own_role
+            .has_priority_below(turn.request().priority())
+            .then_some(Reach::OwnRole)
     }
 
     /// The agents with tasks that the request may have a right to, the cheapest first. Those that
     /// could not have room for `wanted` are left out.
     pub(crate) fn agents_with_tasks(
         &self,
+        reach: Reach,
         evictable: &mut Evictable,
         wanted: &Extent,
     ) -> impl Iterator<Item = AgentIndex> {
@@ -88,8 +112,12 @@ impl Victims<'_> {
             move |agent: &AgentIndex| evictable.may_have(*agent, wanted, views);
         let mut roles = Vec::new();
         if (0..views.len()).any(|agent| could_have_room(&AgentIndex::new(agent))) {
-            let all = self.turn.supply.preemptible.iter();
-            roles.extend(all.filter_map(|(role, tasks)| {
+            let all = &self.turn.supply.preemptible;
+            let within_reach = match reach {
+                Reach::OwnRole => Vec::from_iter(all.get_key_value(&self.turn.member.role)),
+                Reach::AnyRole => Vec::from_iter(all),
+            };
+            roles.extend(within_reach.into_iter().filter_map(|(role, tasks)| {
                 let (rank, must_be_old) = self.prospects(tasks)?;
                 Some((rank, role, must_be_old, tasks))
             }));
