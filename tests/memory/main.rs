@@ -19,6 +19,8 @@ use support::*;
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
+static TURN: Mutex<()> = Mutex::new(());
+
 const REPEATS: usize = 2000;
 /// Less than any allocation, so leaking one in each repeat exceeds it.
 const SLACK_BYTES_PER_REPEAT: isize = 6;
@@ -30,8 +32,7 @@ fn live_bytes() -> isize {
 
 /// How much the heap grows over [`REPEATS`] runs of `repeat`, once it has warmed up.
 fn growth<State>(prepare: impl FnOnce() -> State, repeat: impl Fn(&mut State, usize)) -> isize {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock();
+        let _turn = TURN.lock();
     let mut state = prepare();
     (0..REPEATS / 4).for_each(|index| repeat(&mut state, index));
     let before = live_bytes();
@@ -86,6 +87,40 @@ fn a_live_filter_takes_at_most_64_bytes() {
         growth <= 64 * REPEATS as isize,
         "{growth} bytes for {REPEATS} filters"
     );
+}
+
+/// The heap's growth for each of many requests while they wait, and what is left of that once they are withdrawn.
+fn bytes_per_request(shape: impl Fn(usize) -> String) -> [isize; 2] {
+    const REQUESTS: usize = 20_000;
+    let _turn = TURN.lock();
+    let mut rig = Rig::with(Config::default().threads(1));
+    rig.add("agent", bag("cpus:4;mem:100000"));
+    let framework = rig.join("f", "r");
+    rig.start(bag("cpus:4"));
+    rig.suppress(framework, &[]).unwrap();
+    let mut ids = Vec::with_capacity(REQUESTS);
+    let before = live_bytes();
+    for index in 0..REQUESTS {
+        ids.push(rig.request(framework, Request::new(role("r"), bag(&shape(index))), rig.now).unwrap());
+    }
+    assert!(rig.round().is_empty());
+    let waiting = live_bytes() - before;
+    assert!(ids.iter().all(|&id| rig.withdraw(id)));
+    // Replaced snapshots are freed a few at a time, by later swaps.
+    for _ in 0..REQUESTS / 10 {
+        rig.round();
+        rig.suppress(framework, &[]).unwrap();
+    }
+    [waiting, live_bytes() - before].map(|bytes| bytes / REQUESTS as isize)
+}
+
+#[test]
+fn a_waiting_request_is_small_and_freed_when_it_ends() {
+    let alike = bytes_per_request(|_| "cpus:1;mem:1".into());
+    let unlike = bytes_per_request(|index| format!("cpus:1;mem:{}", index + 1));
+    println!("bytes while it waits, and afterwards: {alike:?} if alike, {unlike:?} if not");
+    assert!(alike[0] < 700 && unlike[0] < 2000);
+    assert!(alike[1].max(unlike[1]) < 64);
 }
 
 /// MESOS-9852.

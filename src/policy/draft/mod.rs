@@ -211,11 +211,6 @@ impl<'a> Draft<'a> {
 
     /// The two children of the members' common ancestor that they lie below.
     pub(crate) fn sides(&self, one: &Member, other: &Member) -> Option<(NodeIndex, NodeIndex)> {
-        let tree = self.books.tree();
-        let other = other.node?;
-        tree.path(one.node?).find_map(|(our_side, ancestor)| {
-            let (their_side, _) = tree.path(other).find(|&(_, parent)| parent == ancestor)?;
-            Some((our_side, their_side))
-        })
+        self.books.tree().sides(one.node?, other.node?)
     }
 }

@@ -173,6 +173,15 @@ impl Tree {
         &self.nodes[node].order
     }
 
+    /// The two children of the nodes' common ancestor that they lie below.
+    #[inline]
+    pub(crate) fn sides(&self, one: NodeIndex, other: NodeIndex) -> Option<(NodeIndex, NodeIndex)> {
+        self.path(one).find_map(|(our_side, ancestor)| {
+            let (their_side, _) = self.path(other).find(|&(_, parent)| parent == ancestor)?;
+            Some((our_side, their_side))
+        })
+    }
+
     pub(super) fn weight(&self, node: NodeIndex) -> f64 {
         self.nodes[node].weight
     }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::earmarks::Earmark;
+use super::part::Part;
 use super::supply::{GangKey, Value, Values};
 use super::turn::Turn;
 use crate::agent::{AgentIndex, Peers};
 use crate::framework::Ties;
 use crate::index::IdSet;
-use crate::policy::placement::Room;
 
 /// The work that a request in a group, or one that adds to a running gang, has to mind.
 #[derive(Debug, Default)]
@@ -65,29 +65,47 @@ impl<'t> Turn<'t> {
         })
     }
 
-    /// False if no copy fits on any of `agents`, or if with `same` none of their domains has `room` for all.
+    /// With `same`, whether the domain of one of `agents` might hold all copies. `capacity` gives the most
+    /// that an agent could hold of a part.
     pub(super) fn may_fit_beside(
         &self,
         agents: impl Iterator<Item = AgentIndex>,
-        room: impl Fn(AgentIndex) -> Room,
+        capacity: impl Fn(Part<'_>, AgentIndex) -> u32,
     ) -> bool {
-        let mut with_room = agents.filter(|&agent| self.fits_a_copy(&room(agent)));
+        let mut helpful =
+            agents.filter(|&agent| self.parts().any(|part| capacity(part, agent) > 0));
         let Some(same) = self.same() else {
-            return with_room.next().is_some();
-        };
-        let part = self.most_numerous_part();
-        let holds_all = |value| {
-            let mut missing = part.count;
-            same.agents(value).iter().any(|&agent| {
-                missing = missing.saturating_sub(part.copies_in(&room(agent)));
-                missing == 0
-            })
+            return helpful.next().is_some();
         };
         let mut seen = IdSet::default();
-        with_room
-            .filter_map(|agent| same.of(agent))
+        let values = helpful.filter_map(|agent| same.of(agent));
+        values
             .filter(|&value| seen.insert(value))
-            .any(holds_all)
+            .any(|value| self.may_fit_on(same.agents(value), &capacity))
+    }
+
+    /// As that, for any domain.
+    pub(super) fn may_fit_in_a_domain(
+        &self,
+        capacity: impl Fn(Part<'_>, AgentIndex) -> u32,
+    ) -> bool {
+        self.same().is_none_or(|same| {
+            same.domains()
+                .any(|agents| self.may_fit_on(agents, &capacity))
+        })
+    }
+
+    fn may_fit_on(
+        &self,
+        agents: &[AgentIndex],
+        capacity: impl Fn(Part<'_>, AgentIndex) -> u32,
+    ) -> bool {
+        let part = self.most_numerous_part();
+        let mut missing = part.count;
+        agents.iter().any(|&agent| {
+            missing = missing.saturating_sub(capacity(part, agent));
+            missing == 0
+        })
     }
 
     /// Whether its copies join a running gang.

@@ -53,7 +53,9 @@ pub(crate) fn evict(
     };
     let reach = victims.reach(highest);
     let named = turn.named().filter(|_| !is_over_quota);
+    let mut may_stop_early = turn.layout.is_none() && !is_over_quota;
     widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+        let mut has_stopped_early = false;
         let mut sources = vec![
             Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied())),
             Victims::agents_soon_free(&indexes.soon, &wanted, limit),
@@ -64,7 +66,23 @@ pub(crate) fn evict(
             (Some(_), Some(named)) => sources.push(distinct(named.agents.iter().copied(), limit)),
             (Some(reach), None) => {
                 let agents = victims.agents_with_tasks(reach, &mut indexes.evictable, &wanted);
-                sources.push(distinct(agents, limit));
+                let mut cheapest = None;
+                let could_be_cheaper = |&(least, agent): &(Cost, AgentIndex)| {
+                    has_stopped_early = cheapest.is_some_and(|cheapest| cheapest <= least);
+                    if may_stop_early && !has_stopped_early {
+                        let quote = victims.quote(turn.part(0), &mut Trial::default(), agent);
+                        cheapest = cheapest
+                            .into_iter()
+                            .chain(quote.map(|quote| quote.cost))
+                            .min();
+                    }
+                    !has_stopped_early
+                };
+                sources.push(distinct(
+                    agents.take_while(could_be_cheaper).map(|(_, agent)| agent),
+                    limit,
+                ));
+                may_stop_early = false;
             }
         }
         let could_quota_come_back = is_over_quota && turn.draft.leaving.has_quota();
@@ -74,12 +92,12 @@ pub(crate) fn evict(
         if is_over_quota || turn.at_once() > 1 {
             sources.insert(
                 0,
-                agents_with_room(turn, &mut indexes.free, limit, false)
+                agents_with_room(turn, indexes, limit, false)
                     .agents
                     .to_vec(),
             );
         }
-        let has_seen_all = sources.iter().all(|agents| agents.len() < limit);
+        let has_seen_all = !has_stopped_early && sources.iter().all(|agents| agents.len() < limit);
         let search = Search {
             victims,
             agents: &distinct(sources.into_iter().flatten(), usize::MAX),

@@ -1,5 +1,6 @@
 //! Starting: placing a request in what is free.
 
+use std::cell::OnceCell;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use foldhash::HashSet;
@@ -7,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::agent::AgentIndex;
 use crate::index::BitSet;
-use crate::policy::placement::{Placement, Placer, Room};
+use crate::policy::placement::{Placement, Room};
 use crate::policy::requests::demand::{Blocked, Shortage};
 use crate::policy::requests::earmarks::{Earmark, EarmarkId};
 use crate::policy::requests::part::Part;
@@ -71,7 +72,10 @@ fn may_fit(turn: &Turn<'_>, indexes: &Indexes) -> bool {
         turn.earmarks.count_of(turn.id()) > 0
             || turn.earmarks.short_of(Shortage::Room).any(is_of_use)
     };
-    indexes.all_unkept.covers(&wanted) || indexes.all_free.covers(&wanted) && may_use_an_earmark()
+    let is_enough = indexes.all_unkept.covers(&wanted)
+        || indexes.all_free.covers(&wanted) && may_use_an_earmark();
+    is_enough
+        && turn.may_fit_in_a_domain(|part, agent| indexes.all_free.most_copies(agent, part.shape))
 }
 
 /// The copies go exactly where the earmark has them, since its quota may rest on the reservations there.
@@ -93,21 +97,21 @@ fn anywhere(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blocked> {
     if has_a_choice && turn.request().duration().is_none() {
         let mut careful = turn.using(turn.own.map(|own| own.id));
         careful.avoids_maintenance = true;
-        if let Ok(start) = by_placement(&careful, &mut indexes.free) {
+        if let Ok(start) = by_placement(&careful, indexes) {
             return Ok(start);
         }
     }
-    by_placement(turn, &mut indexes.free)
+    by_placement(turn, indexes)
 }
 
-fn by_placement(turn: &Turn<'_>, placer: &mut Placer) -> Result<Start, Blocked> {
+fn by_placement(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blocked> {
     // Reservations count for quota whether or not they are used, so a copy made of them may still do.
     let over_quota = turn
         .check_quota_now(&turn.plain())
         .err()
         .map(|stopped| Blocked::Quota(stopped.bound));
     let outcome = widening(turn, turn.at_once() as usize, |limit| {
-        let found = agents_with_room(turn, placer, limit, over_quota.is_some());
+        let found = agents_with_room(turn, indexes, limit, over_quota.is_some());
         let outcome = match found.copies < turn.at_once() {
             true => Err(Blocked::Room),
             false => on_agents(turn, &found.agents, found.device),
@@ -197,13 +201,13 @@ pub(super) struct WithRoom {
 /// Finds up to `limit` agents for each part.
 pub(super) fn agents_with_room(
     turn: &Turn<'_>,
-    placer: &mut Placer,
+    indexes: &mut Indexes,
     limit: usize,
     only_reserved: bool,
 ) -> WithRoom {
-    let mut found = with_room_for(turn.part(0), placer, limit, only_reserved);
+    let mut found = with_room_for(turn.part(0), indexes, limit, only_reserved);
     for part in turn.parts().skip(1) {
-        let more = with_room_for(part, placer, limit, only_reserved);
+        let more = with_room_for(part, indexes, limit, only_reserved);
         let known: HashSet<AgentIndex> = found.agents.iter().copied().collect();
         found.agents.extend(
             more.agents
@@ -220,11 +224,16 @@ pub(super) fn agents_with_room(
 /// what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
 fn with_room_for(
     part: Part<'_>,
-    placer: &mut Placer,
+    indexes: &mut Indexes,
     limit: usize,
     only_reserved: bool,
 ) -> WithRoom {
     let Part { turn, shape, .. } = part;
+    let Indexes {
+        free: placer,
+        all_free,
+        ..
+    } = indexes;
     let draft = turn.draft;
     let role = &turn.member.role;
     let mut found = WithRoom::default();
@@ -255,6 +264,13 @@ fn with_room_for(
         seen.insert(agent);
         Continue(())
     };
+    let saved_up = OnceCell::new();
+    let saved_up = || {
+        saved_up.get_or_init(|| {
+            turn.earmarks
+                .saving_up_where(|agent| all_free.most_copies(agent, shape) > 0)
+        })
+    };
     let mut search = || {
         for &agent in turn.own.iter().flat_map(|own| own.sites.keys()) {
             try_agent(agent, None, false)?;
@@ -270,11 +286,10 @@ fn with_room_for(
         }
         // Backfill leaves other room to the work that needs it for longer.
         if turn.earmarks.has_any_start() {
-            let backfilled = turn
-                .earmarks
-                .short_of(Shortage::Room)
-                .filter(|earmark| turn.ends_before(earmark));
-            for &agent in backfilled.flat_map(|earmark| earmark.sites.keys()) {
+            for &(_, agent) in saved_up()
+                .iter()
+                .filter(|(earmark, _)| turn.ends_before(earmark))
+            {
                 try_agent(agent, None, false)?;
             }
         }
@@ -297,26 +312,14 @@ fn with_room_for(
             }
             None => placer.search(shape, draft.views, unreserved)?,
         }
-        // Whom an earmark binds is dear to work out, so it first looks for room there.
-        let has_room = |earmark: &&Earmark| {
-            earmark
-                .sites
-                .keys()
-                .any(|&agent| part.fits(&draft.room(agent)))
-        };
-        let with_room = turn.earmarks.short_of(Shortage::Room).filter(has_room);
-        for earmark in with_room.filter(|earmark| !turn.is_bound_by(earmark)) {
-            earmark
-                .sites
-                .keys()
-                .try_for_each(|&agent| try_agent(agent, None, false))?;
+        for &(_, agent) in saved_up()
+            .iter()
+            .filter(|(earmark, _)| !turn.is_bound_by(earmark))
+        {
+            try_agent(agent, None, false)?;
         }
         if turn.may_borrow() {
-            for &agent in turn
-                .earmarks
-                .short_of(Shortage::Room)
-                .flat_map(|earmark| earmark.sites.keys())
-            {
+            for &(_, agent) in saved_up() {
                 try_agent(agent, None, true)?;
             }
         }

@@ -141,14 +141,6 @@ impl Dealer<'_> {
         };
         let id = earmark.id;
 
-        if !earmark.is_for_eviction() {
-            let changed = earmark
-                .sites
-                .keys()
-                .filter(|&&agent| self.changed.agents.contains(agent));
-            let changed: Vec<AgentIndex> = changed.copied().collect();
-            self.changed.earmarked.extend(changed);
-        }
         earmark.count_in(draft, Sign::Plus);
         draft.unfiled.extend(earmark.sites.keys());
         let agents: Vec<AgentIndex> = earmark.sites.keys().copied().collect();

@@ -46,7 +46,7 @@ const PAUSE_PER_AGENT: Duration = Duration::from_micros(20);
 
 /// After it has read this many agents, a round leaves further searches to the next, so that the calls
 /// that wait for the ledger get it.
-const MOST_EFFORT: usize = 200_000;
+const MOST_EFFORT: usize = 20_000;
 
 pub(crate) struct Dealer<'r> {
     waiting: &'r mut Waiting,
@@ -176,6 +176,7 @@ impl<'r> Dealer<'r> {
     #[inline]
     fn file_touched_agents(&mut self, draft: &mut Draft<'_>) {
         while let Some(agent) = draft.unfiled.pop() {
+            self.changed.follow(agent, &self.waiting.earmarks, draft);
             self.indexes.file(
                 agent,
                 &mut self.waiting.earmarks,

@@ -9,22 +9,24 @@ use smallvec::SmallVec;
 use super::turns::Turns;
 use super::{Dealer, is_rescaled};
 use crate::agent::{AgentIndex, MemberIndex};
-use crate::index::{BitSet, indices};
+use crate::index::{BitSet, IdMap, indices};
 use crate::policy::draft::Draft;
 use crate::policy::placement::{Extent, Room};
 use crate::policy::quota::{Bound, Firmness};
-use crate::policy::requests::Waiting;
 use crate::policy::requests::demand::{Blocked, Change, Listed, OfMember, QueueIndex};
 use crate::policy::requests::turn::{Turn, used_later};
 use crate::policy::requests::victims::HighestShares;
+use crate::policy::requests::{Earmarks, Part, Waiting};
 use crate::resources::{Amounts, Sign};
 
 /// What has changed since the last round.
 #[derive(Debug, Default)]
 pub(super) struct Changed {
-    pub(super) agents: BitSet<AgentIndex>,
-    /// Those of them that are earmarked. The index does not show what is kept there.
-    pub(super) earmarked: Vec<AgentIndex>,
+    agents: BitSet<AgentIndex>,
+    /// Those of them that are earmarked, with all that is free there. The index does not show what is kept.
+    earmarked: IdMap<AgentIndex, Extent>,
+    /// It covers each of those.
+    most_earmarked: Extent,
     /// It covers the room that each of them has, or could soon have.
     most_room: Option<Extent>,
     /// Set if quota may leave more, to the most by which that can exceed what the draft shows.
@@ -34,6 +36,27 @@ pub(super) struct Changed {
 }
 
 impl Changed {
+    /// Takes in that the round has touched an agent.
+    #[inline]
+    pub(super) fn follow(&mut self, agent: AgentIndex, earmarks: &Earmarks, draft: &Draft<'_>) {
+        if earmarks.is_on(agent) && self.agents.contains(agent) {
+            let extent = Extent::of_room(&draft.room(agent), |_| true);
+            self.earmarked.insert(agent, extent);
+            self.most_earmarked = self.most_earmarked.max(extent);
+        }
+    }
+
+    fn earmarked_with_room(&self, wanted: &Extent) -> impl Iterator<Item = AgentIndex> {
+        let all = self
+            .most_earmarked
+            .covers(wanted)
+            .then_some(&self.earmarked);
+        all.into_iter()
+            .flatten()
+            .filter(|(_, extent)| extent.covers(wanted))
+            .map(|(&agent, _)| agent)
+    }
+
     fn has_room_for(&self, wanted: Option<&Extent>) -> bool {
         self.most_room
             .zip(wanted)
@@ -89,12 +112,13 @@ impl Dealer<'_> {
                 .first()
                 .is_some_and(|first| {
                     let turn = Turn::new(self.waiting, first, draft);
-                    let helpful = agents
-                        .iter()
-                        .copied()
-                        .filter(|&agent| turn.could_hold_a_copy(&draft.views[agent]));
+                    let when_idle =
+                        |part: Part<'_>, agent| match part.shape.suits(&draft.views[agent]) {
+                            true => part.copies_in(&Room::all_of(&draft.views[agent])),
+                            false => 0,
+                        };
                     !turn.is_surely_too_large()
-                        && turn.may_fit_beside(helpful, |agent| Room::all_of(&draft.views[agent]))
+                        && turn.may_fit_beside(agents.iter().copied(), when_idle)
                 });
             match could_fit {
                 true => self.waiting.demand.parked.wake(queue),
@@ -140,7 +164,7 @@ impl Dealer<'_> {
                 naming.extend(labels.flat_map(|label| demand.parked.awaiting_label(label)));
             }
             if earmarks.is_on(agent) {
-                self.changed.earmarked.push(agent);
+                self.changed.follow(agent, earmarks, draft);
                 earmarks
                     .on(agent)
                     .for_each(|earmark| demand.wake_queue_of(earmark.request()));
@@ -219,7 +243,7 @@ impl Dealer<'_> {
                 .of_member(member)
                 .is_some_and(|own| {
                     (self.height.is_none() || may_have_standing(member, own, draft))
-                        && self.may_serve_any(own, draft)
+                        && self.may_serve_any(own)
                 });
             if !may_be_served {
                 continue;
@@ -245,7 +269,7 @@ impl Dealer<'_> {
             return;
         };
         let own = self.waiting.demand.parked.of_member(member);
-        let Some(own) = own.filter(|own| self.may_serve_any(own, draft)) else {
+        let Some(own) = own.filter(|own| self.may_serve_any(own)) else {
             return;
         };
         let mut found = SmallVec::<[_; 1]>::new();
@@ -273,24 +297,14 @@ impl Dealer<'_> {
         is_news && !self.has_turn.contains(listed.queue) && !self.was_parked.contains(listed.queue)
     }
 
-    fn may_serve_any(&self, own: &OfMember, draft: &Draft<'_>) -> bool {
+    fn may_serve_any(&self, own: &OfMember) -> bool {
         let has_room = |least: &Extent| {
             self.indexes.free.may_have(least)
                 || self.indexes.soon.may_have(least)
                 || self.indexes.free.has_any_reservation()
-                || self.earmarked_with_room(least, draft).next().is_some()
+                || self.changed.earmarked_with_room(least).next().is_some()
         };
         own.awaits_headroom || own.least_room.as_ref().is_some_and(has_room)
-    }
-
-    fn earmarked_with_room(
-        &self,
-        wanted: &Extent,
-        draft: &Draft<'_>,
-    ) -> impl Iterator<Item = AgentIndex> {
-        let has_room =
-            |&agent: &AgentIndex| Extent::of_room(&draft.room(agent), |_| true).covers(wanted);
-        self.changed.earmarked.iter().copied().filter(has_room)
     }
 
     /// Whether a parked queue's turn is worth taking.
@@ -332,12 +346,13 @@ impl Dealer<'_> {
             let has_domain = queue
                 .layout()
                 .is_some_and(|layout| layout.ties.same.is_some());
-            let may_fit = |turn: Turn<'_>| {
-                turn.may_fit_beside(self.changed.agents.iter(), |agent| draft.room(agent))
-            };
+            let capacity =
+                |part: Part<'_>, agent| self.indexes.all_free.most_copies(agent, part.shape);
+            let may_fit =
+                |turn: Turn<'_>| turn.may_fit_beside(self.changed.agents.iter(), capacity);
             return !has_domain || !soon.is_empty() || turn().is_some_and(may_fit);
         }
-        let mut earmarked = self.earmarked_with_room(&queue.extent, draft).peekable();
+        let mut earmarked = self.changed.earmarked_with_room(&queue.extent).peekable();
         earmarked.peek().is_some()
             && turn().is_some_and(|turn| {
                 earmarked.any(|agent| turn.fits_a_copy(&turn.room_now(agent, turn.may_borrow())))

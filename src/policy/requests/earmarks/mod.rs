@@ -134,6 +134,23 @@ impl Earmarks {
         self.on(agent).find(|earmark| !earmark.is_for_eviction())
     }
 
+    /// Those that save up on the agents that `is_meant` picks, each with its agent. The oldest is first.
+    pub(super) fn saving_up_where(
+        &self,
+        is_meant: impl Fn(AgentIndex) -> bool,
+    ) -> Vec<(&Earmark, AgentIndex)> {
+        let agents = self
+            .by_agent
+            .keys()
+            .copied()
+            .filter(|&agent| is_meant(agent));
+        let mut found: Vec<_> = agents
+            .filter_map(|agent| Some((self.saving_up_on(agent)?, agent)))
+            .collect();
+        found.sort_unstable_by_key(|&(earmark, agent)| (earmark.id, agent));
+        found
+    }
+
     /// Has the next round look at these agents, as if an earmark had ended there.
     pub(super) fn note_freed(&mut self, agents: &[AgentIndex]) {
         self.released.extend(agents);

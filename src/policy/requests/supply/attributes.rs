@@ -63,6 +63,11 @@ impl Values {
         &self.values[value].1
     }
 
+    /// The agents of each value.
+    pub(crate) fn domains(&self) -> impl Iterator<Item = &[AgentIndex]> {
+        self.values.iter().map(|(_, (_, agents))| &agents[..])
+    }
+
     fn agents_with_text(&self, text: &str) -> &[AgentIndex] {
         self.by_text
             .get(text)

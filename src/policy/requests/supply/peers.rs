@@ -20,6 +20,10 @@ impl PeerAgents {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn agents(&self, peers: &Peers) -> impl Iterator<Item = AgentIndex> + use<'_> {
         self.0
             .get(peers)

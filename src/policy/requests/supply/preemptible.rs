@@ -45,11 +45,14 @@ impl Preemptible {
             .is_some_and(|lowest| lowest.priority < priority)
     }
 
-    /// False if all its tasks are known to have started after that time.
-    pub(crate) fn may_have_started_by(&self, time: Option<Instant>) -> bool {
-        self.starts
-            .first_key_value()
-            .is_some_and(|(&oldest, _)| oldest <= time)
+    /// False if all its tasks started after `time`. Those whose start is not known count from `adopted` or later.
+    pub(crate) fn may_have_started_by(
+        &self,
+        time: Option<Instant>,
+        adopted: Option<Instant>,
+    ) -> bool {
+        let mut oldest = self.starts.keys().take(2);
+        oldest.any(|&started| started.or(adopted) <= time)
     }
 
     /// How many of the role's priorities are lower. Unlike priorities, these can be compared between roles.

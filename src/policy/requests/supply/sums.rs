@@ -2,7 +2,7 @@
 
 use crate::agent::AgentIndex;
 use crate::index::TableIndex;
-use crate::policy::placement::Room;
+use crate::policy::placement::{Room, Shape};
 use crate::resources::Amounts;
 
 /// The cpus, mem, disk and GPUs of each agent's room, and their sums.
@@ -33,6 +33,20 @@ impl Sum {
         self.by_agent
             .get(agent.get())
             .inspect(|room| crate::prefetch::prefetch(*room));
+    }
+
+    /// No more copies of a shape than this fit on an agent.
+    #[inline]
+    pub(crate) fn most_copies(&self, agent: AgentIndex, shape: &Shape) -> u32 {
+        let room = self.by_agent.get(agent.get()).copied().unwrap_or_default();
+        let wanted = shape.scalars.inline_scalars();
+        if (0..4).any(|slot| room[slot] < wanted[slot]) {
+            return 0;
+        }
+        let copies = (0..4)
+            .filter(|&slot| wanted[slot] > 0)
+            .map(|slot| room[slot] / wanted[slot]);
+        copies.fold(i64::from(u32::MAX), i64::min) as u32
     }
 
     pub(crate) fn covers(&self, wanted: &[i128; 4]) -> bool {

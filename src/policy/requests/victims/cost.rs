@@ -54,6 +54,32 @@ pub(crate) struct VictimRank {
 }
 
 impl Cost {
+    /// No task on a side with this share costs less.
+    pub(super) fn least_of_side(share: f64) -> Self {
+        let rank = VictimRank {
+            kind: Kind::Task,
+            share: Reverse(share.to_bits()),
+            ..VictimRank::default()
+        };
+        Self {
+            rank,
+            ..Self::default()
+        }
+    }
+
+    /// No task of the same role costs less, from one with this level and start on.
+    pub(super) fn least_from(self, level: u64, started: Instant, may_be_elastic: bool) -> Self {
+        Self {
+            rank: VictimRank {
+                level,
+                is_needed: !may_be_elastic,
+                ..self.rank
+            },
+            tasks: 1,
+            youngest: Reverse(Some(started)),
+        }
+    }
+
     #[must_use]
     pub(crate) fn plus(self, other: Self) -> Self {
         Self {

@@ -33,6 +33,8 @@ pub(super) struct Victims<'t> {
     gangs: RefCell<HashMap<GangKey, Option<Rc<Victim>>>>,
     /// The latest result of [`Self::share_with_request`]. Most victims face the same side of the role tree.
     own_share: Cell<Option<(NodeIndex, f64)>>,
+    /// Set once the request is known to have no right to the tasks of other roles, which are then not read.
+    only_own_role: Cell<bool>,
 }
 
 impl<'t> Victims<'t> {
@@ -43,6 +45,7 @@ impl<'t> Victims<'t> {
             by_agent: RefCell::default(),
             gangs: RefCell::default(),
             own_share: Cell::default(),
+            only_own_role: Cell::default(),
         }
     }
 
@@ -65,7 +68,11 @@ impl<'t> Victims<'t> {
         let draft = self.turn.draft;
         let mut victims = Vec::new();
         let mut gangs = Vec::new();
-        for (serial, held) in draft.views[agent].holds() {
+        let role_of = |held: &Held| &draft.books.members()[held.holder.member.index].role;
+        let is_within_reach = |(_, held): &(u64, &Held)| {
+            !self.only_own_role.get() || *role_of(held) == self.turn.member.role
+        };
+        for (serial, held) in draft.views[agent].holds().filter(is_within_reach) {
             match held.preemptible().map(|task| task.rank.whole_gang()) {
                 Some(Some(gang)) => gangs.push((held.holder.framework, Arc::clone(gang))),
                 Some(None) => {

@@ -1,12 +1,14 @@
 //! Where to look for victims, so that a search reads the best agents first and few others.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Instant;
 
 use foldhash::HashMap;
 
-use super::{Stake, Victims};
+use super::{Cost, Stake, Victims};
 use crate::agent::{AgentIndex, Origin, Standing};
 use crate::index::TableIndex;
 use crate::policy::draft::Draft;
@@ -16,7 +18,7 @@ use crate::policy::quota::Firmness;
 use crate::policy::requests::Settings;
 use crate::policy::requests::supply::{Evictable, Preemptible, PreemptibleTask, Supply};
 use crate::policy::tally::Tally;
-use crate::resources::Amounts;
+use crate::resources::{Amounts, Role};
 
 /// For each node of the role tree, the highest share among its children with tasks that have run for
 /// `min_run_time`. A round works it out once, when a request first needs it.
@@ -51,7 +53,7 @@ impl HighestShares {
             let old_enough = supply
                 .preemptible
                 .iter()
-                .filter(|(_, tasks)| tasks.may_have_started_by(latest_start));
+                .filter(|(_, tasks)| tasks.may_have_started_by(latest_start, supply.first_adopted));
             let leaves = old_enough.filter_map(|(role, _)| tree.leaf_of(role));
             for (side, parent) in leaves.flat_map(|leaf| tree.ranked_path(leaf)) {
                 let known = highest.entry(parent).or_default();
@@ -61,6 +63,18 @@ impl HighestShares {
         });
         highest.get(&parent).copied()
     }
+}
+
+/// A role whose tasks a request may have a right to.
+#[derive(Clone, Copy)]
+struct Prospect<'t> {
+    tasks: &'t Preemptible,
+    /// That of its first task, and the least of the next role's.
+    cost: Cost,
+    next: Option<Cost>,
+    is_own: bool,
+    /// Whether only the right of fair share can apply.
+    must_be_old: bool,
 }
 
 /// Whose tasks a request may have a right to.
@@ -94,53 +108,115 @@ impl Victims<'_> {
             return Some(Reach::AnyRole);
         }
         let own_role = turn.supply.preemptible.get(&turn.member.role)?;
+        // Other roles' tasks can then be victims only by having borrowed its earmark.
+        self.only_own_role.set(turn.own.is_none());
         own_role
             .has_priority_below(turn.request().priority())
             .then_some(Reach::OwnRole)
     }
 
-    /// The agents with tasks that the request may have a right to, the cheapest first. Those that
-    /// could not have room for `wanted` are left out.
+    /// The agents with tasks that the request may have a right to, the cheapest first. Those that could not have
+    /// room for `wanted` are left out. Each comes with the least that it or any later one could cost.
     pub(crate) fn agents_with_tasks(
         &self,
         reach: Reach,
         evictable: &mut Evictable,
         wanted: &Extent,
-    ) -> impl Iterator<Item = AgentIndex> {
-        let views = self.turn.draft.views;
-        let mut could_have_room =
-            move |agent: &AgentIndex| evictable.may_have(*agent, wanted, views);
-        let mut roles = Vec::new();
-        if (0..views.len()).any(|agent| could_have_room(&AgentIndex::new(agent))) {
-            let all = &self.turn.supply.preemptible;
-            let within_reach = match reach {
-                Reach::OwnRole => Vec::from_iter(all.get_key_value(&self.turn.member.role)),
-                Reach::AnyRole => Vec::from_iter(all),
-            };
-            roles.extend(within_reach.into_iter().filter_map(|(role, tasks)| {
-                let (rank, must_be_old) = self.prospects(tasks)?;
-                Some((rank, role, must_be_old, tasks))
-            }));
-        }
-        roles.sort_unstable_by_key(|&(rank, role, ..)| (rank, role));
+    ) -> impl Iterator<Item = (Cost, AgentIndex)> {
         let turn = self.turn;
+        let views = turn.draft.views;
+        let mut could_have_room = move |agent| evictable.may_have(agent, wanted, views);
+        let has_hope = (0..views.len()).any(|agent| could_have_room(AgentIndex::new(agent)));
+        let roles = has_hope.then(|| self.roles_by_cost(reach));
         let latest_start = self.latest_start();
-        let tasks = roles
-            .into_iter()
-            .flat_map(move |(_, role, must_be_old, tasks)| {
-                let is_outranked = move |task: &&PreemptibleTask| {
-                    *role != turn.member.role || task.priority < turn.request().priority()
-                };
-                let is_old_enough =
-                    move |task: &&PreemptibleTask| !must_be_old || task.started.0 <= latest_start;
-                tasks.tasks().take_while(is_outranked).filter(is_old_enough)
+        let may_be_elastic = !turn.supply.peers.is_empty();
+        let tasks = roles.into_iter().flatten().flat_map(move |role| {
+            let is_outranked = move |task: &&PreemptibleTask| {
+                !role.is_own || task.priority < turn.request().priority()
+            };
+            role.tasks
+                .tasks()
+                .take_while(is_outranked)
+                .filter_map(move |task| {
+                    let (agent, _) = task.key;
+                    let started = task
+                        .started
+                        .0
+                        .or_else(|| views[agent].adopted_at)
+                        .unwrap_or(turn.draft.now);
+                    let least = role.cost.least_from(
+                        role.tasks.level(task.priority),
+                        started,
+                        may_be_elastic,
+                    );
+                    let least = role.next.map_or(least, |next| next.min(least));
+                    (!role.must_be_old || Some(started) <= latest_start).then_some((least, agent))
+                })
+        });
+        tasks.filter(move |&(_, agent)| could_have_room(agent))
+    }
+
+    /// The roles whose tasks it may have a right to, the cheapest first.
+    ///
+    /// Judging a role is dear, and most searches end within the first. So each waits in a heap under the least that
+    /// it could cost, and is judged only when it comes to the top.
+    fn roles_by_cost(&self, reach: Reach) -> impl Iterator<Item = Prospect<'_>> {
+        let turn = self.turn;
+        let all = &turn.supply.preemptible;
+        let tree = turn.draft.books.tree();
+        let within_reach = match reach {
+            Reach::OwnRole => Vec::from_iter(all.get_key_value(&turn.member.role)),
+            Reach::AnyRole => Vec::from_iter(all),
+        };
+        let least_cost = |role: &Role| {
+            let sides = || tree.sides(turn.member.node?, tree.leaf_of(role)?);
+            let side = sides().filter(|_| *role != turn.member.role);
+            Cost::least_of_side(side.map_or(f64::INFINITY, |(_, theirs)| {
+                HighestShares::share(theirs, turn.draft)
+            }))
+        };
+        let unjudged = within_reach
+            .iter()
+            .enumerate()
+            .map(|(at, &(role, _))| Reverse((least_cost(role), None, at)));
+        let mut heap: BinaryHeap<Reverse<(Cost, Option<(&Role, bool)>, usize)>> =
+            unjudged.collect();
+        let mut judged =
+            std::iter::from_fn(move || {
+                loop {
+                    let Reverse((cost, verdict, at)) = heap.pop()?;
+                    let (role, tasks) = within_reach[at];
+                    match verdict {
+                        Some((_, must_be_old)) => {
+                            let is_own = *role == turn.member.role;
+                            return Some(Prospect {
+                                tasks,
+                                cost,
+                                is_own,
+                                must_be_old,
+                                next: None,
+                            });
+                        }
+                        None => heap.extend(self.prospects(tasks).map(|(cost, must_be_old)| {
+                            Reverse((cost, Some((role, must_be_old)), at))
+                        })),
+                    }
+                }
+            })
+            .peekable();
+        std::iter::from_fn(move || {
+            let role = judged.next()?;
+            let next = judged.peek().map(|next| {
+                next.cost
+                    .least_from(0, turn.draft.now, !turn.supply.peers.is_empty())
             });
-        tasks.map(|task| task.key.0).filter(could_have_room)
+            Some(Prospect { next, ..role })
+        })
     }
 
     /// Judges a role by its first task. Returns that task's cost, and whether only the right of fair
     /// share can apply. `None` means that no right can.
-    fn prospects(&self, tasks: &Preemptible) -> Option<(super::Cost, bool)> {
+    fn prospects(&self, tasks: &Preemptible) -> Option<(Cost, bool)> {
         let draft = self.turn.draft;
         let first = tasks.tasks().next()?;
         let view = &draft.views[first.key.0];
@@ -156,7 +232,7 @@ impl Victims<'_> {
         // Its `amounts` stay empty, so the share of its side is the most that any eviction could leave.
         stake.plain = Amounts::of_plain(&Room::of_hold(held).bag);
         let (contest, rank) = self.contest(&stake, &Tally::default());
-        let cost = super::Cost {
+        let cost = Cost {
             rank,
             tasks: 1,
             youngest: first.started,
@@ -166,7 +242,8 @@ impl Victims<'_> {
         }
         // Another of the role's frameworks may be in the role tree, if this one is not.
         let is_unknown = contest.request_share.is_infinite();
-        let has_old_tasks = tasks.may_have_started_by(self.latest_start());
+        let has_old_tasks =
+            tasks.may_have_started_by(self.latest_start(), self.turn.supply.first_adopted);
         (has_old_tasks && (is_unknown || contest.task_share >= contest.request_share))
             .then_some((cost, true))
     }
