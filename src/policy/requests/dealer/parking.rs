@@ -68,23 +68,25 @@ impl Turn<'_> {
         let role = &books.accounts()[account].role;
         let mut is_alone_in_role = true;
         let mut has_company = false;
+        // What a task holds of a reservation is not in the account's balance.
+        let mut has_preemptible = !self
+            .draft
+            .allowances
+            .balance(account)
+            .preemptible
+            .is_empty();
         for index in books.members().within(role) {
             if self.supply.has_offers(index) {
                 return false;
             }
-            is_alone_in_role &= books.members()[index].role == self.member.role;
+            let own_role = &books.members()[index].role;
+            is_alone_in_role &= *own_role == self.member.role;
             has_company |= index != self.member.holder.member.index;
+            has_preemptible |= self.supply.preemptible.contains_key(own_role);
         }
         let outranks_none = Some(self.request().priority()) <= self.supply.lowest_priority;
         let has_no_right = is_alone_in_role && outranks_none;
-        if !has_no_right
-            && !self
-                .draft
-                .allowances
-                .balance(account)
-                .preemptible
-                .is_empty()
-        {
+        if has_preemptible && !has_no_right {
             return false;
         }
         let mut leaving = Amounts::default();
