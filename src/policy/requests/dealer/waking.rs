@@ -307,6 +307,17 @@ impl Dealer<'_> {
         own.awaits_headroom || own.least_room.as_ref().is_some_and(has_room)
     }
 
+    /// Offers elsewhere are of no use to a request that names its agents.
+    fn may_have_room_where_named(&self, turn: &Turn<'_>, wanted: &Extent) -> bool {
+        let may_have_room = |&agent: &AgentIndex| {
+            let soon = self.indexes.soon.get(agent);
+            soon.is_some_and(|(_, extent)| extent.covers(wanted))
+                || turn.fits_a_copy(&turn.draft.room(agent))
+        };
+        turn.named()
+            .is_none_or(|named| named.agents.iter().any(may_have_room))
+    }
+
     /// Whether a parked queue's turn is worth taking.
     pub(super) fn may_be_served(&self, index: QueueIndex, draft: &Draft<'_>) -> bool {
         let demand = &self.waiting.demand;
@@ -335,13 +346,16 @@ impl Dealer<'_> {
                 || draft.leaving.has_quota()
                 || has_reservations();
         }
+        let turn = || Some(Turn::new(self.waiting, queue.first()?, draft));
         if !soon.is_empty() && soon.may_have(&queue.extent) {
-            return true;
+            let could_be_named = demand.parked.reason(index) == Some(Blocked::Room)
+                && demand.shape(index).class.request_constraints().is_some();
+            return !could_be_named
+                || turn().is_some_and(|turn| self.may_have_room_where_named(&turn, &queue.extent));
         }
         if soon.is_empty() && !self.indexes.all_free.covers(&queue.at_once) {
             return false;
         }
-        let turn = || Some(Turn::new(self.waiting, queue.first()?, draft));
         if free.may_have(&queue.extent) || has_reservations() {
             let has_domain = queue
                 .layout()
