@@ -15,7 +15,7 @@ Examples:
   kubectl get nodes -o json | apportion inspect - --json
   apportion inspect --tasks pods.csv --group-by qos
   apportion inspect --tasks jobs.csv.gz --column mem=memory_request:GiB
-  sacct -P -a -o JobID,AllocTRES,Submit,Start,End | apportion inspect --tasks -";
+  sacct -P -a -X -S 2026-01-01 -o JobID,AllocTRES,Eligible,Start,End | apportion inspect --tasks -";
 
 /// Show what a cluster file or task list holds, and what was left out
 #[derive(clap::Args)]
@@ -32,8 +32,8 @@ pub(crate) struct Args {
     /// Count the tasks by this column
     #[arg(long, value_name = "COLUMN", requires = "tasks")]
     group_by: Option<String>,
-    /// Read the columns priority, preemptible and gang, as `stress --requests` does
-    #[arg(long, requires = "tasks")]
+    /// Every column is read, with or without it
+    #[arg(long, requires = "tasks", hide = true)]
     requests: bool,
     #[command(flatten)]
     columns: Columns,
@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let summary = if args.tasks {
         let options = TaskOptions {
             group_by: args.group_by.as_deref(),
-            requests: args.requests,
+
             without_times: false,
         };
         let (_, tasks) = args.columns.read(None, Some(&args.file), options)?;

@@ -45,7 +45,7 @@ Examples:
   apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --all-at-once
   apportion stress --cluster nodes.csv --tasks pods.csv --smallest-for p95=5min
   apportion stress --cluster nodes.csv --tasks pods.csv --group-by qos --policy none,urgent.toml --seed 1-5
-  apportion stress --cluster nodes.csv --tasks pods.csv --requests --tasks-out runs.csv
+  apportion stress --cluster nodes.csv --tasks pods.csv --tasks-out runs.csv
   apportion stress --cluster nodes.csv --tasks pods.csv --fill 1.3 --placement pack,least-stranded
   apportion stress --workload cycle --agents 1000,10000,100000 --threads 1,2
   apportion stress --workload latency --one-queue
@@ -76,7 +76,7 @@ pub(crate) struct Args {
     /// Weights, quota and the allocator's settings, in TOML; a list tries each, and may include "none"
     #[arg(long, value_name = "FILE")]
     policy: Vec<PathBuf>,
-    /// Have frameworks request their tasks, and agents share their GPUs
+    /// Have frameworks request their tasks, and agents share their GPUs [default for a trace]
     #[arg(long)]
     requests: bool,
     /// Where requests go: pack, spread or least-stranded; a list tries each [default: the policy's, or pack]
@@ -115,6 +115,9 @@ pub(crate) struct Args {
     /// Play this task list in simulated time
     #[arg(long, value_name = "FILE", help_heading = "Traces")]
     tasks: Option<PathBuf>,
+    /// Play it with open offers, as Mesos would: no gangs, priorities or shared GPUs
+    #[arg(long, requires = "tasks", conflicts_with_all = ["requests", "fill"], help_heading = "Traces")]
+    open_offers: bool,
     /// The column that gives each task's role
     #[arg(
         long,
@@ -208,7 +211,6 @@ impl Args {
         ensure!(piped.count() <= 1, "only one file can be standard input");
         let how = TaskOptions {
             group_by: self.group_by.as_deref(),
-            requests: self.requests,
             without_times: self.fill.is_some(),
         };
         let (cluster, tasks) =
@@ -239,6 +241,7 @@ impl Args {
             speedup: self.speedup,
             all_at_once: self.all_at_once,
             requests: self.requests,
+            open_offers: self.open_offers,
             placements: self.placement.clone(),
             fill: self.fill,
             lists_tasks: self.tasks_out.is_some(),

@@ -1,11 +1,18 @@
 //! What a cluster file says about one agent or framework.
 
+use apportion::limits::MAX_ATTRIBUTES;
 use apportion::{
-    AgentInfo, AgentSpec, Attributes, Domain, Resource, ResourceError, Resources, Role, Scalar,
+    AgentInfo, AgentSpec, Attribute, Attributes, Domain, Resource, ResourceError, Resources, Role,
+    Scalar,
 };
 
 /// The attribute that names the model of an agent's GPUs, as text.
 pub(crate) const GPU_MODEL: &str = "gpu_model";
+
+/// With a partition's name after it, this is an attribute of each agent in that partition.
+pub(super) const PARTITION_PREFIX: &str = "partition/";
+/// The resource that is a Kubernetes node's limit on pods.
+pub(crate) const PODS: &str = "pods";
 
 /// One machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,10 +23,39 @@ pub(crate) struct Agent {
     pub(super) attributes: Attributes,
     pub(super) domain: Option<Domain>,
     pub(super) active: bool,
+    pub(super) taints: Vec<String>,
     pub(super) usage: Vec<Usage>,
 }
 
 impl Agent {
+    /// An active agent that has no name yet.
+    pub(super) fn idle(total: Resources) -> Self {
+        Self {
+            id: String::new(),
+            hostname: String::new(),
+            total,
+            attributes: Attributes::default(),
+            domain: None,
+            active: true,
+            taints: Vec::new(),
+            usage: Vec::new(),
+        }
+    }
+
+    pub(super) fn join_partition(&mut self, name: &str) -> Result<(), String> {
+        let name = format!("{PARTITION_PREFIX}{name}");
+        if self.attributes.iter().len() >= MAX_ATTRIBUTES {
+            return Err(format!(
+                "a node can have at most {MAX_ATTRIBUTES} partitions and attributes"
+            ));
+        }
+        if self.attributes.first(&name).is_none() {
+            let member = Attribute::new(&name, "yes").map_err(|error| error.to_string())?;
+            self.attributes = std::mem::take(&mut self.attributes).with(member);
+        }
+        Ok(())
+    }
+
     /// A valid id that no other agent of the cluster has.
     pub(crate) fn id(&self) -> &str {
         &self.id
@@ -76,6 +112,11 @@ impl Agent {
             Some(domain) => self.spec_with(self.info().with_domain(domain.clone())),
             None => self.spec(),
         }
+    }
+
+    /// With its taints. Only the tasks of a list can tolerate one, so [`Self::spec`] has none.
+    pub(crate) fn tainted_info(&self) -> AgentInfo {
+        self.info().with_taints(&self.taints)
     }
 
     fn info(&self) -> AgentInfo {

@@ -8,6 +8,7 @@ use super::error::ReadError;
 use super::kubernetes;
 use super::mesos::{operator, state};
 use super::notes::Notes;
+use super::unsupported;
 
 #[derive(Deserialize)]
 struct Keys {
@@ -68,10 +69,10 @@ pub(super) fn read(json: &str) -> Result<Cluster, ReadError> {
         Some(Keys {
             metadata: Some(_), ..
         }) => kubernetes::read(vec![parse(json)?]),
-        _ => Err(ReadError::new(
+        _ => Err(unsupported::name_json(json).unwrap_or_else(|| ReadError::new(
             "this JSON lists no agents: expected the key \"slaves\", \"get_state\" or \"get_agents\" of a \
              Mesos master, or the \"items\" of `kubectl get nodes -o json`",
-        )),
+        ))),
     }
 }
 

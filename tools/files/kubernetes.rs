@@ -14,7 +14,7 @@ use super::notes::Notes;
 use apportion::limits::MAX_ATTRIBUTES;
 use apportion::{Attribute, Attributes, Domain, Resources, Scalar};
 
-const GPU_KEYS: [&str; 3] = [
+pub(super) const GPU_KEYS: [&str; 3] = [
     "nvidia.com/gpu",
     "alpha.kubernetes.io/nvidia-gpu",
     "amd.com/gpu",
@@ -39,7 +39,7 @@ lenient_structs! {
     pub(super) Node { kind: Option<String>, metadata: Metadata, spec: Spec, status: Status, items: Vec<Node> }
     Metadata { name: String, labels: BTreeMap<String, Option<String>> }
     Spec { unschedulable: bool, taints: Vec<Taint> }
-    Taint { effect: String }
+    Taint { key: String, effect: String }
     Status { allocatable: BTreeMap<String, Json>, conditions: Vec<Condition> }
     Condition { r#type: String, status: String }
 }
@@ -88,22 +88,27 @@ impl Node {
             .iter()
             .all(|state| state.r#type != "Ready" || state.status == "True");
         let active = ready && !self.spec.unschedulable;
+        let binding = self
+            .spec
+            .taints
+            .iter()
+            .filter(|taint| taint.effect != "PreferNoSchedule");
+        let taints: Vec<String> = binding
+            .map(|taint| taint.key.clone())
+            .filter(|key| !key.is_empty())
+            .collect();
         if !active {
             notes.add(
                 "Counted but inactive, since it is cordoned or not ready",
                 quoted(name),
             );
-        } else if self
-            .spec
-            .taints
-            .iter()
-            .any(|taint| taint.effect != "PreferNoSchedule")
-        {
+        } else if !taints.is_empty() {
             notes.add(
-                "Active despite its taints, which Mesos has no notion of",
+                "Tainted, so in a trace it runs only tasks that tolerate that",
                 quoted(name),
             );
         }
+        self.note_time_slices(notes);
         Ok(Agent {
             id: ids.assign_noting(name, notes),
             total: self.resources(notes)?,
@@ -111,8 +116,28 @@ impl Node {
             domain: self.domain(),
             hostname: self.metadata.name,
             active,
+            taints,
             usage: Vec::new(),
         })
+    }
+
+    /// With time slicing, NVIDIA's device plugin lists each GPU several times.
+    fn note_time_slices(&self, notes: &mut Notes) {
+        let number = |label: &str| {
+            self.metadata
+                .labels
+                .get(label)?
+                .as_ref()?
+                .parse::<u32>()
+                .ok()
+        };
+        if let (Some(devices), Some(replicas @ 2..)) = (
+            number("nvidia.com/gpu.count"),
+            number("nvidia.com/gpu.replicas"),
+        ) {
+            let reason = format!("Its GPUs are {devices} devices, each shared {replicas} ways");
+            notes.add(&reason, quoted(&self.metadata.name));
+        }
     }
 
     fn resources(&self, notes: &mut Notes) -> Result<Resources, ReadError> {
@@ -140,10 +165,10 @@ impl Node {
                     notes.add("Read as a number of GPUs", quoted(key));
                     gpus.insert(false, fitting(quantity.to_scalar(Rounding::Up))?);
                 }
-                _ => notes.add(
-                    "Left out, since only CPUs, memory, disk and GPUs are read",
-                    quoted(key),
-                ),
+                key if key.starts_with("hugepages-") => {
+                    amounts.push((key, fitting(whole_mebibytes(quantity))?))
+                }
+                key => amounts.push((key, fitting(quantity.to_scalar(Rounding::Down))?)),
             }
         }
         amounts.push(("gpus", gpus.into_values().sum()));

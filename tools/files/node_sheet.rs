@@ -26,12 +26,13 @@ pub(super) const FIELDS: [Field; 14] = [
     Field::Active,
     Field::Count,
     Field::Partition,
-    Field::Gres,
+    Field::Taints,
 ];
 
 const NOT_A_CLUSTER: &str = "this is not a cluster file: expected a sheet with a header such as \
     `hostname,cpus,mem,disk,gpus`, the JSON state of a Mesos master, or Kubernetes nodes in JSON or YAML";
-const A_TASK_LIST: &str = "it looks like a task list, not a cluster; give it with --tasks";
+pub(super) const A_TASK_LIST: &str =
+    "it looks like a task list, not a cluster; give it with --tasks";
 
 pub(super) fn read(text: &str, mappings: &[Mapping]) -> Result<Cluster, ReadError> {
     if swf::is_swf(text) {
@@ -49,7 +50,7 @@ pub(super) fn read(text: &str, mappings: &[Mapping]) -> Result<Cluster, ReadErro
         ids: Ids::default(),
         copies: Copies::at_most(MAX_AGENTS),
         plausibility: Plausibility::default(),
-        has_node_lists: sheet.has_header("NODELIST"),
+
         seen: HashMap::new(),
     };
     let mut notes = Notes::default();
@@ -79,9 +80,8 @@ struct Reader {
     ids: Ids,
     copies: Copies,
     plausibility: Plausibility,
-    has_node_lists: bool,
-    /// The total of each node so far, in a sheet that lists a node once for each partition.
-    seen: HashMap<String, Resources>,
+    /// The place of each node so far, in a sheet that lists a node once for each partition.
+    seen: HashMap<String, usize>,
 }
 
 impl Reader {
@@ -89,27 +89,28 @@ impl Reader {
         let total = resources(row, notes)?;
         let name = row.name(&[Field::Id, Field::Hostname, Field::Name]);
         let hostname = row.name(&[Field::Hostname, Field::Name]);
-        if self.has_node_lists && hostname.is_some_and(|host| host.contains(['[', ','])) {
-            return Err(row.error(
-                Field::Hostname,
-                "names several nodes; give sinfo the option -N",
-            ));
-        }
-        if let Some(name) = name
-            && (row.has(Field::Partition) || self.has_node_lists)
-            && !row.has(Field::Count)
-            && self.seen.insert(name.to_owned(), total.clone()).as_ref() == Some(&total)
-        {
-            notes.add(
-                "Left out, since it lists a node again, for another partition",
-                row.place(),
-            );
-            return Ok(());
+        if let Some(name) = name.filter(|_| row.has(Field::Partition) && !row.has(Field::Count)) {
+            let place = *self
+                .seen
+                .entry(name.to_owned())
+                .or_insert(self.agents.len());
+            if let Some(agent) = self
+                .agents
+                .get_mut(place)
+                .filter(|agent| agent.total == total)
+            {
+                return join_partitions(agent, row);
+            }
         }
         let amounts = ["cpus", "mem", "disk", "gpus"].map(|name| total.scalar(name));
         self.plausibility.check(row, amounts, false);
-        let attributes = attributes(row, &total, notes)?;
-        let active = row.yes_or_no(Field::Active, ["active", "inactive"])?;
+        let mut like = Agent {
+            attributes: attributes(row, &total, notes)?,
+            active: is_active(row)?,
+            taints: row.taint_keys(Field::Taints)?,
+            ..Agent::idle(total)
+        };
+        join_partitions(&mut like, row)?;
         let name_bytes = name.map_or(0, str::len) + hostname.or(name).map_or(0, str::len);
         for suffix in self.copies.suffixes(row, name_bytes, notes)? {
             let name = match name {
@@ -119,23 +120,36 @@ impl Reader {
             self.agents.push(Agent {
                 id: self.ids.assign_noting(&name, notes),
                 hostname: hostname.map_or(name, |host| format!("{host}{suffix}")),
-                total: total.clone(),
-                attributes: attributes.clone(),
-                domain: None,
-                active: active.unwrap_or(true),
-                usage: Vec::new(),
+                ..like.clone()
             });
         }
         Ok(())
     }
 }
 
+fn join_partitions(agent: &mut Agent, row: &Row<'_>) -> Result<(), ReadError> {
+    for partition in row.list(Field::Partition) {
+        let joined = agent.join_partition(partition.trim_end_matches('*'));
+        joined
+            .map_err(|error| row.error(Field::Partition, format_args!("is not usable: {error}")))?;
+    }
+    Ok(())
+}
+
+fn is_active(row: &Row<'_>) -> Result<bool, ReadError> {
+    if let Some(takes_jobs) = row.text(Field::Active).and_then(slurm::takes_jobs) {
+        return Ok(takes_jobs);
+    }
+    let cause = "must be yes or no, or a state such as ready or down; --column active= leaves the column out";
+    let active = row.yes_or_no(Field::Active, ["active", "inactive"]);
+    Ok(active
+        .map_err(|_| row.error(Field::Active, cause))?
+        .unwrap_or(true))
+}
+
 fn resources(row: &Row<'_>, notes: &mut Notes) -> Result<Resources, ReadError> {
     let [cpus, mem, disk] = row.sizes(notes)?;
-    let gpus = match row.has(Field::Gpus) {
-        true => ("gpus", row.whole(Field::Gpus, notes)?),
-        false => ("gpus", slurm::generic_gpus(row)?.0),
-    };
+    let gpus = ("gpus", row.whole(Field::Gpus, notes)?);
     let mut total =
         scalars(&[cpus, mem, disk, gpus]).map_err(|error| ReadError::at(row.place(), error))?;
     if let Some(ports) = row.text(Field::Ports) {
@@ -165,7 +179,7 @@ fn attributes(
         .join(";")
         .parse()
         .map_err(|error| refuse(Field::Attributes, error))?;
-    let Some(model) = row.text(Field::GpuModel).or(slurm::generic_gpus(row)?.1) else {
+    let Some(model) = row.text(Field::GpuModel) else {
         return Ok(attributes);
     };
     if total.scalar("gpus") == Scalar::ZERO {

@@ -8,16 +8,21 @@ use super::error::{ReadError, quoted};
 use super::input::read_text;
 use super::notes::Notes;
 use super::sheet::{FileKind, Mapping, Sheet};
+use super::slurm::{self, Program, Table};
 use super::task::TaskList;
 use super::task_sheet::{self, TaskOptions};
 use super::totals::check_sum;
-use super::{json, node_sheet, yaml};
+use super::{json, node_sheet, unsupported, yaml};
 
 fn parse_cluster(text: &str, mappings: &[Mapping]) -> Result<Cluster, ReadError> {
     let cluster = match json::start(text) {
         Some(json) => json::read(json)?,
         None if yaml::is_yaml(text) => yaml::read(text)?,
-        None => node_sheet::read(text, mappings)?,
+        None => match Table::find(text, mappings) {
+            Some(table) if table.program == Program::Sinfo => slurm::read_nodes(&table)?,
+            Some(_) => return Err(ReadError::new(node_sheet::A_TASK_LIST)),
+            None => node_sheet::read(text, mappings)?,
+        },
     };
     check_agent_count(cluster.agents.len())?;
     check_sum(cluster.agents.iter().map(Agent::total))?;
@@ -33,13 +38,22 @@ fn parse_tasks(
     mappings: &[Mapping],
     options: TaskOptions<'_>,
 ) -> Result<TaskList, ReadError> {
+    if let Some(error) = json::start(text).and_then(unsupported::name_json) {
+        return Err(error);
+    }
     if !is_sheet(text) {
         return Err(ReadError::new(
             "this is not a task list: JSON and YAML are read only as a cluster, so save the tasks as \
              a sheet with a header such as `name,cpus,mem,gpus,arrival,duration`",
         ));
     }
-    task_sheet::read(text, mappings, options)
+    match Table::find(text, mappings) {
+        Some(table) if table.program == Program::Sacct => slurm::read_jobs(&table, options),
+        Some(_) => Err(ReadError::new(
+            "it looks like Slurm's nodes, not a task list; give it as the cluster",
+        )),
+        None => task_sheet::read(text, mappings, options),
+    }
 }
 
 // The flag `--column`, for the commands that read files. A doc comment here would become their help.
@@ -48,7 +62,8 @@ pub(crate) struct Columns {
     /// Read a sheet's column as this field, as in mem=memory_request:GiB; may be repeated
     ///
     /// Fields: id, name, hostname, cpus, mem, disk, gpus, gpu_milli, gpu_model, count, ports,
-    /// attributes, active, arrival, start, duration, end, nodes, gang, priority, preemptible.
+    /// attributes, active, partition, taints, tolerations, arrival, start, duration, end, time_limit,
+    /// nodes, gang, same, near, priority, preemptible, extended.
     /// Units: milli, percent; bytes, KiB, MiB, GiB, TiB; ms, s, min, h, d; for dates dmy, mdy.
     /// `tasks.mem=...` or `cluster.mem=...` applies to that file alone, and `mem=` reads no column.
     #[arg(long = "column", value_name = "FIELD=HEADER[:UNIT]")]
@@ -128,6 +143,15 @@ impl Columns {
             contents: "it is not a sheet".into(),
         };
         if self.is_empty() || !is_sheet(&input.text) {
+            return Ok(input);
+        }
+        if Table::find(&input.text, &[]).is_some() {
+            input.takes = self
+                .mappings
+                .iter()
+                .map(|mapping| is_meant(mapping) && Table::takes(mapping))
+                .collect();
+            input.contents = "it is Slurm's output, whose columns have a fixed meaning".into();
             return Ok(input);
         }
         let look = |rows: &str, first_line, _: &mut Notes| {

@@ -3,12 +3,14 @@
 //! The agents are put in one order, and a size takes the first of them, going round again if it
 //! needs more. So each size contains every smaller one, and a sweep over sizes only ever adds agents.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::agent::{Agent, GPU_MODEL};
+use super::agent::Agent;
 use super::description::{Cluster, check_agent_count};
 use super::error::ReadError;
 use super::ids::Ids;
+use super::selector::Labels;
+use super::task::TaskList;
 
 impl Cluster {
     /// Only the agents that have GPUs and are active.
@@ -17,6 +19,25 @@ impl Cluster {
         cluster
             .agents
             .retain(|agent| agent.is_active() && agent.total.scalar("gpus").millis() > 0);
+        cluster
+    }
+
+    /// Only the agents that can take a task of the list: those that are active, with no taint that all tasks shun.
+    pub(crate) fn open_to(&self, list: &TaskList) -> Self {
+        let tolerations: HashSet<_> = list
+            .tasks()
+            .iter()
+            .map(|task| &task.selector().tolerations)
+            .collect();
+        let is_tolerated = |agent: &Agent| {
+            tolerations
+                .iter()
+                .any(|keys| agent.taints.iter().all(|taint| keys.contains(taint)))
+        };
+        let mut cluster = self.clone();
+        cluster
+            .agents
+            .retain(|agent| agent.is_active() && is_tolerated(agent));
         cluster
     }
 
@@ -78,13 +99,11 @@ fn mixed_order(agents: &[Agent]) -> Vec<usize> {
     indices.sort_by_key(|index| index.reverse_bits());
     let mut kinds = HashMap::<_, Vec<usize>>::new();
     for index in indices {
-        let Agent {
-            total, attributes, ..
-        } = &agents[index];
+        let agent = &agents[index];
         let kind = (
-            total.scalar("cpus"),
-            total.scalar("gpus"),
-            attributes.first(GPU_MODEL),
+            agent.total.scalar("cpus"),
+            agent.total.scalar("gpus"),
+            Labels::of(&agent.tainted_info()),
         );
         kinds.entry(kind).or_default().push(index);
     }

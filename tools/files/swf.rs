@@ -11,7 +11,7 @@ use super::notes::Notes;
 
 const FIELDS: usize = 18;
 const HEADER: &str =
-    "job,submit,runtime,cpus,mem_kib,status,user,group,executable,queue,partition,time_limit";
+    "job,submit,runtime,cpus,mem_kib,status,user,group,executable,queue,partition,time_limit,start";
 
 fn is_job(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with(';')
@@ -21,17 +21,20 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split(if text.contains('\n') { '\n' } else { '\r' })
 }
 
+/// A first job with a few fields too many or too few is still told, so that the refusal can say so.
 pub(super) fn is_swf(text: &str) -> bool {
-    lines(text)
-        .find(|line| is_job(line))
-        .is_some_and(|line| numbers(line).is_ok())
+    lines(text).find(|line| is_job(line)).is_some_and(|line| {
+        let mut words = line.split_whitespace();
+        words.clone().count() > FIELDS / 2 && words.all(|word| word.parse::<f64>().is_ok())
+    })
 }
 
 fn numbers(line: &str) -> Result<[Option<f64>; FIELDS], String> {
-    let words: Vec<&str> = line.split_whitespace().take(FIELDS + 1).collect();
+    let words: Vec<&str> = line.split_whitespace().collect();
     if words.len() != FIELDS {
         return Err(format!(
-            "a job in the Standard Workload Format has {FIELDS} numbers"
+            "it has {} fields, where a job in the Standard Workload Format has {FIELDS} numbers",
+            words.len()
         ));
     }
     let mut numbers = [None; FIELDS];
@@ -63,7 +66,7 @@ pub(super) fn to_sheet(text: &str, notes: &mut Notes) -> Result<String, ReadErro
         let place = format!("line {}", index + 1);
         #[rustfmt::skip]
         let [
-            job, submit, _wait, runtime, processors, _cpu_time, used_kib, requested_processors,
+            job, submit, wait, runtime, processors, _cpu_time, used_kib, requested_processors,
             requested_time, requested_kib, status, user, group, executable, queue, partition, ..
         ] = numbers(line).map_err(|cause| ReadError::at(&place, cause))?;
         let cpus = processors
@@ -98,6 +101,7 @@ pub(super) fn to_sheet(text: &str, notes: &mut Notes) -> Result<String, ReadErro
                 queue,
                 partition,
                 requested_time.filter(|seconds| *seconds > 0.0),
+                submit.zip(wait).map(|(submit, wait)| submit + wait),
             ] {
                 if let Some(number) = cell {
                     write!(sheet, "{number}").expect("a string takes any text");

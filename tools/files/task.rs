@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::agent::PODS;
+use super::selector::Selector;
 use apportion::{Resources, Role, Scalar};
 
 /// One piece of work to place.
@@ -16,16 +18,42 @@ pub(crate) struct Task {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Job {
     pub(super) needs: Needs,
-    /// Whether it is a number of processors that may lie on any number of machines.
+    /// Whether it may lie on any number of machines.
     pub(super) is_divisible: bool,
-    pub(super) gpu_models: Vec<String>,
+    /// Whether enough agents of the cluster's kinds would hold it. It is set once the cluster is known.
+    pub(super) could_fit: bool,
+    pub(super) selector: Selector,
     pub(super) topology: Topology,
     pub(super) arrival: Duration,
     pub(super) duration: Duration,
     pub(super) time_limit: Option<Duration>,
+    pub(super) logged_wait: Option<Duration>,
     pub(super) group: Role,
     pub(super) priority: i32,
     pub(super) is_preemptible: bool,
+}
+
+impl Job {
+    /// `nodes` is the number of machines that its row gives, if any.
+    pub(super) fn new(needs: Needs, nodes: Option<usize>) -> Self {
+        Self {
+            is_divisible: nodes.is_none() && needs.gang == 1,
+            could_fit: true,
+            needs,
+            selector: Selector::default(),
+            topology: Topology {
+                is_apart: nodes > Some(1),
+                ..Topology::default()
+            },
+            arrival: Duration::ZERO,
+            duration: Duration::ZERO,
+            time_limit: None,
+            logged_wait: None,
+            group: Role::default(),
+            priority: 0,
+            is_preemptible: false,
+        }
+    }
 }
 
 /// Which attributes keep a gang's agents together.
@@ -33,6 +61,8 @@ pub(super) struct Job {
 pub(crate) struct Topology {
     pub(crate) same: Option<String>,
     pub(crate) near: Vec<String>,
+    /// Whether each copy needs a host of its own.
+    pub(crate) is_apart: bool,
 }
 
 /// What a job needs, as a whole and copy by copy.
@@ -55,9 +85,28 @@ impl Task {
         &self.job.needs.whole
     }
 
-    /// The values of [`GPU_MODEL`](super::GPU_MODEL) that it accepts. Empty if any agent will do.
-    pub(crate) fn gpu_models(&self) -> &[String] {
-        &self.job.gpu_models
+    /// The names of what it needs besides CPUs, memory, disk, whole GPUs and a pod.
+    pub(crate) fn extended_resources(&self) -> impl Iterator<Item = String> {
+        let is_extended =
+            |name: &String| !["cpus", "mem", "disk", "gpus", PODS].contains(&name.as_str());
+        self.resources()
+            .iter()
+            .map(|entry| entry.name().to_owned())
+            .filter(is_extended)
+    }
+
+    pub(crate) fn selector(&self) -> &Selector {
+        &self.job.selector
+    }
+
+    /// Whether a large enough cluster of the same kinds of agents would hold it.
+    pub(crate) fn could_fit(&self) -> bool {
+        self.job.could_fit
+    }
+
+    /// How long it waited where the list was recorded, if the list says.
+    pub(crate) fn logged_wait(&self) -> Option<Duration> {
+        self.job.logged_wait
     }
 
     /// When it is submitted. If the file gives dates or timestamps, the earliest of them is 0.

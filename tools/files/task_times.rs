@@ -15,10 +15,21 @@ const EARLIEST_TIMESTAMP: Duration = Duration::from_secs(20 * 365 * 86_400);
 /// The times of one row. Moments count as the file counts them.
 #[derive(Default)]
 pub(super) struct Times {
-    arrival: Option<Duration>,
-    start: Option<Duration>,
-    duration: Option<Duration>,
-    end: Option<Duration>,
+    pub(super) arrival: Option<Duration>,
+    pub(super) start: Option<Duration>,
+    pub(super) duration: Option<Duration>,
+    pub(super) end: Option<Duration>,
+    /// Whether the arrival is given apart from the start.
+    pub(super) has_wait: bool,
+}
+
+impl Times {
+    /// How long the task waited where the list was recorded.
+    pub(super) fn wait(&self) -> Option<Duration> {
+        self.start
+            .filter(|_| self.has_wait)?
+            .checked_sub(self.arrival?)
+    }
 }
 
 /// What the moments of all rows have in common.
@@ -44,6 +55,9 @@ impl Timeline {
             arrives,
             "differs from the rows above; use only dates, or none",
         )?;
+        let differs = "and the arrival must both be dates, or neither";
+        let start = self.moment(row, Field::Start, differs)?;
+        let has_wait = arrives == Field::Arrival && arrival.is_some();
         // A duration wins over an end, which may also count the time that the task waited.
         if let Some(duration) = row.time(Field::Duration)? {
             if duration.is_date {
@@ -57,8 +71,10 @@ impl Timeline {
                 .max(arrival.unwrap_or_default() + duration.offset);
             return Ok(Times {
                 arrival,
+                start,
                 duration: Some(duration.offset),
-                ..Times::default()
+                end: None,
+                has_wait,
             });
         }
         if !row.has(Field::End) {
@@ -67,11 +83,7 @@ impl Timeline {
                 "gives no time; every task needs a duration or an end",
             ));
         }
-        let differs = "and the arrival must both be dates, or neither";
-        let (start, end) = (
-            self.moment(row, Field::Start, differs)?,
-            self.moment(row, Field::End, differs)?,
-        );
+        let end = self.moment(row, Field::End, differs)?;
         for (earlier, name) in [(arrival, "arrival"), (start, "start")] {
             if end.is_some() && end < earlier {
                 return Err(row.error(Field::End, format_args!("is before the {name}")));
@@ -94,6 +106,7 @@ impl Timeline {
             start,
             duration: None,
             end,
+            has_wait,
         })
     }
 
@@ -117,12 +130,25 @@ impl Timeline {
                 "differs from the dates before it; give all of them a zone, or none",
             ));
         }
+        self.add(time.offset);
+        Ok(Some(time.offset))
+    }
+
+    fn add(&mut self, moment: Duration) {
         self.earliest = Some(
             self.earliest
-                .map_or(time.offset, |earliest| earliest.min(time.offset)),
+                .map_or(moment, |earliest| earliest.min(moment)),
         );
-        self.latest = self.latest.max(time.offset);
-        Ok(Some(time.offset))
+        self.latest = self.latest.max(moment);
+    }
+
+    /// Takes in a row that another reader has read.
+    pub(super) fn add_dates(&mut self, times: &Times) {
+        self.has_dates = Some(true);
+        [times.arrival, times.start, times.end]
+            .into_iter()
+            .flatten()
+            .for_each(|moment| self.add(moment));
     }
 
     /// A row's arrival and duration, once all rows are read.

@@ -1,6 +1,9 @@
 //! Formats that are recognised and not read. The refusal names each, and how to export one that is.
 
+use serde::de::IgnoredAny;
+
 use super::error::ReadError;
+use super::slurm::{SACCT, SINFO};
 
 /// Where a format's mark stands, the mark, and what to tell the user.
 const BINARY: [(usize, &[u8], &str); 7] = [
@@ -33,8 +36,6 @@ const BINARY: [(usize, &[u8], &str); 7] = [
     ),
 ];
 
-const SINFO: &str = "sinfo -N -o '%n|%P|%c|%m|%G'";
-const SACCT: &str = "sacct -P -a -o JobID,Account,AllocTRES,Submit,Start,End,Elapsed";
 const KUBECTL: &str = "kubectl get nodes -o json";
 
 /// Words that one line of a format holds, the format's name, and the command to use in its place.
@@ -107,4 +108,49 @@ pub(super) fn name_text(text: &str) -> Option<ReadError> {
             "this looks like {name}, which is not read; give the output of `{command}`"
         )))
     })
+}
+
+/// With the option `-n` or `-h`, Slurm's first line is data. A cell that says `gpu` must not pass for a header.
+pub(super) fn check_header(text: &str) -> Result<(), ReadError> {
+    let first_line = text
+        .trim_start()
+        .split(['\r', '\n'])
+        .next()
+        .unwrap_or_default();
+    let cells = first_line
+        .split('|')
+        .map(str::trim)
+        .filter(|cell| !cell.is_empty());
+    let is_number = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
+    if cells.clone().count() < 3 || !cells.clone().any(is_number) {
+        return Ok(());
+    }
+    let command = if first_line.contains("cpu=") || first_line.contains(":00") {
+        SACCT
+    } else {
+        SINFO
+    };
+    Err(ReadError::new(format_args!(
+        "this looks like Slurm's output without its header; give the output of `{command}`"
+    )))
+}
+
+/// What `sacct --json`, `sinfo --json` and `scontrol --json` print.
+pub(super) fn name_json(json: &str) -> Option<ReadError> {
+    #[derive(serde::Deserialize)]
+    struct Keys {
+        jobs: Option<IgnoredAny>,
+        nodes: Option<IgnoredAny>,
+        sinfo: Option<IgnoredAny>,
+        meta: Option<IgnoredAny>,
+    }
+    let keys: Keys = serde_json::from_str(json).ok()?;
+    keys.meta?;
+    let command = keys
+        .jobs
+        .map(|_| SACCT)
+        .or(keys.nodes.or(keys.sinfo).map(|_| SINFO))?;
+    Some(ReadError::new(format_args!(
+        "this looks like Slurm's JSON, which is not read; give the output of `{command}`"
+    )))
 }

@@ -88,13 +88,11 @@ impl Step {
                 "expected to be refused, but it succeeded".into(),
             )),
             // This is as likely a typing mistake as the refusal that the line is about.
-            (Err(Fault::Refused(Ground::UnknownName, cause)), Refused::OnAnyGround) => Ok(Answer {
-                printed: format!(
-                    "line {} is refused only because {cause}; if that is meant, write \"refused\":\"unknown_name\"\n",
-                    self.number
-                ),
-                ..Answer::default()
-            }),
+            (Err(Fault::Refused(Ground::UnknownName, cause)), Refused::OnAnyGround) => {
+                Err(Fault::Mismatch(format!(
+                    "it is refused only because {cause}; if that is meant, write \"refused\":\"unknown_name\""
+                )))
+            }
             (Err(Fault::Refused(ground, cause)), Refused::On(expected)) if ground != expected => {
                 Err(Fault::Mismatch(format!(
                     "expected to be refused as {expected}, but it was refused as {ground}: {cause}"

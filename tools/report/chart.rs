@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
+use crate::stress::output::outcome::Spread;
 use crate::stress::output::units::{number, seconds};
 
 const WIDTH: f64 = 540.0;
@@ -19,6 +20,8 @@ const BOTTOM: f64 = HEIGHT - 44.0;
 const COLOURS: [&str; 6] = [
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
 ];
+/// Series beyond those get other hues, and these strokes in turn.
+const DASHES: [(&str, &str); 2] = [("6 3", "dashed"), ("2 3", "dotted")];
 /// With no more points than this, each gets a dot.
 const FEW_POINTS: usize = 24;
 
@@ -168,13 +171,44 @@ fn horizontal(ruler: &Ruler, label: &str, left: f64, bottom: f64) -> Markup {
     }
 }
 
-/// The line through points that are already placed on the chart.
-fn curve(points: &[(f64, f64)], colour: &str) -> Markup {
-    html! {
-        polyline stroke=(colour) points={ @for (x, y) in points { (format!("{x:.1},{y:.1} ")) } } {}
-        @if points.len() <= FEW_POINTS {
+/// How one series is drawn.
+struct Pen {
+    colour: String,
+    /// As SVG writes it, and as CSS does.
+    dashes: (&'static str, &'static str),
+}
+
+impl Pen {
+    fn of_series(number: usize) -> Self {
+        match COLOURS.get(number) {
+            Some(&colour) => Self {
+                colour: colour.to_owned(),
+                dashes: ("none", "solid"),
+            },
+            // The golden angle keeps any number of hues apart.
+            None => Self {
+                colour: format!("hsl({:.1},65%,45%)", number as f64 * 137.508 % 360.0),
+                dashes: DASHES[number % DASHES.len()],
+            },
+        }
+    }
+
+    /// The line through points that are already placed on the chart. One at infinity breaks it, and is marked at the top.
+    fn curve(&self, points: &[(f64, f64)]) -> Markup {
+        let stretches = points
+            .split(|(_, y)| !y.is_finite())
+            .filter(|stretch| !stretch.is_empty());
+        html! {
+            @for stretch in stretches {
+                polyline stroke=(self.colour) stroke-dasharray=(self.dashes.0)
+                    points={ @for (x, y) in stretch { (format!("{x:.1},{y:.1} ")) } } {}
+            }
             @for &(x, y) in points {
-                circle cx=(rounded(x)) cy=(rounded(y)) r="2.5" fill=(colour) {}
+                @if !y.is_finite() {
+                    path fill=(self.colour) d=(format!("M{x:.1} {TOP}l5 9h-10z")) { title { "never" } }
+                } @else if points.len() <= FEW_POINTS {
+                    circle cx=(rounded(x)) cy=(rounded(y)) r="2.5" fill=(self.colour) {}
+                }
             }
         }
     }
@@ -190,22 +224,57 @@ fn figure(title: &str, legend: Markup, height: f64, drawing: Markup) -> Markup {
 }
 
 /// Nothing if there are no points.
-pub(super) fn lines(title: &str, (x, y): (Axis, Axis), series: &[Series]) -> Markup {
-    let points = series.iter().flat_map(|(_, points)| points);
+pub(super) fn lines(title: &str, axes: (Axis, Axis), series: &[Series]) -> Markup {
+    lines_with_ranges(title, axes, series, &[])
+}
+
+/// As [`lines`], where the points at one place are those of several seeds. The line goes through their
+/// median, and a bar shows the least and the most.
+pub(super) fn spreads(title: &str, axes: (Axis, Axis), series: &[Series]) -> Markup {
+    let (mut medians, mut ranges) = (Vec::new(), Vec::new());
+    for (number, (name, points)) in series.iter().enumerate() {
+        let mut points = points.clone();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut line = Vec::new();
+        for seeds in points.chunk_by(|a, b| a.0 == b.0) {
+            let (x, spread) = (
+                seeds[0].0,
+                Spread::of(seeds.iter().map(|point| point.1).collect()),
+            );
+            line.extend(spread.map(|spread| (x, spread.median)));
+            let spread = spread.filter(|spread| spread.min < spread.max);
+            ranges.extend(spread.map(|spread| (number, [(x, spread.min), (x, spread.max)])));
+        }
+        medians.push((name.clone(), line));
+    }
+    lines_with_ranges(title, axes, &medians, &ranges)
+}
+
+/// Each range comes with the number of its series.
+fn lines_with_ranges(
+    title: &str,
+    (x, y): (Axis, Axis),
+    series: &[Series],
+    ranges: &[(usize, [(f64, f64); 2])],
+) -> Markup {
+    let ends = ranges.iter().flat_map(|(_, ends)| ends);
+    let points = series.iter().flat_map(|(_, points)| points).chain(ends);
     if points.clone().next().is_none() {
         return Markup::default();
     }
+    let has_never = points.clone().any(|point| point.1.is_infinite());
     let across = Ruler::new(x.scale, points.clone().map(|point| point.0));
     let up = Ruler::new(y.scale, points.map(|point| point.1));
     let height_of = |value| BOTTOM - up.part(value) * (BOTTOM - TOP);
     let place = |&(x, y): &(f64, f64)| (LEFT + across.part(x) * (RIGHT - LEFT), height_of(y));
-    let coloured = series.iter().zip(COLOURS.iter().cycle());
+    let coloured = series.iter().zip((0..).map(Pen::of_series));
     let legend = html! {
-        @for ((name, _), colour) in coloured.clone() {
+        @for ((name, _), pen) in coloured.clone() {
             @if !name.is_empty() {
-                span { i style={ "background:" (colour) } {} (name) }
+                span { i style={ "border-top:3px " (pen.dashes.1) " " (pen.colour) } {} (name) }
             }
         }
+        @if has_never { span { "▲ never" } }
     };
     let drawing = html! {
         (horizontal(&across, &x.label, LEFT, BOTTOM))
@@ -215,9 +284,13 @@ pub(super) fn lines(title: &str, (x, y): (Axis, Axis), series: &[Series]) -> Mar
             (text(LEFT - 6.0, at + 4.0, "end", &up.label(tick)))
         }
         g transform="rotate(-90)" { (text(-(TOP + BOTTOM) / 2.0, 14.0, "middle", &y.label)) }
-        @for ((_, points), colour) in coloured {
+        @for ((_, points), pen) in coloured {
             @let placed = Vec::from_iter(points.iter().map(place));
-            (curve(&placed, colour))
+            (pen.curve(&placed))
+        }
+        @for (number, ends) in ranges {
+            @let [(x, low), (_, high)] = ends.each_ref().map(place);
+            path.range stroke=(Pen::of_series(*number).colour) d=(format!("M{x:.1} {low:.1}V{:.1}", high.max(TOP))) {}
         }
     };
     figure(title, legend, HEIGHT, drawing)

@@ -7,6 +7,8 @@ mod html;
 mod plots;
 mod trace_plots;
 
+use std::collections::HashSet;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::stress::output::answers::Answers;
@@ -148,6 +150,43 @@ fn answers(answers: &Answers) -> Markup {
 }
 
 impl Results {
+    /// What was run, and whether it was sound. A single run says that itself.
+    fn overview(&self) -> Markup {
+        let first = &self.runs[0];
+        let distinct = |of: &dyn Fn(&Outcome) -> String| {
+            let mut seen = HashSet::new();
+            let values: Vec<String> = self
+                .runs
+                .iter()
+                .map(of)
+                .filter(|value| seen.insert(value.clone()))
+                .collect();
+            values.join(", ")
+        };
+        let given = [
+            ("Cluster", first.files.cluster.clone()),
+            ("Tasks", first.files.tasks.clone()),
+            (
+                "Arrivals",
+                first.tasks.as_ref().and_then(Tasks::arrivals_in_words),
+            ),
+            ("Agents", Some(distinct(&|run| run.agents.to_string()))),
+            ("Policies", Some(distinct(&|run| run.traits()[0].clone()))),
+            ("Placements", Some(distinct(&|run| run.traits()[1].clone()))),
+            ("Threads", Some(distinct(&|run| run.threads.to_string()))),
+            ("Seeds", Some(distinct(&|run| run.seed.to_string()))),
+        ];
+        html! {
+            @if self.runs.len() > 1 {
+                p { "Workload: " (first.workload) ". " @for (what, value) in given { @if let Some(value) = value { (what) ": " (value) ". " } } }
+                div.cards {
+                    div { b { (self.runs.len()) } "runs" }
+                    div.bad[self.violations() > 0] { b { (count(self.violations())) } "violations in all" }
+                }
+            }
+        }
+    }
+
     /// One self-contained page with the figures and their charts.
     pub(crate) fn to_html(&self) -> String {
         let together = self.answers();
@@ -163,6 +202,7 @@ impl Results {
                 }
                 body {
                     h1 { "apportion stress" }
+                    (self.overview())
                     @if let Some(together) = &together { (answers(together)) }
                     @if let Some(sweep) = self.sweep_table() {
                         h2 { "Scaling" }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use maud::Markup;
 
-use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
+use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages, spreads};
 use crate::stress::output::outcome::{Outcome, Pace, Point};
 use crate::stress::output::units::{MEBIBYTE, count};
 
@@ -113,19 +113,27 @@ pub(super) fn of_sweep(runs: &[Outcome]) -> Vec<Markup> {
                 split: fn(&Outcome) -> (usize, usize),
                 what: &str,
                 of: &dyn Fn(&Outcome) -> Option<f64>| {
-        let mut series: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for run in runs {
             let (x, key) = split(run);
             series
-                .entry(key)
+                .entry((key, run.files.policy.as_deref(), run.placement.as_deref()))
                 .or_default()
                 .extend(of(run).map(|y| (x as f64, y)));
         }
-        let lengthy = series.into_iter().filter(|(_, points)| points.len() > 1);
-        let named: Vec<Series> = lengthy
-            .map(|(key, points)| (format!("{what}: {}", count(key as u64)), points))
-            .collect();
-        lines(title, axes, &named)
+        let lengthy = series
+            .into_iter()
+            .filter(|(_, points)| points.iter().any(|point| point.0 != points[0].0));
+        let name = |(key, policy, placement): (usize, Option<&str>, Option<&str>)| {
+            let common = format!("{what}: {}", count(key as u64));
+            [Some(&*common), policy, placement]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let named: Vec<Series> = lengthy.map(|(key, points)| (name(key), points)).collect();
+        spreads(title, axes, &named)
     };
     let by_agents = |run: &Outcome| (run.agents, run.threads);
     vec![

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use maud::Markup;
 
-use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages};
+use super::chart::{Axis, Scale, Series, bars, linear, lines, log, percentages, spreads};
 use crate::stress::output::tasks::{FillPoint, Moment, Tasks, WaitsOfAll};
 use crate::stress::output::units::time_unit;
 use crate::stress::output::what_if::{WhatIf, roles};
@@ -167,12 +167,12 @@ fn by_size(all: &[WhatIf]) -> Vec<Markup> {
                 .chain(parts)
                 .filter(|part| !part.is_empty())
                 .collect();
-            let value = what_if
-                .spread(of)
-                .map(|spread| spread.median)
-                .filter(|value| value.is_finite());
-            let point = value.map(|value| (what_if.runs[0].agents as f64, value));
-            series.entry(label.join(", ")).or_default().extend(point);
+            let values = what_if
+                .tasks()
+                .filter_map(of)
+                .filter(|value| !value.is_nan());
+            let points = values.map(|value| (what_if.runs[0].agents as f64, value));
+            series.entry(label.join(", ")).or_default().extend(points);
         }
         series
             .into_iter()
@@ -199,17 +199,17 @@ fn by_size(all: &[WhatIf]) -> Vec<Markup> {
         scale: Scale::Whole,
     };
     vec![
-        lines(
+        spreads(
             "Waits by size",
             (agents(), linear(format!("p95 wait ({unit})"))),
             &series("", &|tasks| Some(p95(tasks) / size)),
         ),
-        lines(
+        spreads(
             "Mean use by size",
             (agents(), linear("% of the cluster")),
             &used.concat(),
         ),
-        lines(
+        spreads(
             "Unplaceable tasks by size",
             (agents(), tasks),
             &series("", &|tasks| Some(tasks.unplaceable as f64)),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::error::{Result, StressError};
 use super::options::HOTSPOT_AGENTS;
 use super::options::{Options, Workload};
-use crate::files::Cluster;
+use crate::files::{AgentKinds, Cluster, Labels};
 use apportion::limits::MAX_SHARED_GPUS;
 use apportion::{
     AgentCapability, AgentInfo, AgentSpec, Constraint, FrameworkCapability, FrameworkSpec,
@@ -62,13 +62,22 @@ pub(crate) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub(crate) fn new(options: &'a Options, agents: Option<usize>) -> Result<Self> {
-        let cluster = options.cluster.as_ref().map(|file| match options.fill {
-            Some(_) => Cow::Owned(file.with_gpus()),
-            None => Cow::Borrowed(file),
-        });
+        let cluster = options
+            .cluster
+            .as_ref()
+            .map(|file| match (&options.tasks, options.fill) {
+                (Some(list), Some(_)) => Cow::Owned(file.open_to(list).with_gpus()),
+                (Some(list), None) => Cow::Owned(file.open_to(list)),
+                (None, _) => Cow::Borrowed(file),
+            });
         let (workload, file) = (options.workload, cluster.as_deref());
         if options.fill.is_some() && file.is_none_or(|file| file.agents().is_empty()) {
             return Err(StressError::new("--fill needs a --cluster that has GPUs"));
+        }
+        if options.tasks.is_some() && file.is_some_and(|file| file.agents().is_empty()) {
+            return Err(StressError::new(
+                "the cluster has no agent that is active, and whose taints a task tolerates in its column `tolerations`",
+            ));
         }
         let agents = match workload {
             Workload::Hotspot => HOTSPOT_AGENTS,
@@ -121,10 +130,12 @@ impl<'a> Fleet<'a> {
         let Some(agent) = self.cluster.as_ref().map(|file| &file.agents()[index]) else {
             return self.idle_agent(index, &self.agent_name(index));
         };
+        let spec = match self.workload {
+            Workload::Trace => agent.spec().with_info(agent.tainted_info()),
+            _ => agent.spec(),
+        };
         NewAgent {
-            spec: agent
-                .spec()
-                .with_shared_gpus(self.shares_gpus(agent.total())),
+            spec: spec.with_shared_gpus(self.shares_gpus(agent.total())),
             total: agent.total().clone(),
             usage: agent
                 .usage()
@@ -163,6 +174,20 @@ impl<'a> Fleet<'a> {
             let thousandths = total.non_revocable().scalar("gpus").millis();
             thousandths % 1000 == 0 && (1..=MAX_SHARED_GPUS as i64).contains(&(thousandths / 1000))
         }
+    }
+
+    /// The agents, by what they have free at the start.
+    pub(crate) fn kinds(&self) -> AgentKinds {
+        let mut kinds = AgentKinds::default();
+        for index in 0..self.agents {
+            let Some(agent) = self.cluster.as_ref().map(|file| &file.agents()[index]) else {
+                kinds.add(&self.generated_total(index), Labels::default());
+                continue;
+            };
+            let used: Resources = agent.usage().iter().map(|each| each.resources()).sum();
+            kinds.add(&(agent.total() - &used), Labels::of(&agent.tainted_info()));
+        }
+        kinds
     }
 
     /// The sum of the agents' totals.

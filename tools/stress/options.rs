@@ -142,6 +142,8 @@ pub(crate) struct Options {
     pub(crate) all_at_once: bool,
     /// Has the frameworks make requests, and the agents share their GPUs.
     pub(crate) requests: bool,
+    /// Plays a trace without requests.
+    pub(crate) open_offers: bool,
     /// Placements to try in place of the policy's.
     pub(crate) placements: Vec<Placement>,
     /// Fills the agents that have GPUs with tasks that ask for this part of them.
@@ -169,7 +171,8 @@ impl Options {
     }
 
     pub(crate) fn uses_requests(&self) -> bool {
-        self.requests || self.fill.is_some() || self.workload == Workload::Place
+        self.requests
+            || matches!(self.workload, Workload::Place | Workload::Trace) && !self.open_offers
     }
 
     fn check_ranges(&self) -> Result<()> {
@@ -233,7 +236,7 @@ impl Options {
         )?;
         require(
             self.placements.is_empty() || self.uses_requests(),
-            "--placement picks agents for requests, so it needs --requests, --fill or the workload place",
+            "--placement picks agents for requests, so it needs --requests, the workload place, or a trace without --open-offers",
         )?;
         let makes_its_agents = matches!(workload, Reserved | Constrained | Mixed | Place);
         require(

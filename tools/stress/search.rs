@@ -2,7 +2,7 @@
 //!
 //! It doubles the size until the goal is met, and then halves the gap to the largest size that
 //! missed it. Waits do not fall strictly as a cluster grows, so the answer is a size that meets the
-//! goal where one agent fewer does not.
+//! goal where one agent fewer does not. A size must also hold every task that more agents would hold.
 
 use super::error::Result;
 use super::goal::Goal;
@@ -22,18 +22,24 @@ pub(super) fn smallest(
     let unplaceable = |seeds: &[Tasks]| seeds.iter().map(|tasks| tasks.unplaceable).max();
     let (mut missed, mut met) = (0, start);
     let (mut best, mut useless) = ((Some(usize::MAX), f64::INFINITY), 0);
-    let excused = loop {
+    let is_too_small = |tasks: &Tasks| tasks.unplaceable_for_size > 0;
+    let is_enough = |seeds: &[Tasks]| {
+        seeds
+            .iter()
+            .all(|tasks| !is_too_small(tasks) && goal.is_met_by(tasks))
+    };
+    loop {
         let Some(seeds) = play(met)? else {
             return Ok(None);
         };
-        if seeds.iter().all(|tasks| goal.is_met_by(tasks)) {
-            break unplaceable(&seeds);
+        if is_enough(&seeds) {
+            break;
         }
         let standing = (
             unplaceable(&seeds),
             seeds.iter().map(|tasks| tasks.total_wait_seconds).sum(),
         );
-        (best, useless) = if standing < best {
+        (best, useless) = if standing < best || seeds.iter().any(is_too_small) {
             (standing, 0)
         } else {
             (best, useless + 1)
@@ -42,14 +48,13 @@ pub(super) fn smallest(
             return Ok(None);
         }
         (missed, met) = (met, MAX_AGENTS.min(2 * met));
-    };
+    }
     while met - missed > 1 {
         let middle = missed.midpoint(met);
         let Some(seeds) = play(middle)? else {
             return Ok(None);
         };
-        // A smaller cluster must not get there by leaving out tasks that the larger one runs.
-        if unplaceable(&seeds) <= excused && seeds.iter().all(|tasks| goal.is_met_by(tasks)) {
+        if is_enough(&seeds) {
             met = middle;
         } else {
             missed = middle;

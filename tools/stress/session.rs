@@ -27,6 +27,7 @@ pub(crate) fn run(options: &Options, watch: &mut dyn FnMut(f64) -> bool) -> Resu
     let settings = settings(options, &no_policy);
     let mut runs = Vec::new();
     let mut smallest = Vec::new();
+    let most_agents = &mut 0;
     if options.lists_tasks && (settings.len() > 1 || options.smallest_for.is_some()) {
         return Err(StressError::new(
             "--tasks-out lists the tasks of one run, so it takes no list of values and no --smallest-for",
@@ -34,7 +35,7 @@ pub(crate) fn run(options: &Options, watch: &mut dyn FnMut(f64) -> bool) -> Resu
     }
     let Some(goal) = options.smallest_for else {
         return Ok(Results {
-            runs: run_in_turns(options, &settings, watch)?,
+            runs: run_in_turns(options, &settings, most_agents, watch)?,
             smallest,
         });
     };
@@ -50,7 +51,7 @@ pub(crate) fn run(options: &Options, watch: &mut dyn FnMut(f64) -> bool) -> Resu
                 ..seed
             });
             let watch = &mut |done: f64| watch(((tried + done) / expected).min(1.0));
-            let played = run_in_turns(options, &sized.collect::<Vec<_>>(), watch)?;
+            let played = run_in_turns(options, &sized.collect::<Vec<_>>(), most_agents, watch)?;
             let is_whole = |run: &Outcome| {
                 run.tasks
                     .clone()
@@ -115,9 +116,12 @@ fn settings<'a>(options: &'a Options, no_policy: &'a PolicyFile) -> Vec<Setting<
 }
 
 /// Repeats take turns, so that a machine whose speed drifts affects all settings alike.
+///
+/// `most_agents` is the largest size so far. The process keeps that run's memory, so a smaller one has no figure of its own.
 fn run_in_turns(
     options: &Options,
     settings: &[Setting],
+    most_agents: &mut usize,
     watch: &mut dyn FnMut(f64) -> bool,
 ) -> Result<Vec<Outcome>> {
     let turns = settings.len() * options.repeat.unwrap_or(1);
@@ -129,7 +133,11 @@ fn run_in_turns(
         );
         let watch = &mut |done: f64| watch((turn as f64 + done) / turns as f64);
         let fleet = Fleet::new(options, setting.agents)?;
-        let outcome = complete(Run::new(options, fleet, setting, watch))?;
+        let mut outcome = complete(Run::new(options, fleet, setting, watch))?;
+        if outcome.agents < *most_agents {
+            outcome.forget_memory();
+        }
+        *most_agents = outcome.agents.max(*most_agents);
         let interrupted = outcome.interrupted;
         so_far.push(outcome);
         if interrupted {
@@ -159,6 +167,7 @@ fn median(mut repeats: Vec<Outcome>) -> Option<Outcome> {
     if interrupted && repeats.len() > 1 {
         repeats.pop();
     }
+    let (setup_rss_bytes, peak_rss_bytes) = (repeats[0].setup_rss_bytes, repeats[0].peak_rss_bytes);
     let headline = |each: &Outcome| each.headline().map_or(0.0, |score| score.value);
     repeats.sort_by(|a, b| headline(a).total_cmp(&headline(b)));
     let middle = repeats[repeats.len() / 2].clone();
@@ -175,6 +184,8 @@ fn median(mut repeats: Vec<Outcome>) -> Option<Outcome> {
         violations,
         violation_examples: examples,
         interrupted,
+        setup_rss_bytes: middle.setup_rss_bytes.or(setup_rss_bytes),
+        peak_rss_bytes: middle.peak_rss_bytes.or(peak_rss_bytes),
         repeat: (count > 1).then(|| Repeat {
             count,
             spread: spread.collect(),

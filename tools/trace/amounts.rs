@@ -1,19 +1,20 @@
-//! The four amounts that a task of a list can need, as plain integers.
+//! The usual amounts that a task of a list needs, as plain integers. Only the allocator counts extended resources.
 
 use std::array;
 use std::ops::{AddAssign, SubAssign};
 
+use crate::files::PODS;
 use apportion::{Resource, Resources, Scalar};
 
 /// The resources of [`Amounts`], in order.
-pub(super) const NAMES: [&str; 4] = ["cpus", "mem", "disk", "gpus"];
+pub(super) const NAMES: [&str; 5] = ["cpus", "mem", "disk", "gpus", PODS];
 pub(super) const GPUS: usize = 3;
 /// One GPU, in thousandths.
 pub(super) const WHOLE: i64 = 1000;
 
 /// Thousandths of each of [`NAMES`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Amounts(pub(super) [i64; 4]);
+pub(super) struct Amounts(pub(super) [i64; NAMES.len()]);
 
 impl Amounts {
     /// All that a bag has, reserved or not.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::amounts::Amounts;
 use super::fit_tree::FitTree;
 use super::jobs::Jobs;
-use super::space::accepts;
+use crate::files::{Labels, Selector};
 
-/// Some sets of kinds. Each set has a tree for each list of GPU models among its kinds.
+/// Some sets of kinds. Each set has a tree for each selector among its kinds.
 struct Index<'a> {
-    sets: Vec<Vec<(&'a [String], FitTree)>>,
+    sets: Vec<Vec<(&'a Selector, FitTree)>>,
     /// Each kind's set, its tree there, and its place in that.
     places: Vec<(usize, usize, usize)>,
 }
@@ -18,19 +18,19 @@ impl<'a> Index<'a> {
     fn new(jobs: &Jobs<'a>, sets: usize, set_of: impl Fn(usize) -> usize) -> Self {
         let mut members: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (number, kind) in jobs.kinds.iter().enumerate() {
-            let key = (set_of(number), kind.gpu_models);
+            let key = (set_of(number), kind.selector);
             members.entry(key).or_default().push((number, kind.needs));
         }
         let mut index = Self {
             sets: (0..sets).map(|_| Vec::new()).collect(),
             places: vec![(0, 0, 0); jobs.kinds.len()],
         };
-        for ((set, models), kinds) in members {
+        for ((set, selector), kinds) in members {
             let tree = FitTree::new(kinds);
             for (place, kind) in tree.kinds().enumerate() {
                 index.places[kind] = (set, index.sets[set].len(), place);
             }
-            index.sets[set].push((models, tree));
+            index.sets[set].push((selector, tree));
         }
         index
     }
@@ -40,10 +40,10 @@ impl<'a> Index<'a> {
         self.sets[set][tree].1.set_oldest(place, job);
     }
 
-    fn oldest_within(&self, set: usize, room: &Amounts, model: Option<&str>) -> Option<usize> {
+    fn oldest_within(&self, set: usize, room: &Amounts, labels: &Labels) -> Option<usize> {
         let trees = self.sets[set]
             .iter()
-            .filter(|(wanted, _)| accepts(wanted, model));
+            .filter(|(selector, _)| selector.accepts(labels));
         trees.filter_map(|(_, tree)| tree.oldest_within(room)).min()
     }
 }
@@ -117,16 +117,16 @@ impl<'a> Backlog<'a> {
         self.waiting.iter().map(|&(_, job)| job)
     }
 
-    /// The oldest job of one group, or of any, of which a copy fits on an agent with this GPU model.
+    /// The oldest job of one group, or of any, of which a copy fits on an agent with these labels.
     pub(super) fn oldest_within(
         &self,
         group: Option<usize>,
         room: &Amounts,
-        model: Option<&str>,
+        labels: &Labels,
     ) -> Option<usize> {
         match group {
-            Some(group) => self.by_group.oldest_within(group, room, model),
-            None => self.overall.oldest_within(0, room, model),
+            Some(group) => self.by_group.oldest_within(group, room, labels),
+            None => self.overall.oldest_within(0, room, labels),
         }
     }
 }

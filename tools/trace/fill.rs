@@ -15,6 +15,7 @@ use super::play::{Frameworks, may_go_on, round};
 use super::requests::Requests;
 use super::simulation::{Fate, Simulation};
 use super::stranded::Stranded;
+use super::why;
 use crate::files::{Task, TaskList};
 use crate::stress::error::{Result, StressError};
 use crate::stress::output::tasks::FillPoint;
@@ -85,6 +86,7 @@ pub(super) fn play(simulation: &mut Simulation, run: &mut Run) -> Vec<FillPoint>
             break;
         }
     }
+    why::ask_about_unplaced(&requests, simulation);
     curve
 }
 
@@ -98,6 +100,7 @@ fn place_or_drop(simulation: &mut Simulation, requests: &mut Requests, run: &mut
     });
     round(simulation, requests, &mut run.meter);
     if !simulation.backlog.is_empty() {
+        why::ask_about_dropped(job, requests, simulation);
         simulation.testbed.observe(simulation.now(), &mut run.meter);
         simulation.timed(&mut run.meter, |simulation, meter| {
             for job in requests.withdraw_all(simulation, meter) {

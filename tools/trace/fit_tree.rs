@@ -21,7 +21,7 @@ struct Waiting {
 impl Waiting {
     const NOTHING: Self = Self {
         oldest: NONE,
-        least: Amounts([i64::MAX; 4]),
+        least: Amounts([i64::MAX; NAMES.len()]),
     };
 
     fn and(self, other: Self) -> Self {
@@ -143,8 +143,9 @@ mod tests {
     fn it_finds_what_trying_every_kind_finds() {
         for seed in 0..20 {
             let random = &mut ChaCha8Rng::seed_from_u64(seed);
-            let draw =
-                |random: &mut ChaCha8Rng| Amounts([9, 9, 1, 3].map(|n| random.random_range(0..n)));
+            let draw = |random: &mut ChaCha8Rng| {
+                Amounts([9, 9, 1, 3, 2].map(|n| random.random_range(0..n)))
+            };
             let needs: Vec<_> = (0..=seed * 5).map(|_| draw(random)).collect();
             let mut tree = FitTree::new(needs.iter().copied().enumerate());
             let (kinds, mut oldest) = (Vec::from_iter(tree.kinds()), vec![None; needs.len()]);

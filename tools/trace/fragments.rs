@@ -113,7 +113,7 @@ impl Fragments {
         for agent in take(&mut self.unknown) {
             let (space, mut held) = (&spaces[agent], agents.spaces[agent].free);
             held -= space.free;
-            let fitting = backlog.oldest_within(None, &space.room(), space.gpu_model.as_deref());
+            let fitting = backlog.oldest_within(None, &space.room(), &space.labels);
             self.states[agent] = match fitting.map(|job| jobs.all[job].kind) {
                 Some(kind) => {
                     self.suited.entry(kind).or_default().push(agent);

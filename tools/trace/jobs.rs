@@ -9,7 +9,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::amounts::Amounts;
-use crate::files::{Task, Topology};
+use crate::files::{Selector, Task, Topology};
 use apportion::{Resources, Role};
 
 /// How a list is played.
@@ -36,7 +36,7 @@ pub(super) struct Kind<'a> {
     /// The same, as integers.
     pub(super) needs: Amounts,
     pub(super) copies: usize,
-    pub(super) gpu_models: &'a [String],
+    pub(super) selector: &'a Selector,
     pub(super) topology: &'a Topology,
     pub(super) priority: i32,
     pub(super) is_preemptible: bool,
@@ -69,13 +69,18 @@ impl<'a> Jobs<'a> {
                 Mode::OpenOffers | Mode::Fill => (0, false),
             };
             let (group, needs) = (groups[task.group()], Amounts::of(resources));
-            let gpu_models = task.gpu_models();
+            let selector = task.selector();
+            let extended = Vec::from_iter(
+                task.extended_resources()
+                    .map(|name| (resources.scalar(&name), name)),
+            );
             let topology = task.topology();
             let known = numbers.entry((
                 group,
                 needs,
+                extended,
                 copies,
-                gpu_models,
+                selector,
                 topology,
                 priority,
                 is_preemptible,
@@ -86,7 +91,7 @@ impl<'a> Jobs<'a> {
                     resources,
                     needs,
                     copies,
-                    gpu_models,
+                    selector,
                     topology,
                     priority,
                     is_preemptible,

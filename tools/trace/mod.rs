@@ -2,9 +2,10 @@
 //!
 //! `play` is the loop, and `simulation` its state. The frameworks are those of `open_offers` or
 //! of `requests`, and `fill` is another loop for the latter.
-//! Afterwards `summary` sums up the log of runs, and `why` explains the longest waits from it.
+//! `why` asks the allocator about the waits, and afterwards `summary` sums up the log of runs.
 
 mod amounts;
+mod arrivals;
 mod backlog;
 mod fill;
 mod fit_tree;
@@ -21,10 +22,8 @@ mod task_rows;
 mod usage;
 mod why;
 
-use std::borrow::Cow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crate::files::{Agent, Task, TaskList};
 use crate::stress::error::{Result, StressError};
 use crate::stress::fleet::known;
 use crate::stress::options::Options;
@@ -43,27 +42,8 @@ const LIGHT_LOAD: f64 = 0.5;
 
 pub(crate) fn run(run: &mut Run) -> Result<()> {
     let options = run.options;
-    let list = options
-        .tasks
-        .as_ref()
-        .expect("the options have been checked");
-    let list = match run
-        .fleet
-        .cluster
-        .as_ref()
-        .filter(|_| options.uses_requests())
-    {
-        Some(cluster) => Cow::Owned(list.split_to_fit(cluster.agents().iter().map(Agent::total))),
-        None => Cow::Borrowed(list),
-    };
-    let jobs = match options.fill {
-        Some(part) => {
-            let gpus = part * run.fleet.total().get("gpus").unwrap_or(&0.0);
-            Jobs::new(fill::arrivals(&list, gpus, run.setting.seed)?, Mode::Fill)
-        }
-        None if options.uses_requests() => Jobs::new(arrivals(&list, options), Mode::Requests),
-        None => Jobs::new(arrivals(&list, options), Mode::OpenOffers),
-    };
+    let list = arrivals::fitted_list(run)?;
+    let jobs = arrivals::jobs(&list, run)?;
     let origin = Instant::now();
     // Twice, to leave room for the filters that outlast the last task.
     if origin
@@ -74,7 +54,7 @@ pub(crate) fn run(run: &mut Run) -> Result<()> {
             "the tasks' times add up to more than the clock can count",
         ));
     }
-    let mut simulation = Simulation::new(testbed(&jobs, run)?, &jobs, origin);
+    let mut simulation = Simulation::new(testbed(&jobs, run)?, &jobs, origin, options.lists_tasks);
     simulation.agents.check_attributes(&jobs)?;
     let mut fill_curve = Vec::new();
     match jobs.mode {
@@ -87,32 +67,11 @@ pub(crate) fn run(run: &mut Run) -> Result<()> {
         run.tasks_csv = task_rows::csv(&simulation);
     }
     let tasks = summary::tasks(&simulation, options, fill_curve);
-    run.notes.extend(
-        list.notes()
-            .iter()
-            .cloned()
-            .chain(notes(&tasks, &jobs, options)),
-    );
+    run.notes
+        .extend(list.notes().iter().cloned().chain(notes(&tasks, options)));
     run.tasks = Some(tasks);
     simulation.testbed.close(&mut run.meter);
     Ok(())
-}
-
-/// The tasks with their arrival times as the options squeeze them, earliest first.
-fn arrivals<'a>(list: &'a TaskList, options: &Options) -> Vec<(&'a Task, Duration)> {
-    let arrival = |task: &Task| match (options.all_at_once, options.speedup) {
-        (true, _) => Duration::ZERO,
-        (_, None) => task.arrival(),
-        (_, Some(speedup)) => Duration::try_from_secs_f64(task.arrival().as_secs_f64() / speedup)
-            .unwrap_or(Duration::MAX),
-    };
-    let mut arrivals: Vec<_> = list
-        .tasks()
-        .iter()
-        .map(|task| (task, arrival(task)))
-        .collect();
-    arrivals.sort_by_key(|(task, _)| task.arrival());
-    arrivals
 }
 
 /// The cluster, with a suppressed framework for each group.
@@ -129,12 +88,18 @@ fn testbed(jobs: &Jobs, run: &mut Run) -> Result<Testbed> {
         let spec = run
             .fleet
             .describe(&format!("group-{group}"), vec![role.clone()]);
+        // Open offers must reach every agent that some task of the framework may use.
+        let kinds = jobs
+            .kinds
+            .iter()
+            .filter(|kind| jobs.mode == Mode::OpenOffers && kind.group == group);
+        let spec = spec.with_tolerations(kinds.flat_map(|kind| &kind.selector.tolerations));
         testbed.add_framework(spec.with_suppressed([role.clone()]))?;
     }
     Ok(testbed)
 }
 
-fn notes(tasks: &Tasks, jobs: &Jobs, options: &Options) -> Vec<String> {
+fn notes(tasks: &Tasks, options: &Options) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some((name, used)) = tasks.busiest_resource()
         && used.peak < LIGHT_LOAD
@@ -159,19 +124,11 @@ fn notes(tasks: &Tasks, jobs: &Jobs, options: &Options) -> Vec<String> {
             "{what} counts as a whole one; tasks rounded up: {rounded}."
         ));
     }
-    if !tasks.requests {
-        notes.push("Tasks took open offers, as in Mesos. With --requests they ask for what they need, share GPUs, and can be gangs or preemptible.".to_owned());
-        let gangs = jobs.all.iter().filter(|job| job.task.gang() > 1).count();
-        notes.extend((gangs > 0).then(|| {
-            format!(
-                "Without --requests a job on several machines must fit on one; such jobs: {}.",
-                count(gangs as u64)
-            )
-        }));
-    } else if tasks
-        .history
-        .iter()
-        .any(|moment| moment.waiting > MOST_REQUESTED)
+    if tasks.requests
+        && tasks
+            .history
+            .iter()
+            .any(|moment| moment.waiting > MOST_REQUESTED)
     {
         notes.push(format!(
             "Only {} of the waiting tasks were requested at a time, the oldest first.",
@@ -181,10 +138,14 @@ fn notes(tasks: &Tasks, jobs: &Jobs, options: &Options) -> Vec<String> {
     if options.repeat.is_some() && options.seeds.len() <= 1 {
         notes.push("--repeat keeps the seed, so every repeat has the same waits. --seed 1-10 shows their spread.".to_owned());
     }
-    if options.cluster.is_none() {
-        notes.push(
-            "Without --cluster, every agent has 24 CPUs, 4 GiB of memory and no GPU.".to_owned(),
-        );
+    match &options.cluster {
+        None if tasks.requests => notes.push("Without --cluster, every agent has 24 CPUs and 4 GiB of memory, and every fourth has 4 GPUs.".to_owned()),
+        None => notes.push("Without --cluster, every agent has 24 CPUs, 4 GiB of memory and no GPU.".to_owned()),
+        Some(file) => {
+            let open = options.tasks.as_ref().map_or(0, |list| file.open_to(list).agents().len());
+            let closed = file.agents().len() - open;
+            notes.extend((closed > 0).then(|| format!("Left out, since they are inactive or no task tolerates their taints: agents ({closed})")));
+        }
     }
     notes
 }

@@ -7,9 +7,11 @@ use foldhash::HashMap;
 use super::amounts::Amounts;
 use super::play::Frameworks;
 use super::simulation::Simulation;
+use super::why;
 use crate::stress::audit::Fact;
 use crate::stress::measure::calls::Call;
 use crate::stress::measure::meter::Meter;
+use crate::stress::output::tasks::Why;
 use apportion::{Batch, FrameworkId, HoldId, Offer, Operation, Refusal, Task};
 
 #[derive(Default)]
@@ -19,7 +21,7 @@ pub(super) struct OpenOffers {
 
 impl Frameworks for OpenOffers {
     fn submit(&mut self, job: usize, simulation: &mut Simulation, meter: &mut Meter) {
-        if simulation.backlog.add(job) {
+        if simulation.begin_wait(job) {
             // What the framework has declined may suit this new kind of job.
             let (allocator, framework) =
                 (&simulation.testbed.allocator, simulation.framework_of(job));
@@ -30,6 +32,14 @@ impl Frameworks for OpenOffers {
             self.groups
                 .insert(framework, simulation.jobs.kind_of(job).group);
         }
+    }
+
+    fn explain(&self, job: usize, simulation: &Simulation) -> Why {
+        why::in_words(
+            &why::explain_without_request(job, simulation),
+            |_| None,
+            simulation,
+        )
     }
 
     fn respond(&mut self, batch: &Batch, simulation: &mut Simulation, meter: &mut Meter) {
@@ -80,17 +90,15 @@ fn take_what_fits(offer: &Offer, group: usize, simulation: &mut Simulation) -> V
         jobs,
         ..
     } = simulation;
-    let model = agents.spaces[agents.number(offer.agent())]
-        .gpu_model
-        .as_deref();
+    let labels = &agents.spaces[agents.number(offer.agent())].labels;
     let mut taken = Vec::new();
     // Most offers suit no job, which shows without sorting out what is reserved.
     if backlog
-        .oldest_within(Some(group), &Amounts::of(offer.resources()), model)
+        .oldest_within(Some(group), &Amounts::of(offer.resources()), labels)
         .is_some()
     {
         let mut left = Amounts::usable(offer.resources());
-        while let Some(job) = backlog.oldest_within(Some(group), &left, model) {
+        while let Some(job) = backlog.oldest_within(Some(group), &left, labels) {
             backlog.remove(job);
             left -= jobs.kind_of(job).needs;
             taken.push(job);

@@ -3,7 +3,9 @@
 
 use super::jobs::Mode;
 use super::simulation::Simulation;
+use super::why;
 use crate::stress::measure::meter::Meter;
+use crate::stress::output::tasks::Why;
 use crate::stress::run::Run;
 use apportion::Batch;
 
@@ -11,15 +13,24 @@ use apportion::Batch;
 pub(super) trait Frameworks {
     /// A job begins to wait.
     fn submit(&mut self, job: usize, simulation: &mut Simulation, meter: &mut Meter);
+    /// Why a job is not running now.
+    fn explain(&self, job: usize, simulation: &Simulation) -> Why;
     /// Answers all the events of a round.
     fn respond(&mut self, batch: &Batch, simulation: &mut Simulation, meter: &mut Meter);
 }
 
 /// Plays every job to its end, unless the run is cut short.
 pub(super) fn play(simulation: &mut Simulation, frameworks: &mut dyn Frameworks, run: &mut Run) {
+    play_events(simulation, frameworks, run);
+    why::ask_about_unplaced(frameworks, simulation);
+}
+
+fn play_events(simulation: &mut Simulation, frameworks: &mut dyn Frameworks, run: &mut Run) {
     while let Some(next) = simulation.next_event() {
         let deadline = simulation.deadline.take();
-        simulation.advance_to(deadline.map_or(next, |deadline| deadline.min(next)));
+        let next = deadline.map_or(next, |deadline| deadline.min(next));
+        why::ask_about_waits(next, frameworks, simulation);
+        simulation.advance_to(next);
         simulation.timed(&mut run.meter, |simulation, meter| {
             simulation.finish_jobs(meter);
             while let Some(job) = simulation.next_arrival() {

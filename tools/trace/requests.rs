@@ -2,22 +2,22 @@
 //!
 //! A job that is evicted ends at once, and is requested again.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use foldhash::HashMap;
 
 use super::jobs::Kind;
 use super::play::Frameworks;
 use super::simulation::Simulation;
-use super::space::{Agents, accepts};
-use crate::files::GPU_MODEL;
+use super::why;
 use crate::stress::audit::{RequestFact, launched};
 use crate::stress::measure::calls::Call;
 use crate::stress::measure::meter::Meter;
+use crate::stress::output::tasks::Why;
 use apportion::limits::MAX_REQUESTS;
 use apportion::{
-    Batch, Constraint, Event, HoldId, LaunchError, Offer, Operation, Refusal, Request, RequestId,
-    Role, Subject, Task,
+    Batch, Event, HoldId, LaunchError, Offer, Operation, Reason, Refusal, Request, RequestId, Role,
+    Task,
 };
 
 /// The most jobs that are requested at one time. It leaves room for requests that have just ended.
@@ -27,6 +27,8 @@ pub(super) const MOST_REQUESTED: usize = MAX_REQUESTS / 2;
 pub(super) struct Requests {
     /// The job of each waiting request.
     jobs: HashMap<RequestId, usize>,
+    /// The latest request of each job.
+    ids: HashMap<usize, RequestId>,
     /// Jobs that wait for their turn to be requested.
     overflow: VecDeque<usize>,
     /// The job of each preemptible task, and the place of that job's first copy in the log of runs.
@@ -34,32 +36,21 @@ pub(super) struct Requests {
     by_kind: HashMap<usize, Request>,
 }
 
-fn request_for(kind: &Kind, role: &Role, agents: &Agents) -> Request {
-    // The cluster's own spellings, since a list may write a model in another case.
-    let candidates = agents
-        .spaces
-        .iter()
-        .take_while(|_| !kind.gpu_models.is_empty());
-    let models = candidates.filter_map(|space| space.gpu_model.as_deref());
-    let models: BTreeSet<_> = models
-        .filter(|model| accepts(kind.gpu_models, Some(model)))
-        .collect();
-    let is_model = |model| {
-        vec![Constraint::equals(
-            Subject::Attribute(GPU_MODEL.to_owned()),
-            model,
-        )]
-    };
+pub(super) fn request_for(kind: &Kind, role: &Role) -> Request {
     let request = Request::new(role.clone(), kind.resources.clone())
         .with_count(kind.copies as u32)
         .with_gang(kind.copies > 1)
         .with_priority(kind.priority)
         .with_preemptible(kind.is_preemptible)
-        .with_constraints(models.into_iter().map(is_model));
+        .with_tolerations(&kind.selector.tolerations)
+        .with_constraints(kind.selector.constraints());
     if !request.is_gang() {
         return request;
     }
-    let request = request.with_near(&kind.topology.near);
+    let mut request = request.with_near(&kind.topology.near);
+    if kind.topology.is_apart {
+        request = request.with_apart("hostname");
+    }
     kind.topology
         .same
         .as_deref()
@@ -72,8 +63,7 @@ impl Requests {
         let (jobs, framework) = (simulation.jobs, simulation.framework_of(job));
         let kind = jobs.kind_of(job);
         let request = self.by_kind.entry(jobs.all[job].kind);
-        let request = request
-            .or_insert_with(|| request_for(kind, jobs.roles[kind.group], &simulation.agents));
+        let request = request.or_insert_with(|| request_for(kind, jobs.roles[kind.group]));
         let time_limit = jobs.all[job].task.time_limit();
         let request = time_limit
             .into_iter()
@@ -84,6 +74,7 @@ impl Requests {
         }) {
             Ok(id) => {
                 self.jobs.insert(id, job);
+                self.ids.insert(job, id);
                 simulation
                     .request_facts
                     .push(RequestFact::Made(id, framework, request));
@@ -194,11 +185,28 @@ fn launch(
 
 impl Frameworks for Requests {
     fn submit(&mut self, job: usize, simulation: &mut Simulation, meter: &mut Meter) {
-        simulation.backlog.add(job);
+        simulation.begin_wait(job);
         match self.jobs.len() < MOST_REQUESTED {
             true => self.request(job, simulation, meter),
             false => self.overflow.push_back(job),
         }
+    }
+
+    fn explain(&self, job: usize, simulation: &Simulation) -> Why {
+        let (allocator, now) = (&simulation.testbed.allocator, simulation.now());
+        let recorded = self
+            .ids
+            .get(&job)
+            .and_then(|&id| allocator.explain_briefly(id, now).ok());
+        let explanation = recorded
+            .filter(|explanation| explanation.cause.is_some())
+            .unwrap_or_else(|| why::explain_without_request(job, simulation));
+        let job_in_the_way = |reason: &Reason| match reason {
+            Reason::Earmarked { request, .. } => self.jobs.get(request).copied(),
+            Reason::Protected { task, .. } => self.preemptible.get(task).map(|&(job, _)| job),
+            _ => None,
+        };
+        why::in_words(&explanation, job_in_the_way, simulation)
     }
 
     fn respond(&mut self, batch: &Batch, simulation: &mut Simulation, meter: &mut Meter) {

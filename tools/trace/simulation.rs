@@ -1,21 +1,24 @@
 //! The state of a trace in simulated time: what waits, what runs where, and what has become of
-//! each job. It keeps a log of every run, from which the waits and their reasons are worked out.
+//! each job. It keeps a log of every run, from which the waits are worked out.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::amounts::{Amounts, GPUS};
+use super::amounts::GPUS;
 use super::backlog::Backlog;
 use super::fragments::Fragments;
 use super::jobs::{Jobs, Mode};
 use super::space::{Agents, Space};
 use super::usage::Usage;
+use super::why::Reasons;
 use crate::stress::audit::{Fact, RequestFact};
 use crate::stress::measure::calls::Call;
 use crate::stress::measure::meter::Meter;
+use crate::stress::output::tasks::Why;
 use crate::stress::testbed::Testbed;
-use apportion::{AgentId, FrameworkId, HoldId, Metrics};
+use apportion::{AgentId, FrameworkId, HoldId};
 
 /// One run of one copy of a job. The copies of a gang are next to each other in the log.
 pub(super) struct CopyRun {
@@ -26,6 +29,8 @@ pub(super) struct CopyRun {
     pub(super) devices: u64,
     pub(super) start: Duration,
     pub(super) end: Option<Duration>,
+    /// Why it had waited, if that was asked.
+    pub(super) why: Option<Rc<Why>>,
     /// The job that it had to make room for.
     pub(super) evicted_for: Option<usize>,
 }
@@ -48,8 +53,7 @@ pub(super) struct Simulation<'a> {
     pub(super) testbed: Testbed,
     pub(super) jobs: &'a Jobs<'a>,
     pub(super) agents: Agents,
-    /// The allocator's figures before the first job.
-    pub(super) at_first: Metrics,
+    
     pub(super) time: Duration,
     /// When a waiting request needs a round though nothing happens, as it does to start saving up.
     pub(super) deadline: Option<Duration>,
@@ -59,6 +63,7 @@ pub(super) struct Simulation<'a> {
     pub(super) usage: Usage,
     pub(super) runs: Vec<CopyRun>,
     pub(super) fates: Vec<Fate>,
+    pub(super) reasons: Reasons,
     /// What the calls have done since the last audit.
     pub(super) facts: Vec<(AgentId, Fact)>,
     pub(super) request_facts: Vec<RequestFact>,
@@ -76,7 +81,12 @@ pub(super) struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    pub(super) fn new(testbed: Testbed, jobs: &'a Jobs<'a>, origin: Instant) -> Self {
+    pub(super) fn new(
+        testbed: Testbed,
+        jobs: &'a Jobs<'a>,
+        origin: Instant,
+        explains_all: bool,
+    ) -> Self {
         let (agents, at_first) = (
             Agents::new(&testbed.allocator),
             testbed.allocator.metrics(origin),
@@ -91,6 +101,7 @@ impl<'a> Simulation<'a> {
             usage: Usage::new(jobs, &at_first),
             runs: Vec::new(),
             fates: vec![Fate::Unfinished; jobs.all.len()],
+            reasons: Reasons::new(explains_all),
             facts: Vec::new(),
             request_facts: Vec::new(),
             origin,
@@ -101,8 +112,7 @@ impl<'a> Simulation<'a> {
             fragments: Fragments::new(&agents, &at_first.total),
             could_hold: vec![None; jobs.kinds.len()],
             agents,
-            at_first,
-        }
+ }
     }
 
     /// The simulated time, as the allocator takes it.
@@ -188,6 +198,12 @@ impl<'a> Simulation<'a> {
         }
     }
 
+    /// Says whether it is the only one of its kind that waits.
+    pub(super) fn begin_wait(&mut self, job: usize) -> bool {
+        self.reasons.begin_wait(job, self.time);
+        self.backlog.add(job)
+    }
+
     pub(super) fn decide(&mut self, job: usize, fate: Fate) {
         self.fates[job] = fate;
         self.decided += 1;
@@ -200,6 +216,9 @@ impl<'a> Simulation<'a> {
         copies: impl IntoIterator<Item = (AgentId, HoldId, u64)>,
     ) {
         let (kind, first) = (self.jobs.kind_of(job), self.runs.len());
+        let why = self
+            .reasons
+            .end_wait(job, self.jobs.all[job].arrival, self.time);
         for (id, hold, devices) in copies {
             let agent = self.agents.number(id);
             self.spaces[agent].take(kind.needs, devices);
@@ -211,11 +230,11 @@ impl<'a> Simulation<'a> {
                 devices,
                 start: self.time,
                 end: None,
+                why: why.clone(),
                 evicted_for: None,
             });
         }
-        let (held, padding) = self.held_by(job);
-        self.usage.add(kind.group, held, padding);
+        self.count_use(job, 1);
         let task = self.jobs.all[job].task;
         let end = self.time + task.duration();
         if task
@@ -227,14 +246,17 @@ impl<'a> Simulation<'a> {
         self.ends.push(Reverse((end, job, first)));
     }
 
-    /// What all its copies hold, and the thousandths of GPUs in that which it did not ask for.
-    fn held_by(&self, job: usize) -> (Amounts, i64) {
+    /// `sign` is 1 when the job starts, and -1 when it ends.
+    fn count_use(&mut self, job: usize, sign: i64) {
         let kind = self.jobs.kind_of(job);
-        let held = kind.needs.times(kind.copies);
-        (
-            held,
-            held.0[GPUS] - self.jobs.all[job].task.gpus_asked().millis(),
-        )
+        let padding =
+            kind.needs.times(kind.copies).0[GPUS] - self.jobs.all[job].task.gpus_asked().millis();
+        self.usage.add(
+            kind.group,
+            kind.resources,
+            sign * kind.copies as i64,
+            sign * padding,
+        );
     }
 
     /// Releases the jobs that have ended by now.
@@ -296,9 +318,7 @@ impl<'a> Simulation<'a> {
             self.spaces[run.agent].give_back(kind.needs, run.devices);
             self.fragments.forget(run.agent);
         }
-        let (held, padding) = self.held_by(job);
-        self.usage
-            .add(kind.group, Amounts(held.0.map(|amount| -amount)), -padding);
+        self.count_use(job, -1);
     }
 
     /// Nothing runs and nothing is to come, so what still waits will wait for ever.

@@ -4,15 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::amounts::{Amounts, GPUS, WHOLE};
 use super::jobs::{Jobs, Kind};
-use crate::files::{GPU_MODEL, Topology};
+use crate::files::{Labels, Topology};
 use crate::stress::error::{Result, StressError};
 use apportion::{AgentId, AgentSnapshot, Allocator};
-
-/// Whether a job that wants one of these GPU models, or any if there are none, takes this one.
-pub(super) fn accepts(wanted: &[String], model: Option<&str>) -> bool {
-    let is_wanted = |model: &str| wanted.iter().any(|each| each.eq_ignore_ascii_case(model));
-    wanted.is_empty() || model.is_some_and(is_wanted)
-}
 
 /// What is free on one agent, of what the list's tasks may use.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -20,16 +14,15 @@ pub(super) struct Space {
     pub(super) free: Amounts,
     /// The free thousandths of each GPU, if the agent shares them.
     pub(super) devices: Vec<i64>,
-    pub(super) gpu_model: Option<String>,
+    pub(super) labels: Labels,
 }
 
 impl Space {
     fn new(agent: &AgentSnapshot) -> Self {
-        let gpu_model = agent.info().attributes().first(GPU_MODEL);
         Self {
             free: Amounts::usable(agent.free()),
             devices: agent.free_gpus().iter().map(|free| free.millis()).collect(),
-            gpu_model: gpu_model.map(ToString::to_string),
+            labels: Labels::of(agent.info()),
         }
     }
 
@@ -49,12 +42,12 @@ impl Space {
         is_possible
             && self.free.covers(&kind.needs)
             && self.room().covers(&kind.needs)
-            && accepts(kind.gpu_models, self.gpu_model.as_deref())
+            && kind.selector.accepts(&self.labels)
     }
 
     pub(super) fn copies_that_fit(&self, kind: &Kind) -> usize {
-        if !self.fits(kind) {
-            return 0;
+        if !self.fits(kind) || kind.topology.is_apart {
+            return usize::from(self.fits(kind));
         }
         let (room, needs) = (self.room(), kind.needs);
         let copies = needs.nonzero().map(|at| match needs.0[at] {
@@ -123,7 +116,7 @@ impl Agents {
     pub(super) fn check_attributes(&self, jobs: &Jobs) -> Result<()> {
         let mut checked = HashSet::default();
         for job in &jobs.all {
-            let Topology { same, near } = job.task.topology();
+            let Topology { same, near, .. } = job.task.topology();
             for name in same.iter().chain(near).filter(|&name| checked.insert(name)) {
                 if self
                     .snapshots

@@ -7,12 +7,12 @@ use std::time::Duration;
 use super::amounts::{GPUS, NAMES};
 use super::jobs::Mode;
 use super::simulation::{Fate, Simulation};
-use super::why::Past;
+use super::why::EXAMPLES;
 use crate::stress::options::Options;
 use crate::stress::output::percentiles::Percentiles;
-use crate::stress::output::tasks::{FillPoint, RoleTasks, Tasks, Wait, WaitsOfAll};
-
-const EXAMPLES: usize = 5;
+use crate::stress::output::tasks::{
+    FillPoint, LoggedWaits, RoleTasks, Tasks, Wait, WaitsOfAll, Why,
+};
 
 /// Each job's wait until it first started, if it ever did.
 fn waits(simulation: &Simulation) -> Vec<Option<Duration>> {
@@ -80,7 +80,7 @@ impl Counts {
     }
 }
 
-fn example(job: usize, waited: Duration, past: &Past, simulation: &Simulation) -> Wait {
+fn example(job: usize, waited: Duration, why: Option<&Why>, simulation: &Simulation) -> Wait {
     let (task, kind) = (simulation.jobs.all[job].task, simulation.jobs.kind_of(job));
     Wait {
         task: task.name().to_owned(),
@@ -90,11 +90,10 @@ fn example(job: usize, waited: Duration, past: &Past, simulation: &Simulation) -
             copies => format!("{copies} copies of {}", kind.resources),
         },
         seconds: waited.as_secs_f64(),
-        why: past.why(job),
+        why: why.cloned().unwrap_or_default(),
     }
 }
 
-/// Each is explained as things stood halfway through it.
 fn longest_waits(simulation: &Simulation, waits: &[Option<Duration>]) -> Vec<Wait> {
     let waited = waits
         .iter()
@@ -104,10 +103,11 @@ fn longest_waits(simulation: &Simulation, waits: &[Option<Duration>]) -> Vec<Wai
     waited.sort_by_key(|&(wait, _)| Reverse(wait));
     let explain = |&(wait, job): &(Duration, usize)| {
         let arrival = simulation.jobs.all[job].arrival;
+        let first_run = simulation.runs.iter().find(|run| run.job == job);
         let mut example = example(
             job,
             wait,
-            &Past::at(arrival + wait / 2, simulation),
+            first_run.and_then(|run| run.why.as_deref()),
             simulation,
         );
         let younger = simulation.jobs.all.iter().zip(waits).skip(job + 1);
@@ -120,16 +120,47 @@ fn longest_waits(simulation: &Simulation, waits: &[Option<Duration>]) -> Vec<Wai
 }
 
 fn unplaceable_examples(simulation: &Simulation) -> Vec<Wait> {
-    let end = Past::at(simulation.time, simulation);
     let jobs = (0..simulation.fates.len()).filter(|&job| is_unplaceable(simulation.fates[job]));
     let explain = |job: usize| {
         let waited = match simulation.fates[job] {
             Fate::Stuck => simulation.time - simulation.jobs.all[job].arrival,
             _ => Duration::ZERO,
         };
-        example(job, waited, &end, simulation)
+        example(job, waited, simulation.reasons.latest(job), simulation)
     };
     jobs.take(EXAMPLES).map(explain).collect()
+}
+
+/// How many of the unplaceable jobs more agents would hold. None helps against a quota limit.
+fn unplaceable_for_size(simulation: &Simulation) -> usize {
+    let is_for_size = |why: &Why| {
+        why.reasons
+            .iter()
+            .any(|cause| matches!(&*cause.kind, "held_back" | "too_large"))
+    };
+    let lacks_agents = |&job: &usize| match simulation.fates[job] {
+        Fate::FitsNowhere => true,
+        Fate::Stuck => simulation.reasons.latest(job).is_some_and(is_for_size),
+        _ => false,
+    };
+    let jobs = (0..simulation.fates.len()).filter(lacks_agents);
+    jobs.filter(|&job| simulation.jobs.all[job].task.could_fit())
+        .count()
+}
+
+/// The waits that the list itself records.
+fn logged_waits(simulation: &Simulation) -> Option<LoggedWaits> {
+    let waits = Vec::from_iter(simulation.jobs.all.iter().map(|job| job.task.logged_wait()));
+    let mut counts = Counts {
+        waits: waits.iter().flatten().map(Duration::as_secs_f64).collect(),
+        ..Counts::default()
+    };
+    counts.waits.sort_by(f64::total_cmp);
+    Some(LoggedWaits {
+        mean_wait_seconds: mean(counts.waits.iter().copied())?,
+        slowdown: slowdown(simulation, &waits)?,
+        wait_seconds: counts.of_started(),
+    })
 }
 
 /// Each resource times the seconds for which runs held it that were then evicted.
@@ -243,6 +274,8 @@ pub(super) fn tasks(
         total: all.total,
         finished: all.finished,
         unplaceable: all.unplaceable,
+        unplaceable_for_size: unplaceable_for_size(simulation),
+        logged: logged_waits(simulation),
         unfinished: all.total - all.finished - all.unplaceable,
         rounded_gpu_tasks: rounded_gpu_tasks(simulation),
         requests: jobs.mode != Mode::OpenOffers,

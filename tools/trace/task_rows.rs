@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use foldhash::HashMap;
-
 use super::amounts::{GPUS, WHOLE};
 use super::simulation::{CopyRun, Fate, Simulation};
-use super::why::Past;
+use crate::stress::output::tasks::Why;
 
 const HEADER: [&str; 12] = [
     "name", "role", "cpus", "mem", "gpus", "arrival", "start", "end", "agent", "gpu", "outcome",
@@ -59,32 +57,18 @@ fn row(job: usize, run: Option<&CopyRun>, reason: &str, simulation: &Simulation)
     ]
 }
 
-/// Why each run was evicted, or else why it had waited, as things stood halfway through that wait.
-/// Each job's runs are given by the place of their first copy in the log.
-fn reasons(simulation: &Simulation, runs_of_jobs: &[Vec<usize>]) -> HashMap<usize, String> {
-    let (jobs, mut reasons, mut waits) = (simulation.jobs, HashMap::default(), Vec::new());
-    for (job, firsts) in runs_of_jobs.iter().enumerate() {
-        let mut since = jobs.all[job].arrival;
-        for &first in firsts {
-            let run = &simulation.runs[first];
-            if let Some(evictor) = run.evicted_for {
-                reasons.insert(
-                    first,
-                    format!("evicted for {}", jobs.all[evictor].task.name()),
-                );
-            } else if run.start > since {
-                waits.push((since + (run.start - since) / 2, job, first));
-            }
-            since = run.end.unwrap_or(since);
-        }
+fn in_words(why: Option<&Why>) -> String {
+    why.map_or(String::new(), |why| {
+        Vec::from_iter(why.sentences()).join(" ")
+    })
+}
+
+/// Why a run was evicted, or else why it had waited.
+fn reason(run: &CopyRun, simulation: &Simulation) -> String {
+    match run.evicted_for {
+        Some(evictor) => format!("evicted for {}", simulation.jobs.all[evictor].task.name()),
+        None => in_words(run.why.as_deref()),
     }
-    waits.sort_unstable();
-    let mut past = Past::at(Duration::ZERO, simulation);
-    for (time, job, first) in waits {
-        past.move_to(time);
-        reasons.insert(first, past.in_words(job).to_owned());
-    }
-    reasons
 }
 
 /// The file's contents, in the order of arrival.
@@ -95,17 +79,13 @@ pub(super) fn csv(simulation: &Simulation) -> Vec<u8> {
         runs_of_jobs[run.job].push(first);
         first += jobs.kind_of(run.job).copies;
     }
-    let (reasons, mut end) = (
-        reasons(simulation, &runs_of_jobs),
-        Past::at(simulation.time, simulation),
-    );
     let mut writer = csv::Writer::from_writer(Vec::new());
     let mut write = |row: &[String]| writer.write_record(row).expect("memory takes any row");
     write(&HEADER.map(str::to_owned));
     for (job, firsts) in runs_of_jobs.iter().enumerate() {
         let copies = jobs.kind_of(job).copies;
         for first in firsts {
-            let reason = reasons.get(first).map_or("", String::as_str);
+            let reason = &reason(&runs[*first], simulation);
             runs[*first..][..copies]
                 .iter()
                 .for_each(|run| write(&row(job, Some(run), reason, simulation)));
@@ -116,7 +96,7 @@ pub(super) fn csv(simulation: &Simulation) -> Vec<u8> {
         {
             let reason = match simulation.fates[job] {
                 Fate::Unfinished => "the run was cut short",
-                _ => end.in_words(job),
+                _ => &in_words(simulation.reasons.latest(job)),
             };
             let row = row(job, None, reason, simulation);
             (0..copies).for_each(|_| write(&row));

@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::amounts::{Amounts, GPUS, NAMES};
+use super::amounts::{GPUS, NAMES};
 use super::jobs::Jobs;
 use crate::stress::output::tasks::{Load, Moment};
 use crate::stress::output::units::ratio;
-use apportion::{Metrics, Quantities};
+use apportion::{Metrics, Quantities, Resources};
 
 const ROLES_PLOTTED: usize = 6;
 /// A step of the history is from a half to all of the time so far, divided by this.
@@ -71,7 +71,8 @@ pub(super) struct Usage {
     /// What the cluster file's own tasks use.
     used_at_first: Quantities,
     time: Duration,
-    held: Amounts,
+    /// Thousandths, in the order of the total's resources.
+    held: Vec<i64>,
     /// The thousandths of GPUs that jobs hold only because their parts were rounded up.
     padding: i64,
     /// These three are in the order of the total's resources.
@@ -80,7 +81,7 @@ pub(super) struct Usage {
     earmarked: Vec<Level>,
     gpus_asked: Level,
     /// What each group holds, and its dominant share.
-    groups: Vec<(Amounts, Level)>,
+    groups: Vec<(Vec<i64>, Level)>,
     /// The groups with the most jobs come first.
     pub(super) by_size: Vec<usize>,
     history: Vec<Step>,
@@ -98,13 +99,14 @@ impl Usage {
             total: metrics.total.clone(),
             used_at_first: metrics.used.clone(),
             time: Duration::ZERO,
-            held: Amounts::default(),
+            held: vec![0; levels.len()],
             padding: 0,
+            groups: vec![(vec![0; levels.len()], Level::default()); sizes.len()],
             used: levels.clone(),
             earmarked: levels.clone(),
             fragmented: levels,
             gpus_asked: Level::default(),
-            groups: vec![Default::default(); sizes.len()],
+
             by_size,
             history: Vec::new(),
             longest_step: 0.0,
@@ -119,23 +121,23 @@ impl Usage {
 
     /// The thousandths in use now.
     pub(super) fn in_use(&self, name: &str) -> i64 {
-        let held = NAMES
-            .iter()
-            .position(|each| *each == name)
-            .map_or(0, |at| self.held.0[at]);
+        let place = self.total.iter().position(|(each, _)| each == name);
+        let held = place.map_or(0, |at| self.held[at]);
         held.saturating_add(self.used_at_first.get(name).unwrap_or_default().millis())
     }
 
-    /// A job of this group starts. Its end is the same with the amounts negated.
-    pub(super) fn add(&mut self, group: usize, held: Amounts, padding: i64) {
-        self.held += held;
+    /// A job of this group starts. Its end is the same with `copies` and `padding` negated.
+    pub(super) fn add(&mut self, group: usize, each: &Resources, copies: i64, padding: i64) {
         self.padding += padding;
-        self.groups[group].0 += held;
-        let parts = NAMES.iter().zip(self.groups[group].0.0);
-        let share = parts
-            .map(|(name, held)| self.part(name, held))
-            .fold(0.0, f64::max);
-        self.groups[group].1.set(share, self.time);
+        let (of_group, level) = &mut self.groups[group];
+        let mut share = 0.0_f64;
+        for (at, (name, total)) in self.total.iter().enumerate() {
+            let amount = each.scalar(name).millis().saturating_mul(copies);
+            self.held[at] = self.held[at].saturating_add(amount);
+            of_group[at] = of_group[at].saturating_add(amount);
+            share = share.max(ratio(of_group[at] as f64, total.millis() as f64));
+        }
+        level.set(share, self.time);
     }
 
     pub(super) fn set_earmarked(&mut self, idle: &Quantities) {

@@ -60,6 +60,7 @@ impl AgentState {
             total: self.total_resources.unwrap_or(declared).unallocated(),
             attributes: attributes.0,
             domain: domain.domain(),
+            taints: Vec::new(),
             active: self.active != Some(false) && !self.deactivated,
             usage: Vec::new(),
         };

@@ -116,6 +116,7 @@ impl Slave {
             total: self.total()?,
             attributes: self.attributes.0,
             domain: self.domain.domain(),
+            taints: Vec::new(),
             id: if self.id.is_empty() {
                 self.hostname.clone()
             } else {

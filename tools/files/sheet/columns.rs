@@ -33,18 +33,17 @@ pub(in crate::files) enum Field {
     Near,
     Priority,
     Preemptible,
-    /// Slurm's partition. A node is listed once for each that it is in.
+    /// A node may be listed once for each partition that it is in.
     Partition,
-    /// Slurm's generic resources, such as `gpu:a100:4`.
-    Gres,
-    /// Slurm's trackable resources, such as `cpu=4,mem=8G,gres/gpu=1`.
-    Tres,
+    Taints,
+    Tolerations,
+    /// Slurm's generic resources other than whole GPUs. No column of a sheet gives them.
+    Extended,
 }
 
 impl Field {
     pub(super) fn is_numeric(self) -> bool {
-        let is_list = matches!(self, Self::Gres | Self::Tres);
-        (self.is_resource() && !is_list) || self.is_time() || self == Self::Count
+        self.is_resource() || self.is_time() || self == Self::Count
     }
 
     pub(super) fn is_time(self) -> bool {
@@ -57,13 +56,7 @@ impl Field {
     pub(super) fn is_resource(self) -> bool {
         matches!(
             self,
-            Self::Cpus
-                | Self::Mem
-                | Self::Disk
-                | Self::Gpus
-                | Self::GpuShare
-                | Self::Gres
-                | Self::Tres
+            Self::Cpus | Self::Mem | Self::Disk | Self::Gpus | Self::GpuShare
         )
     }
 }
@@ -91,7 +84,7 @@ pub(super) enum Rank {
     Fallback(usize),
 }
 
-const HEADERS: [(Field, &[&str]); 24] = [
+const HEADERS: [(Field, &[&str]); 26] = [
     (
         Field::Id,
         &[
@@ -151,37 +144,36 @@ const HEADERS: [(Field, &[&str]); 24] = [
     (Field::Near, &["near"]),
     (Field::Priority, &["priority"]),
     (Field::Preemptible, &["preemptible", "preemptable"]),
-    (Field::Partition, &["partition"]),
+    (Field::Partition, &["partition", "partitions"]),
+    (Field::Taints, &["taints"]),
+    (Field::Tolerations, &["tolerations"]),
 ];
 
-/// Headers that are read if no usual one gives their field, the best first. Most are Slurm's.
-const FALLBACKS: [(Field, &str); 26] = [
-    (Field::Id, "jobidraw"),
+/// Headers that are read if no usual one gives their field, the best first.
+const FALLBACKS: [(Field, &str); 23] = [
     (Field::Hostname, "hostnames"),
-    (Field::Hostname, "nodelist"),
     (Field::Cpus, "cpunum"),
     (Field::Cpus, "cpucapacitynum"),
-    (Field::Cpus, "alloccpus"),
-    (Field::Cpus, "reqcpus"),
-    (Field::Mem, "reqmem"),
     (Field::Gpus, "gpunum"),
     (Field::Gpus, "gpucapacitynum"),
+    (Field::Active, "state"),
+    (Field::Active, "status"),
+    (Field::Arrival, "timestamp"),
+    (Field::Start, "scheduledtime"),
     (Field::Duration, "elapsed"),
-    (Field::Duration, "elapsedraw"),
     (Field::Duration, "walltime"),
-    (Field::TimeLimit, "timelimitraw"),
+    (Field::TimeLimit, "requestedtime"),
+    (Field::TimeLimit, "reqtime"),
+    (Field::Gang, "workernum"),
+    (Field::Gang, "numworkers"),
+    (Field::Gang, "workercount"),
+    (Field::Gang, "workers"),
     (Field::Nodes, "nnodes"),
-    (Field::Nodes, "allocnodes"),
-    (Field::Nodes, "reqnodes"),
     (Field::Nodes, "nodenum"),
     (Field::Nodes, "numnodes"),
     (Field::Nodes, "nodecount"),
+    (Field::Nodes, "nodesalloc"),
     (Field::Nodes, "nodes"),
-    (Field::Gres, "gres"),
-    (Field::Gres, "allocgres"),
-    (Field::Gres, "reqgres"),
-    (Field::Tres, "alloctres"),
-    (Field::Tres, "reqtres"),
 ];
 
 const AMOUNT_PREFIXES: [&str; 8] = [
@@ -234,9 +226,7 @@ pub(super) fn recognize(header: &str) -> Option<(Field, Unit, Rank)> {
     usual.or_else(|| {
         let place = FALLBACKS.iter().position(|(_, name)| *name == key)?;
         let field = FALLBACKS[place].0;
-        // Slurm counts this one in minutes.
-        let unit = header_unit(field, if key == "timelimitraw" { "min" } else { "" })?;
-        Some((field, unit, Rank::Fallback(place)))
+        Some((field, default_unit(field), Rank::Fallback(place)))
     })
 }
 

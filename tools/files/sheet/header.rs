@@ -5,13 +5,10 @@ use std::fmt::Display;
 
 use super::columns::{Field, Rank, Unit, default_unit, header_key, recognize};
 use super::mapping::Mapping;
-use super::records::{Record, Records, Source};
 use crate::files::error::{ReadError, quoted};
+use crate::files::records::{Record, Source};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
-/// The header is among this many rows, blank ones aside, and this many bytes.
-const HEADER_ROWS: usize = 50;
-const HEADER_BYTES: usize = 1 << 20;
 pub(super) const MAX_COLUMNS: usize = 16_384;
 const COLUMNS_SHOWN: usize = 40;
 
@@ -28,22 +25,24 @@ pub(super) struct Header {
     pub(super) delimiter: u8,
     /// The columns that are read. A field has several only if their headers have the same rank.
     pub(super) known: Vec<Column>,
+    /// The fields that the user has said no column gives.
+    pub(super) dropped: Vec<Field>,
 }
 
 impl Header {
     /// The first row, under any delimiter, that names a resource and the most known columns.
     /// If none names a resource it is the widest, so that a refusal can list its cells.
     pub(super) fn find(text: &str, first_line: usize, mappings: &[Mapping]) -> Option<Self> {
-        let text = &text[..text.floor_char_boundary(HEADER_BYTES)];
         let mut candidates = Vec::new();
         for delimiter in DELIMITERS {
-            let records = Records::new(Source {
+            let source = Source {
                 text,
                 first_line,
                 delimiter,
-            });
+                has_quotes: true,
+            };
             let mut widest_without_numbers = 0;
-            for record in records.take(HEADER_ROWS).flatten() {
+            for record in source.first_rows() {
                 // A row with numbers under a row of words is data, even if a cell says `gpu`.
                 if !record.cells.iter().any(is_number) {
                     widest_without_numbers = widest_without_numbers.max(record.filled_cells());
@@ -66,21 +65,21 @@ impl Header {
             record,
             delimiter,
             known: Vec::new(),
+            dropped: mappings
+                .iter()
+                .filter(|each| each.drops(each.field))
+                .map(|each| each.field)
+                .collect(),
         };
         let mut columns: Vec<Column> = mappings
             .iter()
             .flat_map(|each| header.mapped(each))
             .collect();
         let named: Vec<usize> = columns.iter().map(|column| column.index).collect();
-        let is_dropped = |field| {
-            mappings
-                .iter()
-                .any(|each| each.field == field && each.header.is_empty())
-        };
         for (index, cell) in header.record.cells.iter().take(MAX_COLUMNS).enumerate() {
             if let Some((field, unit, rank)) = recognize(cell)
                 && !named.contains(&index)
-                && !is_dropped(field)
+                && !header.dropped.contains(&field)
             {
                 columns.push(Column {
                     index,
@@ -90,6 +89,7 @@ impl Header {
                 });
             }
         }
+        header.tell_walltime(&mut columns);
         columns.sort_by_key(|column| column.rank);
         for column in columns {
             // A trace often names both a job and its task, and either will do.
@@ -100,6 +100,25 @@ impl Header {
             }
         }
         header
+    }
+
+    /// `walltime` is how long a job ran only if nothing else says so. Otherwise it is what the job asked for.
+    fn tell_walltime(&self, columns: &mut Vec<Column>) {
+        let is_walltime = |column: &Column| {
+            column.rank != Rank::Named && header_key(&self.record.cells[column.index]) == "walltime"
+        };
+        let tells_length = |column: &Column| {
+            matches!(column.field, Field::Duration | Field::End) && !is_walltime(column)
+        };
+        if columns.iter().any(tells_length) {
+            columns
+                .iter_mut()
+                .filter(|column| is_walltime(column))
+                .for_each(|column| column.field = Field::TimeLimit);
+            columns.retain(|column| {
+                column.rank == Rank::Named || !self.dropped.contains(&column.field)
+            });
+        }
     }
 
     fn mapped(&self, mapping: &Mapping) -> Vec<Column> {

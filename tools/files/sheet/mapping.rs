@@ -7,7 +7,7 @@ use super::columns::{Field, Unit, header_key, header_unit};
 use crate::files::decimal::Factor;
 use crate::files::error::quoted;
 
-const FIELDS: [(&str, Field); 24] = [
+const FIELDS: [(&str, Field); 28] = [
     ("id", Field::Id),
     ("name", Field::Name),
     ("hostname", Field::Hostname),
@@ -32,6 +32,10 @@ const FIELDS: [(&str, Field); 24] = [
     ("near", Field::Near),
     ("priority", Field::Priority),
     ("preemptible", Field::Preemptible),
+    ("partition", Field::Partition),
+    ("taints", Field::Taints),
+    ("tolerations", Field::Tolerations),
+    ("extended", Field::Extended),
 ];
 
 impl Field {
@@ -61,6 +65,11 @@ pub(in crate::files) struct Mapping {
 }
 
 impl Mapping {
+    /// Whether it says that no column gives this field.
+    pub(in crate::files) fn drops(&self, field: Field) -> bool {
+        self.field == field && self.header.is_empty()
+    }
+
     pub(in crate::files) fn has_unit(&self) -> bool {
         self.unit.is_some()
     }

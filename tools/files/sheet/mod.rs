@@ -11,9 +11,9 @@ mod dates;
 mod header;
 mod mapping;
 mod numbers;
-mod records;
 mod row;
 mod times;
+mod unread;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -25,23 +25,13 @@ pub(super) use row::Row;
 
 use super::error::{ReadError, quoted};
 use super::notes::Notes;
+use super::records::{Records, Source};
 use super::unsupported;
 use checks::{check_cells, reason_to_skip};
 use columns::Unit;
 use dates::{evident_day_first, is_date};
 use header::{Header, MAX_COLUMNS};
 use numbers::{Notation, evident_mark, split_unit};
-use records::{Records, Source};
-
-/// Beside `JobID`, any of these shows that `sacct` printed the sheet.
-const SACCT_HEADERS: [&str; 6] = [
-    "NCPUS",
-    "AllocCPUS",
-    "ReqCPUS",
-    "ReqMem",
-    "AllocTRES",
-    "ReqTRES",
-];
 
 pub(super) struct Sheet<'a> {
     source: Source<'a>,
@@ -56,6 +46,7 @@ impl<'a> Sheet<'a> {
             text,
             first_line,
             delimiter: header.delimiter,
+            has_quotes: true,
         };
         Some(Self { source, header })
     }
@@ -67,6 +58,7 @@ impl<'a> Sheet<'a> {
         mappings: &[Mapping],
         expected: &str,
     ) -> Result<Self, ReadError> {
+        unsupported::check_header(text)?;
         let sheet = match Self::find(text, first_line, mappings) {
             Some(sheet) if sheet.header.has_resources() => return Ok(sheet),
             None if text.trim().is_empty() => return Err(ReadError::new("the file is empty")),
@@ -90,11 +82,6 @@ impl<'a> Sheet<'a> {
     pub(super) fn has_durations(&self) -> bool {
         let has_beginning = self.has(Field::Arrival) || self.has(Field::Start);
         self.has(Field::Duration) || (has_beginning && self.has(Field::End))
-    }
-
-    pub(super) fn is_sacct(&self) -> bool {
-        (self.has_header("JobID") || self.has_header("JobIDRaw"))
-            && SACCT_HEADERS.iter().any(|name| self.has_header(name))
     }
 
     /// The headers, for a message.
@@ -128,8 +115,7 @@ impl<'a> Sheet<'a> {
         Err(self.header_error(cause))
     }
 
-    /// Calls `take` for each row of data. Notes the rows that are not data, and the columns that are
-    /// neither one of `fields` nor `extra`.
+    /// Calls `take` for each row of data. Notes the rows that are not data. It reads `fields`, and the column `extra`.
     pub(super) fn for_each_row(
         mut self,
         fields: &[Field],
@@ -140,7 +126,8 @@ impl<'a> Sheet<'a> {
         self.header
             .known
             .retain(|column| fields.contains(&column.field));
-        self.check_columns(extra, notes)?;
+        self.check_columns()?;
+        let mut is_first = true;
         let (header, notation) = (&self.header, self.notation());
         for record in Records::new(self.source) {
             let row = Row {
@@ -154,6 +141,9 @@ impl<'a> Sheet<'a> {
             match reason_to_skip(&row) {
                 Some(reason) => notes.add(reason, row.place()),
                 None => {
+                    if std::mem::take(&mut is_first) {
+                        header.check_unread(fields, extra, &row.record)?;
+                    }
                     check_cells(&row, notes)?;
                     take(&row, notes)?;
                 }
@@ -199,11 +189,10 @@ impl<'a> Sheet<'a> {
             has_semicolons: header.delimiter == b';',
             decimal_mark: marks.pop_first().filter(|_| marks.is_empty()),
             day_first: stated_order.or(orders.pop_first().filter(|_| orders.is_empty())),
-            is_slurm: self.is_sacct(),
         }
     }
 
-    fn check_columns(&self, extra: Option<usize>, notes: &mut Notes) -> Result<(), ReadError> {
+    fn check_columns(&self) -> Result<(), ReadError> {
         let header = &self.header;
         if header.record.cells.len() > MAX_COLUMNS {
             return Err(self.header_error(format_args!(
@@ -222,14 +211,7 @@ impl<'a> Sheet<'a> {
                 )));
             }
         }
-        for (index, name) in header.record.cells.iter().enumerate() {
-            let is_used =
-                extra == Some(index) || header.known.iter().any(|known| known.index == index);
-            if !is_used && !name.is_empty() {
-                let reason = "Columns left out; --column FIELD=HEADER would read one";
-                notes.add(reason, quoted(name));
-            }
-        }
+
         Ok(())
     }
 }

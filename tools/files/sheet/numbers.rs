@@ -19,8 +19,6 @@ pub(super) struct Notation {
     pub(super) decimal_mark: Option<char>,
     /// Whether the day comes before the month, if other dates show it and agree.
     pub(super) day_first: Option<bool>,
-    /// In what Slurm prints, `8G` is 8 GiB and `10:00` is ten minutes.
-    pub(super) is_slurm: bool,
 }
 
 /// Whether `groups` are like `12`, `345`, `678`.
@@ -82,14 +80,13 @@ pub(super) fn split_unit(text: &str) -> (&str, &str) {
     (number.trim_end(), &text[number.len()..])
 }
 
-fn cell_unit(field: Field, unit: &str, notation: Notation) -> Result<Factor, Cause> {
+fn cell_unit(field: Field, unit: &str) -> Result<Factor, Cause> {
     let lower = unit.to_lowercase();
     match field {
         Field::Cpus if unit != "M" => {
             cpu_unit(&lower).ok_or("has an unknown unit; CPUs are like 4, 0.5 or 500m")
         }
         Field::Mem | Field::Disk => match unit {
-            "K" | "M" | "G" | "T" | "P" if notation.is_slurm => binary_size_unit(&(lower + "i")),
             "k" | "M" | "G" | "T" | "P" | "E" => {
                 Factor::from_suffix(unit).map(|bytes| bytes.times(Factor::PER_MEBIBYTE))
             }
@@ -114,7 +111,7 @@ pub(super) fn parse_amount(
     let factor = if unit.is_empty() {
         column_unit
     } else {
-        cell_unit(field, unit, notation)?
+        cell_unit(field, unit)?
     };
     let is_whole = match field {
         Field::Mem | Field::Disk => factor.is_at_most_one(),

@@ -6,12 +6,13 @@ use super::columns::{Field, Unit};
 use super::dates::EITHER_ORDER;
 use super::header::{Column, Header};
 use super::numbers::{Notation, TOO_LARGE, parse_amount, split_unit};
-use super::records::Record;
 use super::times::{Time, parse_time};
-use crate::files::decimal::Factor;
+use crate::files::records::Record;
+
 use crate::files::error::{ReadError, quoted};
 use crate::files::notes::Notes;
 use apportion::Scalar;
+use apportion::limits::{MAX_NAME_BYTES, MAX_TAINTS};
 
 /// What people put in a cell to say that there is nothing.
 const PLACEHOLDERS: [&str; 10] = [
@@ -100,9 +101,7 @@ impl Row<'_> {
             }
             return Ok(Scalar::ZERO);
         };
-        if !self.notation.is_slurm
-            && matches!(split_unit(text).1, "k" | "M" | "G" | "T" | "P" | "E")
-        {
+        if matches!(split_unit(text).1, "k" | "M" | "G" | "T" | "P" | "E") {
             let reason =
                 "Units such as G were read as powers of 1000, as in Kubernetes; write Gi for 1024";
             notes.add(
@@ -113,16 +112,39 @@ impl Row<'_> {
         parse_amount(text, field, unit, self.notation).map_err(|cause| self.error(field, cause))
     }
 
-    /// Reads `part`, a piece of the cell of `field`, as an amount of the kind `kind`.
-    pub(in crate::files) fn amount_in(
-        &self,
-        field: Field,
-        part: &str,
-        kind: Field,
-    ) -> Result<Scalar, ReadError> {
-        parse_amount(part, kind, Factor::ONE, self.notation).map_err(|cause| {
-            self.error(field, format_args!("holds {}, which {cause}", quoted(part)))
-        })
+    /// The names in a cell such as `a|b`.
+    pub(in crate::files) fn list(&self, field: Field) -> Vec<String> {
+        let names = self
+            .text(field)
+            .unwrap_or_default()
+            .split(['|', ',', ';'])
+            .map(str::trim);
+        names
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The keys of taints or tolerations such as `dedicated=ml:NoSchedule`. A mere preference is left out.
+    pub(in crate::files) fn taint_keys(&self, field: Field) -> Result<Vec<String>, ReadError> {
+        let binding = self
+            .list(field)
+            .into_iter()
+            .filter(|taint| !taint.ends_with(":PreferNoSchedule"));
+        let keys: Vec<String> = binding
+            .filter_map(|taint| taint.split(['=', ':']).next().map(str::to_owned))
+            .collect();
+        if keys.len() > MAX_TAINTS
+            || keys
+                .iter()
+                .any(|key| !(1..=MAX_NAME_BYTES).contains(&key.len()))
+        {
+            return Err(self.error(
+                field,
+                format_args!("must list at most {MAX_TAINTS} keys, of 1 to {MAX_NAME_BYTES} bytes"),
+            ));
+        }
+        Ok(keys)
     }
 
     /// CPUs, memory and disk.

@@ -38,7 +38,7 @@ pub(super) fn parse_time(text: &str, unit: Unit, notation: Notation) -> Result<T
         });
     }
     let offset = if text.contains(':') {
-        parse_clock(text, notation).ok_or(NOT_A_TIME)?
+        parse_clock(text).ok_or(NOT_A_TIME)?
     } else if split_unit(text).1.is_empty() {
         parse_count(text, unit_millis, notation)?
     } else if text.ends_with('M') {
@@ -71,12 +71,10 @@ fn parse_count(text: &str, unit_millis: u32, notation: Notation) -> Result<Durat
 }
 
 /// Reads `01:30:00`, or with days `2-01:30:00`.
-fn parse_clock(text: &str, notation: Notation) -> Option<Duration> {
+fn parse_clock(text: &str) -> Option<Duration> {
     let (days, clock) = text.split_once('-').unwrap_or(("0", text));
     let (rest, seconds) = clock.rsplit_once(':')?;
-    let (hours, minutes) = rest
-        .split_once(':')
-        .or(notation.is_slurm.then_some(("0", rest)))?;
+    let (hours, minutes) = rest.split_once(':')?;
     let whole = |number: &str| number.parse::<u32>().ok().map(u64::from);
     let (hours, minutes) = (whole(days)? * 24 + whole(hours)?, whole(minutes)?);
     let seconds = Duration::try_from_secs_f64(seconds.parse().ok()?).ok()?;

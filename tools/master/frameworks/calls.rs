@@ -235,10 +235,10 @@ fn request(context: &Context, framework: &Framework, entries: &[Request]) {
     if entries.is_empty() {
         framework.requests.lock().withdraw_all();
     }
-    for (number, entry) in (1..).zip(entries) {
+    for entry in entries {
         let added = framework.requests.lock().add(entry, &framework.workload);
         if let Err(cause) = added {
-            let call = format_args!("REQUEST by {}, entry {number}", framework.id());
+            let call = format_args!("REQUEST by {}", context.name_and_id(framework.id()));
             context.refusals.add(call, &cause);
         }
     }

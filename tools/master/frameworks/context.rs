@@ -19,7 +19,7 @@ use super::router::{self, Failures};
 use crate::master::error::MasterError;
 use crate::master::limits::{
     MAX_CLUSTER_READS, MAX_LARGE_BODIES_BYTES, MAX_LARGE_CALLS, MAX_REMEMBERED,
-    MAX_RETIRED_FRAMEWORKS, max_unsent_bytes,
+    MAX_RETIRED_FRAMEWORKS, max_unsent_bytes, shortened,
 };
 use crate::master::settings::Settings;
 use crate::master::simulation::agents::Agents;
@@ -168,6 +168,14 @@ impl Context {
                 ..Default::default()
             })
         })
+    }
+
+    /// A framework's id, with its name if that differs.
+    pub(crate) fn name_and_id(&self, id: &str) -> String {
+        match &*self.info_of(id).name {
+            name if name == id => id.to_owned(),
+            name => format!("{id} ({})", shortened(name)),
+        }
     }
 
     /// For a [`change`](Self::change) that makes agents leave or return.

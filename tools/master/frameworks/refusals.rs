@@ -11,9 +11,17 @@ use parking_lot::Mutex;
 
 use crate::master::limits::{MAX_REMEMBERED, shortened};
 
+/// The most tasks that a row names.
+const MAX_NAMED: usize = 5;
+
+/// The refusals of one kind of call for one cause.
 #[derive(Clone)]
 pub(crate) struct Refused {
+    /// When the last one came.
     pub(crate) at: Instant,
+    pub(crate) count: u64,
+    /// The ids of the latest tasks that they were about.
+    pub(crate) tasks: Vec<String>,
     pub(crate) call: String,
     pub(crate) cause: String,
 }
@@ -24,15 +32,31 @@ pub(crate) struct Refusals(Mutex<VecDeque<Refused>>);
 impl Refusals {
     /// Logs a refusal, and remembers it.
     pub(crate) fn add(&self, call: impl Display, cause: &str) {
-        let refused = Refused {
-            at: Instant::now(),
-            call: shortened(&call.to_string()).into(),
-            cause: shortened(cause).into(),
-        };
-        tracing::debug!(call = ?refused.call, cause = ?refused.cause, "refused");
+        self.add_for_task(call, cause, None);
+    }
+
+    pub(crate) fn add_for_task(&self, call: impl Display, cause: &str, task: Option<&str>) {
+        let (call, cause) = (
+            shortened(&call.to_string()).to_owned(),
+            shortened(cause).to_owned(),
+        );
+        tracing::debug!(?call, ?cause, "refused");
         let mut latest = self.0.lock();
+        let place = latest
+            .iter()
+            .position(|each| each.call == call && each.cause == cause);
+        let earlier = place.and_then(|place| latest.remove(place));
+        let (count, mut tasks) = earlier.map_or((0, Vec::new()), |each| (each.count, each.tasks));
+        tasks.splice(..0, task.map(|id| shortened(id).to_owned()));
+        tasks.truncate(MAX_NAMED);
         latest.truncate(MAX_REMEMBERED - 1);
-        latest.push_front(refused);
+        latest.push_front(Refused {
+            at: Instant::now(),
+            count: count + 1,
+            tasks,
+            call,
+            cause,
+        });
     }
 
     pub(crate) fn newest_first(&self) -> Vec<Refused> {

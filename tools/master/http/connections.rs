@@ -4,30 +4,26 @@
 //! left, the one that has gone longest without a request is closed to make room. Streams, and the
 //! connection of each framework's last call, are spared. So idle connections cannot keep `/health`
 //! from answering, or a framework from launching.
-//!
-//! A request's head has a time limit. A connection that is idle between requests has none, since
-//! clients of Mesos keep theirs for as long as they run. hyper's own timeout does not tell these
-//! two apart, which is why reads are watched here.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
-use std::task::{self, Poll};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use hyper::Request;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, ReadBuf};
-use tokio::net::tcp::OwnedReadHalf;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::task::{AbortHandle, Id, JoinSet};
 use tokio_io_timeout::TimeoutWriter;
 
+use super::reading::{Phase, Progress, WatchedReader, until_closed};
 use super::routes;
 use crate::master::frameworks::context::Context;
 use crate::master::limits::{MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_HEAD_WAIT};
@@ -38,25 +34,9 @@ const SWEEP_EVERY: Duration = Duration::from_secs(1);
 /// The pause after a failure to accept that no closing can cure.
 const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    /// The connection is new, or the first bytes of a request have come.
-    ReadingHead,
-    Handling,
-    /// The last request has its answer, though the body of that may still be going out.
-    Answered,
-}
-
-/// What a connection is doing, and since when.
 struct Activity {
-    phase: Mutex<(Phase, Instant)>,
+    progress: Mutex<Progress>,
     keep_open: KeepOpen,
-}
-
-impl Activity {
-    fn begin(&self, phase: Phase) {
-        *self.phase.lock() = (phase, Instant::now());
-    }
 }
 
 /// The open connections, each served by a task of its own.
@@ -118,7 +98,7 @@ impl Connections {
             self.make_room().await;
         }
         let activity = Arc::new(Activity {
-            phase: Mutex::new((Phase::ReadingHead, Instant::now())),
+            progress: Mutex::new(Progress::new()),
             keep_open: KeepOpen::default(),
         });
         let (context, stopping) = (Arc::clone(&self.context), self.stopping.subscribe());
@@ -130,7 +110,8 @@ impl Connections {
     async fn make_room(&mut self) -> bool {
         let open = self.open.values();
         let closable = open.filter(|(_, activity)| !activity.keep_open.is_held_elsewhere());
-        let Some((task, _)) = closable.min_by_key(|(_, activity)| activity.phase.lock().1) else {
+        let Some((task, _)) = closable.min_by_key(|(_, activity)| activity.progress.lock().since)
+        else {
             return false;
         };
         let closed = task.id();
@@ -143,7 +124,7 @@ impl Connections {
     fn sweep(&mut self) {
         let (for_room, mut slow) = (std::mem::take(&mut self.closed_for_room), 0);
         for (task, activity) in self.open.values() {
-            let (phase, since) = *activity.phase.lock();
+            let Progress { phase, since, .. } = *activity.progress.lock();
             if phase == Phase::ReadingHead && since.elapsed() > MAX_HEAD_WAIT {
                 task.abort();
                 slow += 1;
@@ -175,21 +156,38 @@ async fn serve(
     // A client that stops reading fails its connection, which drops whatever that was sending.
     let mut writer = TimeoutWriter::new(writer);
     writer.set_timeout(Some(context.settings.write_timeout()));
-    let socket = pin!(tokio::io::join(WatchedReader { socket, activity }, writer));
-    let service = service_fn(|request| async move {
-        activity.begin(Phase::Handling);
-        let reply = routes::answer(context, request, &activity.keep_open).await;
-        activity.begin(Phase::Answered);
-        Ok::<_, Infallible>(reply)
+    let reader = WatchedReader::new(socket.as_ref(), &activity.progress);
+    let both_ways = pin!(tokio::io::join(reader, writer));
+    let stream_began = &Notify::new();
+    let service = service_fn(|request: Request<Incoming>| {
+        let mut progress = activity.progress.lock();
+        progress.begin(Phase::Handling);
+        progress.body_left = request.body().size_hint().exact().unwrap_or(0);
+        async move {
+            let reply = routes::answer(context, request, &activity.keep_open).await;
+            activity.progress.lock().begin(Phase::Answered);
+            if reply.body().size_hint().exact().is_none() {
+                stream_began.notify_one();
+            }
+            Ok::<_, Infallible>(reply)
+        }
     });
+    // A client that closes its side still gets its reply. A stream has no end, so there that means it has left.
+    let left_its_stream = async {
+        stream_began.notified().await;
+        until_closed(socket.as_ref()).await
+    };
     let mut connection = pin!(
         http1::Builder::new()
+            .half_close(true)
             .max_header_size(MAX_HEAD_BYTES)
             .max_buf_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(socket), service)
+            .serve_connection(TokioIo::new(both_ways), service)
     );
     let outcome = tokio::select! {
+        biased;
         outcome = &mut connection => outcome,
+        _ = left_its_stream => Ok(()),
         _ = stopping.changed() => {
             connection.as_mut().graceful_shutdown();
             connection.await
@@ -197,25 +195,5 @@ async fn serve(
     };
     if let Err(error) = outcome {
         tracing::debug!(%error, "a connection failed");
-    }
-}
-
-/// Notes when the head of the next request begins.
-struct WatchedReader<'a> {
-    socket: OwnedReadHalf,
-    activity: &'a Activity,
-}
-
-impl AsyncRead for WatchedReader<'_> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut task::Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let read = Pin::new(&mut self.socket).poll_read(context, buffer);
-        if read.is_ready() && self.activity.phase.lock().0 == Phase::Answered {
-            self.activity.begin(Phase::ReadingHead);
-        }
-        read
     }
 }

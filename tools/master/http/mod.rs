@@ -6,6 +6,7 @@
 
 mod connections;
 mod operator;
+mod reading;
 mod reply;
 mod request;
 mod routes;

@@ -2,7 +2,7 @@
 //! master validates.
 
 use super::json::Entry;
-use super::mesos::{Flag, Id, Label, Labels, Resource, Scalar, Time};
+use super::mesos::{Flag, Id, Labels, Resource, Scalar, Time, VolumeMode};
 use super::schema::{enumerations, messages};
 
 enumerations! {
@@ -72,13 +72,15 @@ messages! {
         7 network_infos: repeated message[Flag],
         8 linux_info: optional message[Linux],
     }
-    Docker { 1 image: required string, 5 parameters: repeated message[Label] }
+    Docker { 1 image: required string, 5 parameters: repeated message[Parameter] }
+    Parameter { 1 key: required string, 2 value: required string }
     MesosContainer { 1 image: optional message[Flag] }
     Linux { 8 share_cgroups: optional bool }
     /// A container's volume, which unlike a disk's may come from an image or another source.
     Mount {
         1 container_path: required string,
         2 host_path: optional string,
+        3 mode: required enumeration(VolumeMode),
         4 image: optional message[Flag],
         5 source: optional message[MountSource],
     }

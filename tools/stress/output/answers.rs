@@ -3,7 +3,7 @@
 use super::fills;
 use super::outcome::{Outcome, Smallest};
 use super::results::Results;
-use super::units::counted;
+use super::units::{counted, number, seconds};
 use super::what_if::{WhatIf, by_role, overview};
 use crate::table::Table;
 
@@ -99,6 +99,14 @@ impl Results {
             };
             sentences.push(format!(
                 "Each figure is the {middle} of {seeds} seeds, with the least and the most."
+            ));
+        }
+        if let Some(log) = what_ifs[0].tasks().find_map(|tasks| tasks.logged) {
+            sentences.push(format!(
+                "In the log itself, the mean wait is {}, the p95 wait {} and the mean slowdown {}.",
+                seconds(log.mean_wait_seconds),
+                seconds(log.wait_seconds.p95),
+                number(log.slowdown)
             ));
         }
         let tables = tables(&what_ifs, &featured);

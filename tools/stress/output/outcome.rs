@@ -76,6 +76,15 @@ pub(crate) struct Outcome {
     pub(crate) timeline: Vec<Point>,
 }
 
+impl Outcome {
+    pub(crate) fn forget_memory(&mut self) {
+        (self.setup_rss_bytes, self.peak_rss_bytes) = (None, None);
+        self.timeline
+            .iter_mut()
+            .for_each(|point| point.rss_bytes = None);
+    }
+}
+
 /// The names of the files that a run was given.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Files {

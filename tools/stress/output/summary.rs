@@ -5,6 +5,7 @@ use std::fmt;
 use super::outcome::{Outcome, Pace};
 use super::percentiles::Percentiles;
 use super::results::Results;
+use super::tasks::Tasks;
 use super::units::{bytes, count, counted, number, percent, ratio, seconds};
 use crate::table::{Table, printable};
 
@@ -20,9 +21,14 @@ fn times(name: &str, of: Percentiles, unit: f64) -> Option<Vec<String>> {
 
 impl Outcome {
     pub(crate) fn title(&self) -> String {
+        let named = [("under", &self.files.policy), ("with", &self.placement)];
+        let named = named
+            .into_iter()
+            .filter_map(|(word, name)| Some(format!(" {word} {}", name.as_ref()?)));
         format!(
-            "{}: {}, {} in {}, {}, {}, seed {}",
+            "{}{}: {}, {} in {}, {}, {}, seed {}",
             self.workload,
+            named.collect::<String>(),
             counted(self.agents, "agent"),
             counted(self.frameworks, "framework"),
             counted(self.roles, "role"),
@@ -40,13 +46,17 @@ impl Outcome {
         amounts.collect::<Vec<_>>().join("; ")
     }
 
-    /// The files, the placement and the cluster's totals.
+    /// The files, how the tasks arrived, the placement and the cluster's totals.
     pub(crate) fn inputs(&self) -> String {
         let total = Some(self.total_in_words()).filter(|total| !total.is_empty());
+        let arrivals = self.tasks.as_ref().and_then(Tasks::arrivals_in_words);
+        let roles = self.tasks.as_ref().and_then(|tasks| tasks.group_by.clone());
         let named = [
             ("Cluster", &self.files.cluster),
             ("In all", &total),
             ("Tasks", &self.files.tasks),
+            ("Arrivals", &arrivals),
+            ("Roles by", &roles),
             ("Policy", &self.files.policy),
             ("Placement", &self.placement),
         ];

@@ -15,7 +15,24 @@ impl Tasks {
     pub(crate) fn tables(&self) -> Vec<Table> {
         match self.filled() {
             Some(end) => vec![self.fill_table(end)],
-            None => vec![self.counts(), self.waits_by_role(), self.resources()],
+            None => [
+                Some(self.counts()),
+                self.beside_the_log(),
+                Some(self.waits_by_role()),
+                Some(self.resources()),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+        }
+    }
+
+    /// `None` if they are the list's own.
+    pub(crate) fn arrivals_in_words(&self) -> Option<String> {
+        match (self.fill, self.speedup) {
+            (Some(part), _) => Some(format!("until they ask for {} of the GPUs", percent(part))),
+            (_, Some(speedup)) => Some(format!("{speedup} times as fast")),
+            _ => self.all_at_once.then(|| "all at once".to_owned()),
         }
     }
 
@@ -53,6 +70,36 @@ impl Tasks {
             rows.into_iter()
                 .map(|(name, value)| vec![name.to_owned(), value]),
         )
+    }
+
+    fn beside_the_log(&self) -> Option<Table> {
+        let (log, ours) = (self.logged?, self.wait_seconds);
+        let row = |name: &str, figures: [f64; 2], show: fn(f64) -> String| {
+            [name.to_owned()]
+                .into_iter()
+                .chain(figures.map(show))
+                .collect()
+        };
+        let rows = [
+            row(
+                "Tasks that started",
+                [ours.samples as f64, log.wait_seconds.samples as f64],
+                number,
+            ),
+            row(
+                "Mean wait",
+                [self.mean_wait_seconds?, log.mean_wait_seconds],
+                seconds,
+            ),
+            row("Median wait", [ours.p50, log.wait_seconds.p50], seconds),
+            row("p95 wait", [ours.p95, log.wait_seconds.p95], seconds),
+            row("Longest wait", [ours.max, log.wait_seconds.max], seconds),
+            row("Mean slowdown", [self.slowdown?, log.slowdown], number),
+        ];
+        Some(Table::new(
+            &["Beside the log", "simulated", "in the log"],
+            rows,
+        ))
     }
 
     fn lost_work_in_words(&self) -> String {
@@ -172,15 +219,18 @@ impl Wait {
 
 impl Why {
     pub(crate) fn sentences(&self) -> impl Iterator<Item = String> {
-        let reasons = self.reasons.iter();
-        let reasons: Vec<_> = reasons
-            .map(|cause| format!("{}: {}.", counted(cause.agents, "agent"), cause.text))
-            .collect();
+        let reasons: Vec<String> = match &self.reasons[..] {
+            [only] => vec![format!("{}.", only.text)],
+            several => several
+                .iter()
+                .map(|cause| format!("{}: {}.", counted(cause.agents, "agent"), cause.text))
+                .collect(),
+        };
         let passed = match self.passed_by {
             0 => String::new(),
             tasks => format!("{} started before it.", counted(tasks, "younger task")),
         };
-        [reasons.join(" "), self.in_the_way.clone(), passed]
+        [reasons.join(" "), passed]
             .into_iter()
             .filter(|text| !text.is_empty())
     }

@@ -12,6 +12,9 @@ pub(crate) struct Tasks {
     pub(crate) total: usize,
     pub(crate) finished: usize,
     pub(crate) unplaceable: usize,
+    /// Those of them that more agents would hold.
+    #[serde(default)]
+    pub(crate) unplaceable_for_size: usize,
     /// Above 0 only if the run was cut short, or is a fill.
     pub(crate) unfinished: usize,
     pub(crate) rounded_gpu_tasks: usize,
@@ -42,6 +45,8 @@ pub(crate) struct Tasks {
     pub(crate) mean_wait_seconds: Option<f64>,
     pub(crate) slowdown: Option<f64>,
     pub(crate) wait_seconds_of_widest: Option<Percentiles>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) logged: Option<LoggedWaits>,
     /// What earmarks kept idle.
     #[serde(default)]
     pub(crate) earmarked: BTreeMap<String, Load>,
@@ -105,6 +110,14 @@ impl WaitsOfAll {
     }
 }
 
+/// The waits that a task list records, of the tasks for which it gives both an arrival and a start.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct LoggedWaits {
+    pub(crate) mean_wait_seconds: f64,
+    pub(crate) slowdown: f64,
+    pub(crate) wait_seconds: Percentiles,
+}
+
 /// A moment of a fill. Each figure is a part of all GPUs.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct FillPoint {
@@ -159,24 +172,10 @@ pub(crate) struct Why {
     pub(crate) reasons: Vec<Cause>,
     /// The resources that it could not get.
     pub(crate) short: Vec<String>,
+    /// The task that a reason names, if any.
     pub(crate) in_the_way: String,
     /// How many younger tasks started before it.
     pub(crate) passed_by: usize,
-}
-
-impl Why {
-    pub(crate) fn new(
-        reasons: Vec<Cause>,
-        short: impl IntoIterator<Item = &'static str>,
-        in_the_way: String,
-    ) -> Self {
-        Self {
-            reasons,
-            short: short.into_iter().map(str::to_owned).collect(),
-            in_the_way,
-            passed_by: 0,
-        }
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -167,23 +167,25 @@ impl Accepting<'_> {
     /// Fails a step that was staged.
     pub(super) fn fail(self, step: &Step, verdict: Verdict<'_>) {
         let workload = &self.framework.workload;
-        self.note(verdict.message);
         match step {
             Step::Launch(launches) => {
+                launches.iter().for_each(|it| self.note(verdict.message, Some(&it.id)));
                 let mut tasks = workload.tasks.lock();
                 launches.iter().for_each(|it| tasks.fail(it, verdict));
             }
-            Step::Convert { id: Some(id), .. } => {
-                workload.operations.lock().fail(id, verdict.message)
+            Step::Convert { id, .. } => {
+                self.note(verdict.message, None);
+                if let Some(id) = id {
+                    workload.operations.lock().fail(id, verdict.message);
+                }
             }
-            Step::Convert { id: None, .. } => {}
         }
     }
 
     /// Fails a whole accept, of which nothing was staged.
     pub(super) fn refuse_all(self, call: &Accept, verdict: Verdict<'_>) {
         if call.operations.is_empty() {
-            self.note(verdict.message);
+            self.note(verdict.message, None);
         }
         for operation in &call.operations {
             match operation.tasks() {
@@ -194,7 +196,9 @@ impl Accepting<'_> {
     }
 
     fn refuse_tasks(self, tasks: &[TaskInfo], verdict: Verdict<'_>) {
-        self.note(verdict.message);
+        for task in tasks {
+            self.note(verdict.message, Some(&task.task_id.value));
+        }
         let known = self.framework.workload.tasks.lock();
         for task in tasks {
             known.refuse(&task.task_id.value, &task.agent_id.value, verdict);
@@ -202,15 +206,18 @@ impl Accepting<'_> {
     }
 
     fn refuse_operation(self, operation: &wire::Operation, cause: &str) {
-        self.note(cause);
+        self.note(cause, None);
         if let Some(id) = &operation.id {
             (self.framework.workload.operations.lock()).refuse(&id.value, cause);
         }
     }
 
-    fn note(self, cause: &str) {
-        let call = format_args!("ACCEPT by {}", self.framework.id());
-        self.context.refusals.add(call, cause);
+    fn note(self, cause: &str, task: Option<&str>) {
+        let call = format_args!(
+            "ACCEPT by {}",
+            self.context.name_and_id(self.framework.id())
+        );
+        self.context.refusals.add_for_task(call, cause, task);
     }
 }
 

@@ -9,3 +9,4 @@ pub(super) mod page;
 pub(super) mod prometheus;
 pub(super) mod query;
 pub(super) mod state;
+mod tables;

@@ -2,7 +2,7 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
-use crate::files::error::ReadError;
+use super::error::ReadError;
 
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
@@ -10,6 +10,15 @@ pub(super) struct Source<'a> {
     /// 0 if the first line is a header that we put before the file's own lines.
     pub(super) first_line: usize,
     pub(super) delimiter: u8,
+    pub(super) has_quotes: bool,
+}
+
+impl Source<'_> {
+    /// The rows among which a header is looked for: the first 50 that are not blank, within the first MiB.
+    pub(super) fn first_rows(self) -> impl Iterator<Item = Record> {
+        let text = &self.text[..self.text.floor_char_boundary(1 << 20)];
+        Records::new(Source { text, ..self }).take(50).flatten()
+    }
 }
 
 pub(super) struct Record {
@@ -39,6 +48,7 @@ impl<'a> Records<'a> {
             text,
             first_line,
             delimiter,
+            has_quotes,
         }: Source<'a>,
     ) -> Self {
         let mut builder = ReaderBuilder::new();
@@ -46,6 +56,7 @@ impl<'a> Records<'a> {
             .has_headers(false)
             .flexible(true)
             .trim(Trim::All)
+            .quoting(has_quotes)
             .delimiter(delimiter);
         Self {
             reader: builder.from_reader(text.as_bytes()),
