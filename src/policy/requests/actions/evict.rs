@@ -193,8 +193,16 @@ impl Search<'_> {
             .chain(self.agents.iter().copied().take(FIRST_AGENTS));
         let agents = distinct(agents, usize::MAX);
         for at in (0..trial.victims.len()).rev() {
+            if at >= trial.victims.len() {
+                continue;
+            }
             let mut fewer = trial.victims.clone();
-            fewer.remove(at);
+            let spared = fewer.remove(at);
+            // Without its gang, an elastic task is a victim only by a right of its own.
+            fewer.retain(|victim| {
+                let followed = spared.elastic.iter().any(|task| task.id == victim.id);
+                !followed || self.victims.cost(victim, &Tally::default()).is_ok()
+            });
             let better = self.with_victims(&agents, &fewer);
             // A gang brings its elastic tasks back.
             if let Some(better) = better.filter(|better| better.victims.len() == fewer.len()) {
