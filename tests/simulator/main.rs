@@ -143,6 +143,15 @@ fn the_faults_reach_the_rare_paths() {
     panic!("no seed reached {unseen:?}");
 }
 
+/// In the first, a gang is spared whose young elastic task is a victim too. In the second, an agent
+/// registers again just after its task was marked.
+#[test]
+fn rare_evictions_of_gangs_keep_the_guarantees() {
+    for seed in [10_223, 20_589] {
+        assert!(run(seed, Settings::default()).seen.contains_key("eviction"));
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     let [first, again, other] = [7, 7, 8].map(|seed| run(seed, Settings::default()));

@@ -53,7 +53,7 @@ pub(super) struct Simulation<'a> {
     pub(super) testbed: Testbed,
     pub(super) jobs: &'a Jobs<'a>,
     pub(super) agents: Agents,
-    
+
     pub(super) time: Duration,
     /// When a waiting request needs a round though nothing happens, as it does to start saving up.
     pub(super) deadline: Option<Duration>,
@@ -112,7 +112,7 @@ impl<'a> Simulation<'a> {
             fragments: Fragments::new(&agents, &at_first.total),
             could_hold: vec![None; jobs.kinds.len()],
             agents,
- }
+        }
     }
 
     /// The simulated time, as the allocator takes it.

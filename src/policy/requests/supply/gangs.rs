@@ -147,12 +147,18 @@ impl Gangs {
         now: Instant,
     ) -> Vec<(HoldId, RequestId)> {
         let mut late = Vec::new();
-        while let Some(key) = self.unchecked.pop_first() {
+        // If an agent registers again before a scan has seen the mark, the mark is lost and the scan finds no change.
+        // So a gang that is marked in this round is checked in the next too.
+        let marked = self.newly_evicted.iter().cloned().collect();
+        for key in std::mem::replace(&mut self.unchecked, marked) {
             let gang = self.all.get(&key).into_iter();
             for &(agent, serial) in gang.flat_map(|gang| gang.tasks.iter().chain(&gang.elastic)) {
                 let view = &views[agent];
-                if view.hold(serial).is_some_and(|held| held.is_evictable()) {
-                    late.push((view.profile.hold_id(serial), self.evicted_for[&key]));
+                if view.hold(serial).is_some_and(|held| held.is_evictable())
+                    && let Some(&request) = self.evicted_for.get(&key)
+                {
+                    late.push((view.profile.hold_id(serial), request));
+                    self.unchecked.insert(key.clone());
                 }
             }
         }

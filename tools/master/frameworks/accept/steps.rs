@@ -169,7 +169,9 @@ impl Accepting<'_> {
         let workload = &self.framework.workload;
         match step {
             Step::Launch(launches) => {
-                launches.iter().for_each(|it| self.note(verdict.message, Some(&it.id)));
+                launches
+                    .iter()
+                    .for_each(|it| self.note(verdict.message, Some(&it.id)));
                 let mut tasks = workload.tasks.lock();
                 launches.iter().for_each(|it| tasks.fail(it, verdict));
             }
