@@ -19,10 +19,7 @@ struct Flags {
 fn read(columns: &Columns, bytes: &[u8]) -> [Option<String>; 2] {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let options = TaskOptions {
-        requests: true,
-        ..TaskOptions::default()
-    };
+    let options = TaskOptions::default();
     let cluster = columns
         .read_cluster(file.path())
         .ok()

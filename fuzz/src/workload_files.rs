@@ -1,7 +1,7 @@
 //! Any numbers as jobs in the Standard Workload Format, which are then split to fit a cluster.
 
 use crate::checks::check_tasks;
-use crate::files::TaskList;
+use crate::files::{AgentKinds, Labels, TaskList};
 use apportion::Resources;
 
 pub fn run(jobs: Vec<[(i16, u8); 18]>) {
@@ -17,6 +17,8 @@ pub fn run(jobs: Vec<[(i16, u8); 18]>) {
     if let Ok(list) = TaskList::parse(&text, Some("user")) {
         let agent: Resources = "cpus:16;mem:4096".parse().unwrap();
         check_tasks(&list);
-        check_tasks(&list.split_to_fit([&agent; 20]));
+        let mut kinds = AgentKinds::default();
+        (0..20).for_each(|_| kinds.add(&agent, Labels::default()));
+        check_tasks(&list.fitted_to(&kinds, &kinds).unwrap());
     }
 }

@@ -86,9 +86,9 @@ async function main() {
   await page.goto(base);
   console.log(`        the page of ${agents} agents loaded in ${Math.round(performance.now() - began)} ms`);
   assert.match(await text("#roles"), /web\s.*cpus:48\s+cpus:72;mem:12288/s);
-  assert.match(await text("#requests tbody"), /training\s+ml\s+cpus:32.*agents: /s);
+  assert.match(await text("#requests tbody"), /training\s+ml\s+cpus:32.*could never fit/s);
   assert.match(await text("#offers tbody"), /^\d+ ?m?s.*\snightly reports\s+batch\s+agent-/);
-  assert.match(await text("#refusals"), /DRAIN_AGENT.*ACCEPT by batch-1\s+the id of a task/s);
+  assert.match(await text("#refusals"), /DRAIN_AGENT.*ACCEPT by batch-1 \(nightly reports\)\s+report\/1\s+the id of a task/s);
   assert.ok((await page.locator("#offers tbody tr").count()) <= 100);
   if (process.env.PICTURE) await page.screenshot({ path: process.env.PICTURE, fullPage: true });
 

@@ -140,7 +140,7 @@ fn a_refusal_lists_the_columns_and_the_flag() {
 #[test]
 fn a_column_flag_is_never_ignored() {
     for (flag, part) in [
-        ("mem=memroy", "\"HOSTNAMES\", \"PARTITION\""),
+        ("mem=memroy", "\"host\", \"CPUS\""),
         ("arrival=CPUS", "no file that can give arrival"),
         ("tasks.mem=MEMORY", "no file"),
         ("ram=MEMORY", "the fields are"),
@@ -149,11 +149,16 @@ fn a_column_flag_is_never_ignored() {
         ("mem=MEMORY --column mem=CPUS", "mean the same"),
     ] {
         assert_message(
-            &format!("node-in-two-partitions.csv --column {flag}"),
-            "",
+            &format!("- --column {flag}"),
+            "host,CPUS,MEMORY\na,1,2",
             &[part],
         );
     }
+    assert_message(
+        "node-in-two-partitions.csv --column mem=MEMORY:GiB",
+        "",
+        &["fixed meaning"],
+    );
     assert_message("nodes.yaml --column mem=memory", "", &["not a sheet"]);
     let text = "mem,ram,cpus\n1,2,3";
     assert_figures(
@@ -167,8 +172,8 @@ fn a_column_flag_is_never_ignored() {
 fn stress_reads_the_columns_of_both_its_files() {
     let finished = |unit: &str| {
         let arguments = format!(
-            "stress --json --threads 1 --cluster node-in-two-partitions.csv --tasks - \
-             --column cluster.mem=MEMORY:{unit} --column tasks.mem=need:TiB"
+            "stress --json --threads 1 --cluster ../nodes.csv --tasks - \
+             --column cluster.mem=memory_mib:{unit} --column tasks.mem=need:TiB"
         );
         let output = cargo_bin_cmd!("apportion")
             .current_dir(fixture("inputs"))
@@ -195,7 +200,6 @@ fn a_format_that_is_not_read_is_named_with_the_way_out() {
             "sinfo",
             "sinfo -N",
         ),
-        ("NODELIST|CPUS\nn[1-4]|8", "several nodes", "-N"),
         (
             "JobID    NCPUS\n-----    -----\n1    4",
             "sacct",

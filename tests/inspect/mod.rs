@@ -204,7 +204,7 @@ fn cordoned_and_unready_nodes_count_but_are_inactive() {
         read.agents()[0].attributes().first(GPU_MODEL),
         Some(&"Tesla-T4".into())
     );
-    assert_noted(&read, "only CPUs", "\"pods\"");
+    assert!(read.agents()[0].total().scalar("pods").millis() > 0);
 }
 
 #[test]

@@ -103,7 +103,6 @@ fn whatever_is_left_out_or_assumed_is_noted() {
     );
     for (reason, place) in [
         ("above the header", "line 1"),
-        ("Columns left out", "\"owner\""),
         ("Very little memory", "line 3"),
         ("comment", "line 4"),
         ("read as 0", "line 5"),

@@ -1,6 +1,6 @@
 //! Task lists, through the library and through `apportion inspect --tasks`.
 
-use crate::files::{Columns, Task, TaskList, TaskOptions};
+use crate::files::{AgentKinds, Columns, Labels, Task, TaskList, TaskOptions};
 use apportion::Resources;
 use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ const PODS: &str = include_str!("../fixtures/pods.csv");
 
 fn describe(task: &Task) -> String {
     let (arrival, duration) = (task.arrival().as_secs_f64(), task.duration().as_secs_f64());
-    let models = task.gpu_models().join("|");
+    let models = task.selector().gpu_models.join("|");
     format!(
         "{} {} [{models}] {arrival}+{duration} {}",
         task.name(),
@@ -27,19 +27,13 @@ fn a_pod_list_gives_whole_gpus_models_times_and_groups() {
     let list = TaskList::parse(PODS, Some("QoS")).unwrap();
     let expected = [
         "pod-0 LS [] 0+3600 cpus:12; mem:16384; gpus:1",
-        "pod-1 BE [T4|V100] 60+1800 cpus:6; mem:12288; gpus:1",
+        "pod-1 BE [T4|V100] 60+1795 cpus:6; mem:12288; gpus:1",
         "pod-2 BE [] 90+0 cpus:3.152",
-        "pod-3 LS [V100] 7200+82800 cpus:32; mem:131072; gpus:8",
+        "pod-3 LS [V100] 7200+82799 cpus:32; mem:131072; gpus:8",
     ];
     assert_eq!(described(&list), expected);
     assert_eq!(list.rounded_gpu_tasks(), 1);
-    let [note] = list.notes() else {
-        panic!("{list:?}")
-    };
-    assert!(
-        note.ends_with(r#": "pod_phase", "scheduled_time""#),
-        "{note}"
-    );
+    assert!(list.notes().is_empty(), "{list:?}");
 }
 
 #[test]
@@ -294,35 +288,27 @@ fn open_times_reach_the_ends_of_the_list_and_queueing_is_not_running() {
 }
 
 #[test]
-fn priority_preemptible_and_gang_are_read_only_for_requests() {
+fn priority_preemptible_and_gang_are_read() {
     let text = "cpus,gpus,priority,preemptible,gang\n2,0.25,-3,yes,4\n1,1.5,,,";
-    let read = |requests| {
-        let options = TaskOptions {
-            requests,
-            without_times: true,
-            group_by: None,
-        };
-        let list = read_with(text, &[], options);
-        let describe = |task: &Task| {
-            let (gang, each) = (task.gang(), task.each_copy());
-            format!(
-                "{gang} x {each}, {} {}",
-                task.priority(),
-                task.is_preemptible()
-            )
-        };
-        (
-            list.tasks().iter().map(describe).collect::<Vec<_>>(),
-            list.notes().concat(),
+    let options = TaskOptions {
+        without_times: true,
+        group_by: None,
+    };
+    let describe = |task: &Task| {
+        format!(
+            "{} x {}, {} {}",
+            task.gang(),
+            task.each_copy(),
+            task.priority(),
+            task.is_preemptible()
         )
     };
-    let plain = "1 x cpus:1; gpus:2, 0 false";
-    assert_eq!(read(true).0, ["4 x cpus:2; gpus:0.25, -3 true", plain]);
-    let (tasks, notes) = read(false);
-    assert_eq!(tasks, ["1 x cpus:2; gpus:0.25, 0 false", plain]);
-    assert!(
-        notes.contains("--requests: priority, preemptible, gang"),
-        "{notes}"
+    assert_eq!(
+        Vec::from_iter(read_with(text, &[], options).tasks().iter().map(describe)),
+        [
+            "4 x cpus:2; gpus:0.25, -3 true",
+            "1 x cpus:1; gpus:2, 0 false"
+        ]
     );
 }
 
@@ -341,22 +327,23 @@ fn jobs_on_several_nodes_or_wider_than_any_agent_are_gangs() {
         ("cpus:16;mem:64", 1, "1 x cpus:16; mem:16"),
         ("cpus:8;mem:64", 2, "2 x cpus:8; mem:8"),
         ("cpus:6;mem:64", 3, "8 x cpus:2; mem:2"),
-        ("cpus:6;mem:64", 2, "1 x cpus:16; mem:16"),
+        ("cpus:6;mem:64", 2, "4 x cpus:4; mem:4"),
     ] {
-        let totals = vec![total.parse::<Resources>().unwrap(); agents];
-        assert_eq!(copies(&jobs.split_to_fit(&totals).tasks()[1]), expected);
-        assert_eq!(listed.split_to_fit(&totals).tasks(), listed.tasks());
+        let mut kinds = AgentKinds::default();
+        (0..agents)
+            .for_each(|_| kinds.add(&total.parse::<Resources>().unwrap(), Labels::default()));
+        let fitted = |list: &TaskList, task: usize| {
+            copies(&list.fitted_to(&kinds, &kinds).unwrap().tasks()[task])
+        };
+        assert_eq!(fitted(&jobs, 1), expected);
+        assert_eq!(fitted(&listed, 2), "2 x cpus:32; gpus:8");
     }
 }
 
 #[test]
 fn a_time_limit_is_read_as_each_format_writes_it() {
     let read = |text: &str| {
-        let options = TaskOptions {
-            requests: true,
-            ..TaskOptions::default()
-        };
-        let list = try_read_with(text, &[], options)?;
+        let list = try_read_with(text, &[], TaskOptions::default())?;
         Ok::<_, String>(list.tasks()[0].time_limit().map(|limit| limit.as_secs()))
     };
     let sheet = |header: &str, cell: &str| format!("name,cpus,duration,{header}\nt,1,5,{cell}");

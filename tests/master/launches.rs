@@ -196,7 +196,7 @@ fn a_group_is_refused_for_what_mesos_refuses_it_for() {
 }
 
 #[test]
-fn a_field_of_the_wrong_type_makes_the_call_malformed() {
+fn a_field_that_is_missing_or_of_the_wrong_type_makes_the_call_malformed() {
     let master = TestMaster::with_one_agent();
     let mut scheduler = master.subscribe(json!({}));
     let offer = scheduler.offer();
@@ -204,6 +204,14 @@ fn a_field_of_the_wrong_type_makes_the_call_malformed() {
         ("command", json!("sleep 1")),
         ("container", json!({})),
         ("resources", json!("cpus:1")),
+        (
+            "container",
+            json!({"type": "MESOS", "volumes": [{"container_path": "v", "host_path": "/v"}]}),
+        ),
+        (
+            "container",
+            json!({"type": "DOCKER", "docker": {"image": "i", "parameters": [{"key": "k"}]}}),
+        ),
     ] {
         let operation = launch([with(task("t", &offer, "cpus:1"), json!({key: wrong}))]);
         let reply = scheduler.post(

@@ -49,12 +49,32 @@ fn slow_heads_and_bodies_are_given_up_on_but_an_idle_client_is_not() {
     let head =
         b"POST /api/v1 HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n{";
     slow_body.write(head).unwrap();
+    let mut half_a_second_head = Connection::open(master.0).unwrap();
+    half_a_second_head
+        .write(b"GET /health HTTP/1.1\r\nContent-Length: 0\r\n\r\nGET /hea")
+        .unwrap();
+    assert_eq!(half_a_second_head.head().unwrap().status, 200);
+    let mut stream = Connection::open(master.0).unwrap();
+    stream
+        .request(("POST", "/api/v1"), &[JSON], r#"{"type":"SUBSCRIBE"}"#)
+        .unwrap();
+    for connection in [&mut stream, &mut idle] {
+        connection.write(b"\r\n").unwrap();
+    }
 
     assert_closed(&mut silent);
     assert!(began.elapsed() >= Duration::from_secs(10));
     assert_closed(&mut slow_head);
+    assert_closed(&mut half_a_second_head);
     assert_eq!(slow_body.head().unwrap().status, 408);
     assert!(began.elapsed() >= Duration::from_secs(30));
+    let _scheduler = master.subscribe(json!({}));
+    while !stream
+        .record()
+        .unwrap()
+        .unwrap()
+        .contains("FRAMEWORK_ADDED")
+    {}
     assert_eq!(idle.request(HEALTH, &[], "").unwrap().status, 200);
 }
 
@@ -279,7 +299,7 @@ fn records_and_lists_of_the_past_are_kept_short() {
         scheduler.accept(offer, &[launch([task(&name, offer, "cpus:1")])]);
         scheduler.call("KILL", json!({"task_id": id(&name)}));
         master.subscribe(json!({})).call("TEARDOWN", Value::Null);
-        master.request(("GET", "/nowhere"), &[], "");
+        master.request(("GET", &format!("/nowhere/{number}")), &[], "");
     }
     let state = master.get("/state");
     let lists = [
@@ -297,5 +317,25 @@ fn a_cause_that_quotes_the_client_is_cut_short() {
     assert_eq!(
         (reply.status, reply.body.trim().chars().count()),
         (400, 1000)
+    );
+}
+
+#[test]
+fn a_head_is_refused_past_a_hundred_headers() {
+    let master = TestMaster::with_one_agent();
+    let status = |count| master.request(HEALTH, &vec![("X", "x"); count], "").status;
+    assert_eq!([status(90), status(101)], [200, 431]);
+}
+
+#[test]
+fn a_client_that_closes_its_side_gets_its_reply() {
+    let master = TestMaster::with_one_agent();
+    let mut socket = std::net::TcpStream::connect(master.0).unwrap();
+    std::io::Write::write_all(&mut socket, b"GET /state HTTP/1.1\r\n\r\n").unwrap();
+    socket.shutdown(std::net::Shutdown::Write).unwrap();
+    let reply = std::io::read_to_string(socket).unwrap();
+    assert!(
+        reply.starts_with("HTTP/1.1 200") && reply.ends_with('}'),
+        "{reply}"
     );
 }

@@ -4,7 +4,7 @@ use crate::files::Cluster;
 use apportion::AgentSpec;
 use serde_json::json;
 
-use super::harness::{TestMaster, agents, settings};
+use super::harness::{TestMaster, agents, eventually, settings};
 use super::messages::{bag, id, launch, reserved, task};
 
 #[test]
@@ -192,4 +192,46 @@ fn the_page_shows_quota_reasons_offers_and_refusals_and_keeps_names_as_text() {
         assert!(page.contains(shown), "{shown} is not in {page}");
     }
     assert!(!page.contains("<script") && !page.contains("<i>"));
+}
+
+#[test]
+fn the_page_gives_subtrees_every_cause_further_pages_and_each_refusal_once() {
+    let master = TestMaster::start(settings(), &agents(150));
+    let mut scheduler = master.subscribe(json!({"name": "nightly", "role": "org/team"}));
+    let offers = Vec::from_iter((0..150).map(|_| scheduler.offer()));
+    let too_large = (0..60).map(|number| task(&format!("t{number}"), &offers[0], "cpus:999"));
+    scheduler.accept(
+        &offers[0],
+        &Vec::from_iter(too_large.map(|task| launch([task]))),
+    );
+    let huge = json!({"resources": [{"name": "cpus", "type": "SCALAR", "scalar": {"value": 999}}]});
+    scheduler.call("REQUEST", json!({"requests": vec![huge; 30]}));
+    eventually("each request has its cause", || {
+        master.text("/").matches("could never fit").count() == 30
+    });
+
+    let page = master.text("/");
+    let parent = page
+        .split("<tr>")
+        .find(|row| row.contains(">org</td>"))
+        .unwrap();
+    assert!(
+        parent.contains("<meter") && parent.contains(r#"data-name="Offered">cpus:"#),
+        "{parent}"
+    );
+    for shown in [
+        r#"data-name="Times">60<"#,
+        "(nightly)",
+        "t59, t58",
+        "?offers=2#offers",
+    ] {
+        assert!(page.contains(shown), "{shown} is not in {page}");
+    }
+    assert!(master.text("/?offers=2").contains("page 2 of 2"));
+    let link = page
+        .split("href=\"")
+        .find(|rest| rest.starts_with("?request="))
+        .unwrap();
+    let in_full = master.text(&format!("/{}", link.split('#').next().unwrap()));
+    assert!(in_full.contains("150 agents, for example"), "{in_full}");
 }

@@ -32,7 +32,7 @@ fn live_bytes() -> isize {
 
 /// How much the heap grows over [`REPEATS`] runs of `repeat`, once it has warmed up.
 fn growth<State>(prepare: impl FnOnce() -> State, repeat: impl Fn(&mut State, usize)) -> isize {
-        let _turn = TURN.lock();
+    let _turn = TURN.lock();
     let mut state = prepare();
     (0..REPEATS / 4).for_each(|index| repeat(&mut state, index));
     let before = live_bytes();
@@ -101,7 +101,14 @@ fn bytes_per_request(shape: impl Fn(usize) -> String) -> [isize; 2] {
     let mut ids = Vec::with_capacity(REQUESTS);
     let before = live_bytes();
     for index in 0..REQUESTS {
-        ids.push(rig.request(framework, Request::new(role("r"), bag(&shape(index))), rig.now).unwrap());
+        ids.push(
+            rig.request(
+                framework,
+                Request::new(role("r"), bag(&shape(index))),
+                rig.now,
+            )
+            .unwrap(),
+        );
     }
     assert!(rig.round().is_empty());
     let waiting = live_bytes() - before;

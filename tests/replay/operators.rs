@@ -70,8 +70,10 @@ fn a_refusal_passes_only_for_its_own_reason() {
 }
 
 #[test]
-fn a_mistyped_label_that_passes_as_any_refusal_is_pointed_out() {
-    let run = after_start(r#"{"op":"decline","offer":"typo","refused":true}"#);
+fn a_mistyped_label_does_not_pass_as_any_refusal_and_an_unknown_id_is_pointed_out() {
+    after_start(r#"{"op":"decline","offer":"typo","refused":true}"#)
+        .assert_failed(1, "refused only because");
+    let run = after_start(r#"{"op":"finish","task":"typo","refused":true}"#);
     run.assert_passed();
     assert!(
         run.out.contains("line 4 is refused only because"),

@@ -1,6 +1,7 @@
 //! `apportion stress` and `apportion compare`, through the real binary.
 
 mod compare;
+mod exports;
 mod policy_files;
 mod questions;
 mod report;

@@ -144,7 +144,7 @@ fn compare_sets_two_what_ifs_side_by_side_and_does_not_judge_noise() {
 }
 
 #[test]
-fn a_long_wait_names_what_was_short_and_what_was_in_the_way() {
+fn a_long_wait_names_what_was_short_and_how_many_passed_it() {
     let rows = "hog,x,1,4000,0,100\nstarved,y,1,1024,10,1\nslim,x,1,64,20,1";
     let tasks = play(&files(ONE_AGENT, rows, ""), "--group-by team");
     let wait = &tasks["longest_waits"][0];
@@ -153,8 +153,8 @@ fn a_long_wait_names_what_was_short_and_what_was_in_the_way() {
         (&json!("starved"), &json!(["mem"]), &json!(1))
     );
     assert_mentions(
-        wait["in_the_way"].as_str().unwrap(),
-        &["mem:96 free of the 1024", "1 task of x (hog)"],
+        wait["reasons"][0]["text"].as_str().unwrap(),
+        &["the mem: it needs 1024, and 96 are left"],
     );
 }
 
@@ -166,7 +166,7 @@ fn a_limit_or_a_guarantee_that_keeps_a_task_off_an_idle_agent_is_named() {
         (
             "[quota.BE]\nlimits = 'gpus:0'",
             "quota_limit",
-            "limit of BE for gpus",
+            "limit of BE",
         ),
         (
             "[quota.LS]\nguarantees = 'gpus:1'",

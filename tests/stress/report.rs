@@ -92,3 +92,56 @@ fn the_report_is_kept_when_the_summary_cannot_be_written() {
     assert_eq!(status.unwrap().code(), Some(2));
     assert_mentions(&scratch.read("out.html"), &["</html>"]);
 }
+
+#[test]
+fn a_sweep_says_first_what_was_run_and_marks_a_wait_that_never_ends() {
+    let tasks = "cpus,duration,count\n8,10,3";
+    let scratch = Scratch::with(&[("nodes", "host,cpus\na,4"), ("tasks", tasks), ("p", "")]);
+    let page = report(
+        &scratch,
+        "--cluster nodes --tasks tasks --agents 1,2,4 --speedup 3 --policy none,p",
+    );
+    let (top, _) = page.split_once("<figure>").unwrap();
+    assert_mentions(
+        top,
+        &["3 times as fast", "Agents: 1, 2, 4", "violations in all"],
+    );
+    assert_mentions(
+        &page,
+        &["<title>never</title>", "<h2>trace under p with pack"],
+    );
+}
+
+#[test]
+fn violations_are_added_up_and_seeds_give_a_spread() {
+    let mut result = super::stress(
+        "--workload cycle --agents 20,40 --frameworks 2 --threads 1 --rounds 2 --seed 1-2",
+    );
+    for (run, violations) in [(0, 2), (3, 5)] {
+        result["runs"][run]["violations"] = violations.into();
+        result["runs"][run]["offers_per_second"] = 1.into();
+        result["runs"][run]["violation_examples"] = ["<given twice>"].into();
+    }
+    let page = result
+        .to_string()
+        .parse::<crate::stress::Results>()
+        .unwrap()
+        .to_html();
+    assert_mentions(
+        &page,
+        &[
+            "<div class=\"bad\"><b>7</b>violations in all",
+            "&lt;given twice&gt;",
+            "class=\"range\"",
+        ],
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_small_run_after_a_large_one_has_no_figure_for_memory() {
+    let scratch = Scratch::with(&[("tasks", "cpus,duration\n1,1")]);
+    let result = scratch.stress("--tasks tasks --agents 4 --smallest-for max=0s");
+    let has_memory = |run: usize| result["runs"][run]["peak_rss_bytes"].is_number();
+    assert_eq!([0, 1, 2].map(has_memory), [false, false, true]);
+}

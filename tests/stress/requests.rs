@@ -32,20 +32,18 @@ fn rows(scratch: &Scratch, columns: &str) -> Vec<String> {
 }
 
 #[test]
-fn each_task_takes_one_offer_and_a_trace_without_requests_names_the_flag() {
+fn each_task_takes_one_offer_by_default() {
     let scratch = files(
         GPU_AGENTS,
         "name,cpus,mem,arrival,duration,count\nt,20,64,0,10,9",
         "",
     );
-    let result = scratch.stress(&format!("{FILES} --requests"));
+    let result = scratch.stress(FILES);
     assert_eq!(
         (&result["offers"], &result["offers_per_task"]),
         (&json!(9), &json!(1.0))
     );
     assert_eq!(number(&result, "tasks/simulated_seconds"), 30.0);
-    assert!(!result["notes"].to_string().contains("--requests"));
-    assert_mentions(&scratch.stress(FILES)["notes"].to_string(), &["--requests"]);
 }
 
 #[test]
@@ -61,7 +59,7 @@ fn parts_of_a_gpu_lie_within_one_device() {
     );
     assert_mentions(
         &rows(&scratch, "reason")[2],
-        &["gpus:0.4 free of the 0.6 needed"],
+        &["the gpus: it needs 0.6, and 0.4 are left"],
     );
 }
 
@@ -97,8 +95,10 @@ fn an_evicted_gang_ends_whole_and_runs_again_from_its_start() {
         &scratch.run(&format!("stress {FILES} --requests"), 0),
         &["Evictions", "0.0333 CPU hours"],
     );
-    // Without the flag the three columns are not read.
-    assert_eq!(number(&play(&scratch, ""), "simulated_seconds"), 100.0);
+    assert_mentions(
+        &scratch.run(&format!("stress {FILES} --open-offers"), 2),
+        &["cannot play"],
+    );
 }
 
 #[test]
@@ -115,8 +115,8 @@ fn a_large_task_saves_up_behind_an_endless_stream_of_small_ones() {
             "roles/1/wait_seconds/max",
         )
     };
-    assert!(wait("") > 1900.0);
-    assert!((60.0..=95.0).contains(&wait(" --requests")));
+    assert!(wait(" --open-offers") > 1900.0);
+    assert!((60.0..=95.0).contains(&wait("")));
 }
 
 #[test]
@@ -197,7 +197,11 @@ fn flags_that_cannot_work_are_refused_with_their_cause() {
     let tasks = "name,cpus,mem,gpus,arrival,duration\nt,1,64,0,0,1";
     let (with_gpus, without) = (files(GPU_AGENTS, tasks, ""), files(ONE_AGENT, tasks, ""));
     for (scratch, flags, cause) in [
-        (&with_gpus, "--placement spread", "needs --requests"),
+        (
+            &with_gpus,
+            "--open-offers --placement spread",
+            "needs --requests",
+        ),
         (&with_gpus, "--requests --placement best", "best"),
         (&with_gpus, "--fill 1.3", "some task asks for GPUs"),
         (&with_gpus, "--fill 130", "from 0.01 to 10"),

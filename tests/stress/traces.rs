@@ -40,7 +40,7 @@ fn a_task_waits_for_the_one_before_it_and_the_rest_of_the_agent_is_fragmented() 
     // One CPU of four, for 80 s of 200.
     assert_eq!(number(&tasks, "fragmented/cpus/mean"), 0.1);
     assert_eq!(tasks["longest_waits"][0]["task"], "second");
-    assert_eq!(tasks["longest_waits"][0]["reasons"][0]["kind"], "filtered");
+    assert_eq!(tasks["longest_waits"][0]["reasons"][0]["kind"], "in_use");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_small_task_passes_one_that_does_not_fit_even_after_a_decline() {
 
 #[test]
 fn tasks_that_no_agent_or_no_quota_allows_are_unplaceable() {
-    let rows = "giant,x,5,1024,0,10\nfine,x,1,1024,0,10\ncapped,y,2,1024,0,10";
+    let rows = "giant,x,1,8192,0,10\nfine,x,1,1024,0,10\ncapped,y,2,1024,0,10";
     let scratch = files(ONE_AGENT, rows, "[quota.y]\nlimits = { cpus = 1 }");
     let tasks = play(&scratch, "--group-by team --policy policy.toml");
     assert_eq!(
@@ -96,7 +96,7 @@ fn tasks_that_no_agent_or_no_quota_allows_are_unplaceable() {
     );
     assert_eq!(
         tasks["unplaceable_examples"][0]["reasons"][0]["kind"],
-        "fits_nowhere"
+        "too_large"
     );
     assert_eq!(tasks["unplaceable_examples"][1]["task"], "capped");
     assert_eq!(number(&tasks, "fragmented/cpus/peak"), 0.0);
@@ -122,7 +122,7 @@ fn gpus_are_whole_and_of_the_wanted_model() {
     let tasks = "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,creation_time,deletion_time\n\
                  a,1000,64,1,500,T4,0,10\nb,1000,64,1,500,T4|P100,0,10\nc,1000,64,1,1000,A10,0,10";
     let scratch = Scratch::with(&[("nodes.csv", nodes), ("tasks.csv", tasks)]);
-    let tasks = play(&scratch, "");
+    let tasks = play(&scratch, "--open-offers");
     assert_eq!(
         (
             number(&tasks, "wait_seconds/max"),
@@ -131,8 +131,8 @@ fn gpus_are_whole_and_of_the_wanted_model() {
         (10.0, 1.0)
     );
     assert_mentions(
-        &scratch.run(&format!("stress {FILES}"), 0),
-        &["counts as a whole one", "GPU model A10"],
+        &scratch.run(&format!("stress {FILES} --open-offers"), 0),
+        &["counts as a whole one", "A10"],
     );
 }
 
@@ -151,7 +151,7 @@ fn parts_of_gpus_show_as_asked_for_apart_from_what_is_held() {
         ("nodes.csv", "hostname,cpus,mem,gpus\na,8,4096,4"),
         ("tasks.csv", tasks),
     ]);
-    let tasks = play(&scratch, "");
+    let tasks = play(&scratch, "--open-offers");
     assert_eq!(
         (
             number(&tasks, "utilisation/gpus/peak"),
@@ -160,7 +160,7 @@ fn parts_of_gpus_show_as_asked_for_apart_from_what_is_held() {
         (1.0, 0.1)
     );
     assert_mentions(
-        &scratch.run(&format!("stress {FILES}"), 0),
+        &scratch.run(&format!("stress {FILES} --open-offers"), 0),
         &["gpus, held", "gpus, asked for"],
     );
 }

@@ -32,8 +32,8 @@ pub(crate) struct Args {
     /// Count the tasks by this column
     #[arg(long, value_name = "COLUMN", requires = "tasks")]
     group_by: Option<String>,
-    /// Every column is read, with or without it
-    #[arg(long, requires = "tasks", hide = true)]
+    /// Has no effect: the columns for requests are always read
+    #[arg(long, requires = "tasks")]
     requests: bool,
     #[command(flatten)]
     columns: Columns,

@@ -28,6 +28,8 @@ pub(super) enum Fault {
     Malformed(String),
     /// The library refuses the call or one of its values, or a name stands for nothing.
     Refused(Ground, String),
+    /// No offer has this label. That is a refusal too, but only `"refused": "unknown_name"` excuses it.
+    UnknownLabel(String),
     /// It did other than it expects.
     Mismatch(String),
 }
@@ -54,10 +56,7 @@ impl Fault {
     }
 
     pub(super) fn unknown_label(label: &str) -> Self {
-        Self::on(
-            Ground::UnknownName,
-            format_args!("no offer so far is labelled {label:?}"),
-        )
+        Self::UnknownLabel(brief(format_args!("no offer so far is labelled {label:?}")))
     }
 
     /// An error of the library, with the offer or operation that it is about.
@@ -69,6 +68,7 @@ impl Fault {
         let (cause, is_mismatch) = match self {
             Self::Malformed(cause) => (cause, false),
             Self::Refused(ground, cause) => (format!("refused: {cause} ({ground})"), false),
+            Self::UnknownLabel(cause) => return Self::Refused(Ground::UnknownName, cause).at(line),
             Self::Mismatch(cause) => (cause, true),
         };
         ReplayError {

@@ -104,6 +104,10 @@ impl Step {
     }
 }
 
+fn only_because(cause: &str) -> String {
+    format!("refused only because {cause}; if that is meant, write \"refused\":\"unknown_name\"")
+}
+
 fn read_object(line: &str) -> Result<Map<String, Value>, Fault> {
     if line.len() > MAX_LINE_BYTES {
         return Err(Fault::malformed("a line may have at most 64 MiB"));

@@ -235,11 +235,13 @@ fn request(context: &Context, framework: &Framework, entries: &[Request]) {
     if entries.is_empty() {
         framework.requests.lock().withdraw_all();
     }
-    for entry in entries {
+    for (number, entry) in (1..).zip(entries) {
         let added = framework.requests.lock().add(entry, &framework.workload);
         if let Err(cause) = added {
             let call = format_args!("REQUEST by {}", context.name_and_id(framework.id()));
-            context.refusals.add(call, &cause);
+            context
+                .refusals
+                .add_about(call, &cause, Some(&format!("entry {number}")));
         }
     }
 }

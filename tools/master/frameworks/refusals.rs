@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::master::limits::{MAX_REMEMBERED, shortened};
 
-/// The most tasks that a row names.
+/// The most subjects that a row names.
 const MAX_NAMED: usize = 5;
 
 /// The refusals of one kind of call for one cause.
@@ -20,8 +20,8 @@ pub(crate) struct Refused {
     /// When the last one came.
     pub(crate) at: Instant,
     pub(crate) count: u64,
-    /// The ids of the latest tasks that they were about.
-    pub(crate) tasks: Vec<String>,
+    /// What the latest were about: a task's id, or an entry of the call.
+    pub(crate) subjects: Vec<String>,
     pub(crate) call: String,
     pub(crate) cause: String,
 }
@@ -32,10 +32,10 @@ pub(crate) struct Refusals(Mutex<VecDeque<Refused>>);
 impl Refusals {
     /// Logs a refusal, and remembers it.
     pub(crate) fn add(&self, call: impl Display, cause: &str) {
-        self.add_for_task(call, cause, None);
+        self.add_about(call, cause, None);
     }
 
-    pub(crate) fn add_for_task(&self, call: impl Display, cause: &str, task: Option<&str>) {
+    pub(crate) fn add_about(&self, call: impl Display, cause: &str, subject: Option<&str>) {
         let (call, cause) = (
             shortened(&call.to_string()).to_owned(),
             shortened(cause).to_owned(),
@@ -46,14 +46,15 @@ impl Refusals {
             .iter()
             .position(|each| each.call == call && each.cause == cause);
         let earlier = place.and_then(|place| latest.remove(place));
-        let (count, mut tasks) = earlier.map_or((0, Vec::new()), |each| (each.count, each.tasks));
-        tasks.splice(..0, task.map(|id| shortened(id).to_owned()));
-        tasks.truncate(MAX_NAMED);
+        let (count, mut subjects) =
+            earlier.map_or((0, Vec::new()), |each| (each.count, each.subjects));
+        subjects.splice(..0, subject.map(|id| shortened(id).to_owned()));
+        subjects.truncate(MAX_NAMED);
         latest.truncate(MAX_REMEMBERED - 1);
         latest.push_front(Refused {
             at: Instant::now(),
             count: count + 1,
-            tasks,
+            subjects,
             call,
             cause,
         });

@@ -14,8 +14,8 @@ use crate::policy::placement::Extent;
 use crate::policy::quota::{Allowances, Stopped};
 use crate::policy::requests::grants::Grants;
 use crate::policy::requests::part::Part;
-use crate::policy::requests::place::{Quote, place, widening};
-use crate::policy::requests::supply::Indexes;
+use crate::policy::requests::place::{Quote, fits_alone, place, widening};
+use crate::policy::requests::supply::{Evictable, Indexes};
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::policy::requests::victims::{Cost, HighestShares, Victim, Victims};
@@ -45,6 +45,13 @@ pub(crate) fn evict(
     is_over_quota: bool,
 ) -> Option<Trial> {
     let turn = victims.turn;
+    if turn.has_parts()
+        && turn.has_domains()
+        && turn.draft.views.len() > FIRST_AGENTS
+        && !could_make_room(victims, &mut indexes.evictable)
+    {
+        return None;
+    }
     // A victim can free quota on an agent that could never hold a copy.
     let wanted = if is_over_quota {
         Extent::default()
@@ -108,6 +115,20 @@ pub(crate) fn evict(
             None => has_seen_all.then(|| search.by_every_set()),
         }
     })
+}
+
+/// Whether the part with most copies could make room if it were alone, at any level.
+///
+/// A small part fits almost anywhere, so a search in vain would otherwise quote every agent at every level.
+fn could_make_room(victims: &Victims<'_>, evictable: &mut Evictable) -> bool {
+    let turn = victims.turn;
+    let part = turn.most_numerous_part();
+    let wanted = Extent::of_shape(part.shape);
+    let agents = turn
+        .candidates()
+        .filter(|&agent| evictable.may_have_at_best(agent, &wanted, turn.draft.views));
+    let quote = |part: Part<'_>, trial: &mut Trial, agent| victims.quote(part, trial, agent);
+    fits_alone(part, &Vec::from_iter(agents), quote)
 }
 
 fn distinct(agents: impl Iterator<Item = AgentIndex>, limit: usize) -> Vec<AgentIndex> {

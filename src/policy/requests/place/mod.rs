@@ -91,6 +91,20 @@ pub(super) fn place_tightly<Cost: Ord + Copy>(
     place_in_order(turn, agents, Order::Tightest, &Trial::default(), quote)
 }
 
+/// Whether one part's copies fit on these agents, in whatever domains.
+pub(super) fn fits_alone<Cost: Ord + Copy>(
+    part: Part<'_>,
+    agents: &[AgentIndex],
+    mut quote: impl Quoter<Cost>,
+) -> bool {
+    let mut progress = copies::Progress {
+        trial: Trial::default(),
+        dearest: None,
+        placed: 0,
+    };
+    progress.fill(part, agents, &mut quote)
+}
+
 #[inline]
 fn place_in_order<Cost: Ord + Copy>(
     turn: &Turn<'_>,

@@ -9,8 +9,8 @@ use crate::policy::views::{AgentView, Views};
 
 #[derive(Debug, Default)]
 pub(crate) struct Evictable {
-    /// `None` for an agent without such tasks.
-    extents: Vec<Option<Extent>>,
+    /// Each with whether the agent has such tasks. Its offers count as room too.
+    extents: Vec<(Extent, bool)>,
     pub(super) outdated: BitSet<AgentIndex>,
 }
 
@@ -18,16 +18,33 @@ impl Evictable {
     /// False if evicting every preemptible task of an agent would not make room for `wanted`.
     #[inline]
     pub(crate) fn may_have(&mut self, agent: AgentIndex, wanted: &Extent, views: &Views) -> bool {
+        let (extent, has_tasks) = self.read(agent, views);
+        has_tasks && extent.covers(wanted)
+    }
+
+    /// The same, also for an agent that has no such task.
+    #[inline]
+    pub(crate) fn may_have_at_best(
+        &mut self,
+        agent: AgentIndex,
+        wanted: &Extent,
+        views: &Views,
+    ) -> bool {
+        self.read(agent, views).0.covers(wanted)
+    }
+
+    #[inline]
+    fn read(&mut self, agent: AgentIndex, views: &Views) -> (Extent, bool) {
         if self.outdated.contains(agent) {
             self.outdated.remove(agent);
-            self.extents.resize(views.len(), None);
+            self.extents.resize(views.len(), Default::default());
             self.extents[agent.get()] = extent_without_preemptible_tasks(&views[agent]);
         }
-        self.extents[agent.get()].is_some_and(|extent| extent.covers(wanted))
+        self.extents[agent.get()]
     }
 }
 
-fn extent_without_preemptible_tasks(view: &AgentView) -> Option<Extent> {
+fn extent_without_preemptible_tasks(view: &AgentView) -> (Extent, bool) {
     let mut room = Room::free_on(view);
     let mut has_tasks = false;
     view.holds().for_each(|(_, held)| {
@@ -39,5 +56,5 @@ fn extent_without_preemptible_tasks(view: &AgentView) -> Option<Extent> {
     for offer in &view.offers {
         room.give_back(&Room::of_offer(offer));
     }
-    has_tasks.then(|| Extent::of_room(&room, |_| true))
+    (Extent::of_room(&room, |_| true), has_tasks)
 }

@@ -219,7 +219,7 @@ impl Accepting<'_> {
             "ACCEPT by {}",
             self.context.name_and_id(self.framework.id())
         );
-        self.context.refusals.add_for_task(call, cause, task);
+        self.context.refusals.add_about(call, cause, task);
     }
 }
 

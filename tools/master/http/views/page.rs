@@ -291,7 +291,7 @@ fn offers(census: &Census<'_>, wishes: &Wishes) -> Markup {
 
 fn refusals(context: &Context, wishes: &Wishes) -> Markup {
     let latest = context.refusals.newest_first();
-    let columns = ["Age", "Times", "Call", "Latest tasks", "Cause"];
+    let columns = ["Age", "Times", "Call", "About", "Cause"];
     wishes.table(
         ("refusals", "Last refused calls"),
         columns,
@@ -301,7 +301,7 @@ fn refusals(context: &Context, wishes: &Wishes) -> Markup {
                 text(age(refused.at.elapsed())),
                 text(refused.count),
                 text(&refused.call),
-                text(refused.tasks.join(", ")),
+                text(refused.subjects.join(", ")),
                 text(&refused.cause),
             ]
         },
