@@ -87,12 +87,17 @@ impl Step {
             (Ok(_), _) => Err(Fault::Mismatch(
                 "expected to be refused, but it succeeded".into(),
             )),
-            // This is as likely a typing mistake as the refusal that the line is about.
-            (Err(Fault::Refused(Ground::UnknownName, cause)), Refused::OnAnyGround) => {
-                Err(Fault::Mismatch(format!(
-                    "it is refused only because {cause}; if that is meant, write \"refused\":\"unknown_name\""
-                )))
+            (Err(Fault::UnknownLabel(cause)), Refused::OnAnyGround) => {
+                Err(Fault::Mismatch(format!("it is {}", only_because(&cause))))
             }
+            (Err(Fault::UnknownLabel(cause)), _) => {
+                self.judge(Err(Fault::Refused(Ground::UnknownName, cause)))
+            }
+            // This may be a typing mistake too, but stored scenarios test unknown ids in this way.
+            (Err(Fault::Refused(Ground::UnknownName, cause)), Refused::OnAnyGround) => Ok(Answer {
+                printed: format!("line {} is {}\n", self.number, only_because(&cause)),
+                ..Answer::default()
+            }),
             (Err(Fault::Refused(ground, cause)), Refused::On(expected)) if ground != expected => {
                 Err(Fault::Mismatch(format!(
                     "expected to be refused as {expected}, but it was refused as {ground}: {cause}"
