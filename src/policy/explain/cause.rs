@@ -37,9 +37,13 @@ impl OneRequest<'_> {
         let is_kept_from_it =
             |view: &&AgentView| turn.may_use(view) && turn.fits_a_copy(&Room::free_on(view));
         let earmarked = sites.map(|&agent| &views[agent]).filter(is_kept_from_it);
+        let own_sites = turn
+            .earmarks
+            .of(turn.id())
+            .flat_map(|earmark| earmark.sites.keys());
+        let own = own_sites.map(|&agent| &views[agent]).take(MOST_EXAMPLES);
         self.nearest_reason(
-            earmarked
-                .take(MOST_EXAMPLES)
+            own.chain(earmarked.take(MOST_EXAMPLES))
                 .chain(large_enough.take(MOST_EXAMPLES)),
         )
     }

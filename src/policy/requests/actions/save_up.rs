@@ -96,6 +96,8 @@ fn nearest(
         .parts()
         .map(|part| Extent::of_shape(part.shape))
         .collect();
+    // To empty a rack takes far longer, and keeps far more idle, than to wait for the agents that are nearly free.
+    let turn = &turn.at_any_level();
     widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
         let mut agents = Vec::new();
         if limit < views.len() / 4 && turn.named().is_none() {

@@ -21,6 +21,15 @@ use apportion::{Explanation, Metrics, Quantities, RequestSnapshot, Role, Scalar}
 
 /// Explaining a framework costs about a round, and rounds wait for it.
 const TIME_TO_EXPLAIN: Duration = Duration::from_millis(200);
+/// The kinds of cause that are not about one agent.
+const OF_ALL_AGENTS: [&str; 6] = [
+    "quota_limit",
+    "held_back",
+    "gang",
+    "evicting",
+    "halted",
+    "inactive",
+];
 /// The page may load nothing, and has only its own style.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
@@ -240,7 +249,8 @@ fn why_it_waits(request: &RequestSnapshot, why: &Explanation, now: Instant) -> M
     html! {
         div {
             @match &why.cause {
-                Some(cause) => (cause),
+                Some(cause) if OF_ALL_AGENTS.contains(&cause.kind()) => (cause),
+                Some(cause) => { "On one agent, for example: " (cause) }
                 None => "No round has tried it yet",
             }
             @if let Some(start) = why.expected_start { ". Expected to start in " (age(start.saturating_duration_since(now))) }
