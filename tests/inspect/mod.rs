@@ -9,7 +9,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use crate::files::{Agent, Cluster, Columns, GPU_MODEL};
+use crate::files::agent::{Agent, GPU_MODEL};
+use crate::files::{Cluster, Columns};
 use apportion::{Allocator, Config, Domain, Resources};
 use assert_cmd::cargo::{cargo_bin, cargo_bin_cmd};
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 //! A file's content decides its format. What a reader leaves out or assumes becomes a note, and
 //! what it cannot be sure of becomes a [`ReadError`](error::ReadError) that names the place.
 
-mod agent;
+pub(crate) mod agent;
 mod decimal;
 mod description;
 mod error;
@@ -36,8 +36,6 @@ mod unsupported;
 mod yaml;
 
 pub(crate) use agent::PODS;
-#[cfg(test)]
-pub(crate) use agent::{Agent, GPU_MODEL};
 pub(crate) use description::Cluster;
 pub(crate) use fitting::AgentKinds;
 pub(crate) use input::read_text;

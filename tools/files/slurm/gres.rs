@@ -95,7 +95,7 @@ impl Gres {
     }
 
     /// Without what `--column` leaves out.
-    pub(super) fn as_read_by(mut self, table: &Table<'_>) -> Self {
+    pub(super) fn without_dropped(mut self, table: &Table<'_>) -> Self {
         self.amounts
             .retain(|name, _| name == "gpus" || table.reads(Field::Extended));
         self.models.retain(|_| table.reads(Field::GpuModel));

@@ -147,7 +147,7 @@ fn job(row: &Row<'_>, table: &Table<'_>, notes: &mut Notes) -> Result<Job, ReadE
         true => memory(row, cpus, nodes.unwrap_or(1), notes)?,
         false => Scalar::ZERO,
     };
-    let gres = gres(row)?.as_read_by(table);
+    let gres = gres(row)?.without_dropped(table);
     let nodes = nodes.filter(|_| table.reads(Field::Nodes));
 
     let amounts = Vec::from_iter(

@@ -158,7 +158,7 @@ fn node(row: &Row<'_>, table: &Table<'_>, count: usize) -> Result<Agent, ReadErr
         .map(Gres::of_list)
         .transpose()?
         .unwrap_or_default()
-        .as_read_by(table);
+        .without_dropped(table);
     let mem = if table.reads(Field::Mem) {
         size("MEMORY")?
     } else {

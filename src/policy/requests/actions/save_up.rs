@@ -98,7 +98,13 @@ fn nearest(
         .collect();
     // To empty a rack takes far longer, and keeps far more idle, than to wait for the agents that are nearly free.
     let turn = &turn.at_any_level();
-    widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+    // A small part is near to fitting on most agents, which would crowd out those that a large one needs.
+    let first_limit = if turn.has_parts() {
+        usize::MAX
+    } else {
+        FIRST_AGENTS + 2 * turn.at_once() as usize
+    };
+    widening(turn, first_limit, |limit| {
         let mut agents = Vec::new();
         if limit < views.len() / 4 && turn.named().is_none() {
             let nearest = indexes.with_open_offers(views).nearest(&wanted);

@@ -77,6 +77,9 @@ struct Prospect<'t> {
     must_be_old: bool,
 }
 
+/// `None` until a role is judged. Then its name, which breaks ties, and whether only the right of fair share can apply.
+type Verdict<'t> = Option<(&'t Role, bool)>;
+
 /// Whose tasks a request may have a right to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
@@ -179,8 +182,7 @@ impl Victims<'_> {
             .iter()
             .enumerate()
             .map(|(at, &(role, _))| Reverse((least_cost(role), None, at)));
-        let mut heap: BinaryHeap<Reverse<(Cost, Option<(&Role, bool)>, usize)>> =
-            unjudged.collect();
+        let mut heap: BinaryHeap<Reverse<(Cost, Verdict<'_>, usize)>> = unjudged.collect();
         let mut judged =
             std::iter::from_fn(move || {
                 loop {
