@@ -86,7 +86,7 @@ fn times_have_many_spellings() {
 
 #[test]
 fn guesses_are_noted() {
-    let text = "cpus,gpu_model,arrival,duration,team\n1,T4,45429.375,1,Data Science\n1,,45429.5,1,\n0,,45429.5,1,a";
+    let text = "cpus,gpu_model,arrival,duration,team\n1,T4,5,1,Data Science\n1,,6,1,\n0,,6,1,a";
     let list = TaskList::parse(text, Some("team")).unwrap();
     let groups: Vec<_> = list
         .tasks()
@@ -100,7 +100,6 @@ fn guesses_are_noted() {
         "\"Data Science\"",
         "empty: line 3",
         "no resources: line 4",
-        "(days)",
     ] {
         assert!(notes.contains(part), "{notes}");
     }

@@ -188,6 +188,11 @@ fn what_cannot_be_read_for_sure_is_refused_with_the_way_out() {
             "cpus,plan_gpu,duration\n1,1,5",
             "--column gpus=plan_gpu",
         ),
+        (
+            "--tasks ",
+            "cpus,submit,duration\n1,45429.375,5",
+            "--column arrival=submit:d",
+        ),
         ("--tasks ", "cpus,nodes,duration\n1,n7,5", "--column nodes="),
     ] {
         assert_mentions(

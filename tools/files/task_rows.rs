@@ -39,16 +39,12 @@ impl TaskRows {
         self.rows.push((job, times, self.names.len() - before));
     }
 
-    pub(super) fn finish(
-        self,
-        format: &'static str,
-        mut notes: Notes,
-    ) -> Result<TaskList, ReadError> {
+    pub(super) fn finish(self, format: &'static str, notes: Notes) -> Result<TaskList, ReadError> {
         if self.names.is_empty() {
             return Err(notes.into_error("no row under the header describes a task"));
         }
         self.timeline
-            .note_day_numbers(self.rows.iter().map(|(_, times, _)| times), &mut notes);
+            .check_day_numbers(self.rows.iter().map(|(_, times, _)| times))?;
         let (mut tasks, mut rounded_gpu_tasks) = (Vec::with_capacity(self.names.len()), 0);
         let mut names = self.names.into_iter();
         for (mut job, times, count) in self.rows {

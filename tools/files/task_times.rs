@@ -37,6 +37,8 @@ impl Times {
 pub(super) struct Timeline {
     /// Whether they are dates, once one has been seen.
     has_dates: Option<bool>,
+    /// For arrivals that are bare numbers: the flags that would read them as days, and as seconds.
+    flags_for_unit: Option<[String; 2]>,
     has_dates_without_zone: bool,
     has_dates_outside_utc: bool,
     earliest: Option<Duration>,
@@ -57,6 +59,10 @@ impl Timeline {
         )?;
         let differs = "and the arrival must both be dates, or neither";
         let start = self.moment(row, Field::Start, differs)?;
+        if self.has_dates == Some(false) && self.flags_for_unit.is_none() && !row.is_named(arrives)
+        {
+            self.flags_for_unit = Some(["d", "s"].map(|unit| row.flag(arrives, unit)));
+        }
         let has_wait = arrives == Field::Arrival && arrival.is_some();
         // A duration wins over an end, which may also count the time that the task waited.
         if let Some(duration) = row.time(Field::Duration)? {
@@ -165,18 +171,18 @@ impl Timeline {
     }
 
     /// A spreadsheet that loses a date's format shows days since 1900, such as 45429.375.
-    pub(super) fn note_day_numbers<'a>(
+    pub(super) fn check_day_numbers<'a>(
         &self,
         mut rows: impl Iterator<Item = &'a Times>,
-        notes: &mut Notes,
-    ) {
+    ) -> Result<(), ReadError> {
         let is_day_number = |time: Duration| (36_500..73_000).contains(&time.as_secs());
-        if self.has_dates == Some(false)
-            && rows.all(|times| times.arrival.is_some_and(is_day_number))
-        {
-            let reason =
-                "Read as seconds; if they are a spreadsheet's dates, end their headers with (days)";
-            notes.add(reason, "the times");
+        match &self.flags_for_unit {
+            Some([days, seconds]) if rows.all(|times| times.arrival.is_some_and(is_day_number)) => {
+                Err(ReadError::new(format_args!(
+                    "the arrivals could be a spreadsheet's dates; if so give {days}, and the like for a start or an end. If not, give {seconds}"
+                )))
+            }
+            _ => Ok(()),
         }
     }
 }

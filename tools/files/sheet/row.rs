@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::columns::{Field, Unit};
+use super::columns::{Field, Rank, Unit};
 use super::dates::EITHER_ORDER;
 use super::header::{Column, Header};
 use super::numbers::{Notation, TOO_LARGE, parse_amount, split_unit};
@@ -36,6 +36,13 @@ impl Row<'_> {
 
     pub(in crate::files) fn has(&self, field: Field) -> bool {
         self.header.column(field).is_some()
+    }
+
+    /// Whether the user named this field's column with `--column`.
+    pub(in crate::files) fn is_named(&self, field: Field) -> bool {
+        self.header
+            .column(field)
+            .is_some_and(|column| column.rank == Rank::Named)
     }
 
     /// `None` if the cell is empty.
