@@ -136,6 +136,8 @@ fn its_json_keys_remain() {
             .map(|text| serde_json::from_str(&text).unwrap());
         let mut lost = lost_keys(&released, &current);
         lost.retain(|key| !(raced.contains(&name) && is_nested(key)));
+        // A run may have nothing to note.
+        lost.retain(|key| !key.contains(".notes[]"));
         assert_eq!(lost, [""; 0], "{command}");
     }
 }

@@ -122,7 +122,12 @@ fn a_refused_call_ends_the_run_unless_it_is_expected() {
         let run = after_start(&format!("{{{fields}}}"));
         run.assert_failed(2, "line 4: refused: ");
         run.assert_failed(2, cause);
-        after_start(&format!(r#"{{{fields},"refused":true}}"#)).assert_passed();
+        let refused = if cause.contains("labelled") {
+            r#""unknown_name""#
+        } else {
+            "true"
+        };
+        after_start(&format!(r#"{{{fields},"refused":{refused}}}"#)).assert_passed();
     }
 }
 
