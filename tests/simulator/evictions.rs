@@ -20,6 +20,8 @@ pub(crate) struct Victim {
     job: Job,
     /// What it was charged for.
     charge: Resources,
+    /// The same for all of its gang's minimum, or for itself if it is in none.
+    charge_of_gang: Resources,
     at: Instant,
     /// Whether it had run for `min_run_time`.
     is_old: bool,
@@ -57,7 +59,12 @@ impl Victim {
 
     fn is_surely_guaranteed(&self, against: &Role) -> bool {
         let mut guarantees = self.guarantees(&self.job.role, against);
-        guarantees.any(|(role, quota)| covered(quota, &self.charge, &self.most_used[role]).1)
+        // A gang stands or falls as a whole, and another of its tasks may use what the guarantee no longer covers.
+        guarantees.any(|(role, quota)| {
+            [&self.charge, &self.charge_of_gang]
+                .iter()
+                .all(|work| covered(quota, work, &self.most_used[role]).1)
+        })
     }
 
     fn may_have_standing(&self, wish: &Wish) -> bool {
@@ -134,7 +141,13 @@ impl World {
                     gangs.push(gang.clone());
                     books.doomed_gangs.insert(gang.clone(), job.framework);
                 }
+                let all = books.agents.values().flat_map(|book| book.holds.values());
+                let gang = job.rank.whole_gang();
+                let others = all.filter(|(other, _)| {
+                    gang.is_some() && other.rank.whole_gang() == gang && other.number != job.number
+                });
                 let victim = Victim {
+                    charge_of_gang: others.map(|(_, charge)| charge).chain([&charge]).sum(),
                     agent,
                     is_late: job
                         .rank
