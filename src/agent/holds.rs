@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::pages::Pages;
 use super::spec::check_amounts;
-use super::trie::Trie;
 use super::{
     AgentError, AgentState, DeviceAmounts, Devices, Eviction, FrameworkId, HoldId, Holder,
     MemberId, RequestId, Usage, gpus,
@@ -167,10 +167,9 @@ impl Held {
 /// All the holds of one agent, by serial number. Snapshots share it until a hold begins or ends.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Holdings {
-    /// Those of the latest group of serials. A launch copies only this, however busy the agent is.
-    recent: Trie<Held>,
-    /// The rest. A group moves here together, down one path.
-    settled: Trie<Held>,
+    holds: Pages<Held>,
+    /// How often a hold has changed and kept its serial.
+    edits: u32,
     /// The sum of the holds, with a copy of a shared volume for each.
     pub(crate) used: Resources,
     /// What the holds have of each GPU, on an agent that shares them.
@@ -180,66 +179,63 @@ pub(crate) struct Holdings {
     pub(crate) last_launcher: Option<MemberId>,
 }
 
-/// A group is the serials that differ only in this many low bits.
-const GROUP_BITS: u32 = 2;
-
-/// The trie reads keys from the low end, so this keeps a group together.
-fn key(serial: u64) -> u64 {
-    serial.rotate_right(GROUP_BITS)
-}
-
 impl Holdings {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, &Held)> {
-        let all = self.recent.iter().chain(self.settled.iter());
-        all.map(|(key, held)| (key.rotate_left(GROUP_BITS), held))
+        self.holds.iter()
     }
 
     #[inline]
-    pub(crate) fn prefetch_roots(&self) {
-        self.recent.prefetch_root();
-        self.settled.prefetch_root();
+    pub(crate) fn prefetch_holds(&self) {
+        self.holds.prefetch();
     }
 
-    /// Visits at least the holds that `other` lacks. One that has settled since is visited both ways.
-    pub(crate) fn each_not_in(&self, other: &Self, mut visit: impl FnMut(u64, &Held)) {
-        let visit = &mut |key: u64, held: &Held| visit(key.rotate_left(GROUP_BITS), held);
-        self.recent.each_not_in(&other.recent, visit);
-        self.settled.each_not_in(&other.settled, visit);
+    /// Visits the holds that `other` lacks, or has in another state.
+    #[inline]
+    pub(crate) fn each_not_in(
+        &self,
+        other: &Self,
+        is_same_epoch: bool,
+        visit: impl FnMut(u64, &Held),
+    ) {
+        let may_differ = !is_same_epoch || self.edits != other.edits;
+        self.holds.each_not_in(&other.holds, may_differ, visit);
     }
 
+    #[inline]
     pub(crate) fn get(&self, serial: u64) -> Option<&Held> {
-        let recent = self.recent.get(key(serial)).next();
-        recent.or_else(|| self.settled.get(key(serial)).next())
+        self.holds.get(serial)
     }
 
     fn insert(&mut self, serial: u64, held: Held) {
         self.used += &held.resources;
         self.gpus.add(held.devices, &held.resources);
-        self.recent.insert(key(serial), held);
+        self.holds.insert(serial, std::iter::once(held));
     }
 
     fn remove(&mut self, serial: u64) -> Option<Held> {
-        let mut parts = [&mut self.recent, &mut self.settled].into_iter();
-        let held = parts.find_map(|part| part.remove(key(serial), |_| true))?;
+        let held = self.holds.remove(serial)?;
         self.used -= &held.resources;
         self.gpus.take(held.devices, &held.resources);
         Some(held)
+    }
+
+    fn edit(&mut self, serial: u64, edit: impl FnOnce(&mut Held)) {
+        if let Some(mut held) = self.remove(serial) {
+            edit(&mut held);
+            self.insert(serial, held);
+            self.edits = self.edits.wrapping_add(1);
+        }
     }
 
     fn begin(&mut self, held: Held) -> u64 {
         let serial = self.next_serial;
         self.next_serial += 1;
         self.last_launcher = Some(held.holder.member);
-        if serial.trailing_zeros() >= GROUP_BITS {
-            for (key, held) in std::mem::take(&mut self.recent).iter() {
-                self.settled.insert(*key, held.clone());
-            }
-        }
         self.insert(serial, held);
         serial
     }
 
-    /// Builds the trie once for all of `usage`, and returns their serials.
+    /// Writes each page once for all of `usage`, and returns their serials.
     fn adopt(
         &mut self,
         usage: &[Usage],
@@ -251,7 +247,7 @@ impl Holdings {
             .transpose()?
             .unwrap_or_default();
         let mut devices = devices.into_iter();
-        let (first, mut entries) = (self.next_serial, Vec::with_capacity(usage.len()));
+        let mut adopted = Vec::with_capacity(usage.len());
         for (usage, &holder) in usage.iter().zip(holders) {
             let resources = usage.resources.unallocated();
             check_held_once(&resources, &self.used)?;
@@ -271,22 +267,19 @@ impl Holdings {
                 true => TaskStage::BeingEvicted { since: None },
                 false => TaskStage::Running,
             };
-            entries.push((
-                key(self.next_serial),
-                Held {
-                    kind,
-                    holder,
-                    name,
-                    resources,
-                    devices: devices.next().unwrap_or_default(),
-                    started: usage.started,
-                    ranked: usage.rank.for_task(Origin::Free, stage),
-                },
-            ));
-            self.next_serial += 1;
+            adopted.push(Held {
+                kind,
+                holder,
+                name,
+                resources,
+                devices: devices.next().unwrap_or_default(),
+                started: usage.started,
+                ranked: usage.rank.for_task(Origin::Free, stage),
+            });
         }
-        entries.extend(self.settled.iter().cloned());
-        self.settled = entries.into();
+        let first = self.next_serial;
+        self.next_serial += adopted.len() as u64;
+        self.holds.insert(first, adopted.into_iter());
         Ok(first..self.next_serial)
     }
 }
@@ -323,18 +316,17 @@ impl AgentState {
         request: RequestId,
         now: Instant,
     ) -> Option<Eviction> {
-        let mut held = self.hold(hold)?.clone();
+        let held = self.hold(hold)?;
         let running = held
             .preemptible()
             .filter(|task| task.stage == TaskStage::Running)?;
         let stage = TaskStage::BeingEvicted { since: Some(now) };
-        held.ranked = Some(Arc::new(Ranked {
+        let ranked = Some(Arc::new(Ranked {
             stage,
             ..running.clone()
         }));
         let framework = held.holder.framework;
-        self.end_hold(hold);
-        self.edit_holdings(|holdings| holdings.insert(hold.serial, held));
+        self.edit_holdings(|holdings| holdings.edit(hold.serial, |held| held.ranked = ranked));
         let (agent, version) = (self.profile.id, self.version());
         Some(Eviction {
             hold,
@@ -346,7 +338,9 @@ impl AgentState {
     }
 
     fn edit_holdings<Out>(&mut self, edit: impl FnOnce(&mut Holdings) -> Out) -> Out {
-        let out = edit(Arc::make_mut(self.holdings.get_or_insert_default()));
+        let holdings = self.holdings.get_or_insert_default();
+        holdings.prefetch_holds();
+        let out = edit(Arc::make_mut(holdings));
         self.recount_unused();
         out
     }
@@ -371,8 +365,10 @@ impl AgentState {
 
     /// Changes what a hold is charged for, and keeps its id.
     pub(super) fn replace_hold(&mut self, id: HoldId, resources: Resources) {
-        if let Some(held) = self.end_hold(id) {
-            self.edit_holdings(|holdings| holdings.insert(id.serial, Held { resources, ..held }));
+        if self.hold(id).is_some() {
+            self.edit_holdings(|holdings| {
+                holdings.edit(id.serial, |held| held.resources = resources)
+            });
         }
     }
 

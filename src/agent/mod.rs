@@ -17,6 +17,7 @@ mod notice;
 mod offers;
 mod operate;
 mod operation;
+mod pages;
 mod recharge;
 mod refusal;
 mod report;

@@ -1,4 +1,4 @@
-//! A persistent multimap, so that copying a busy agent's snapshot shares its tasks.
+//! A persistent multimap, so that copying a snapshot shares most of its entries.
 //!
 //! Keys are small, dense integers, read three bits at a time from the low end.
 

@@ -71,6 +71,11 @@ impl Touched {
         Some(&mut self.drafts[*self.places.get(&agent)? as usize])
     }
 
+    pub(crate) fn reserve(&mut self, agents: usize) {
+        self.drafts.reserve(agents);
+        self.places.reserve(agents);
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &AgentDraft> {
         self.drafts.iter()
     }

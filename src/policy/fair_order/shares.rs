@@ -75,19 +75,32 @@ impl<'a> Denominators<'a> {
 
     /// The name that has the greatest share in `amounts`.
     pub(super) fn dominant<'n>(&self, amounts: &'n Amounts) -> Option<&'n str> {
-        let fraction = |&(name, millis): &(&str, i128)| {
-            to_float(millis) / denominator(name, self.total.get(name), self.excluded)
-        };
-        let (name, _) = amounts
-            .iter()
-            .max_by(|left, right| fraction(left).total_cmp(&fraction(right)))?;
+        let inline = (0..4)
+            .filter(|&slot| amounts.inline[slot] != 0)
+            .map(|slot| {
+                (
+                    INLINE_NAMES[slot],
+                    to_float(amounts.inline[slot]) / self.inline[slot],
+                )
+            });
+        let others = amounts
+            .others()
+            .map(|(name, millis)| (name, self.fraction(name, millis)));
+        let (name, _) = inline
+            .chain(others)
+            .max_by(|left, right| left.1.total_cmp(&right.1))?;
         Some(name)
+    }
+
+    fn fraction(&self, name: &str, millis: i128) -> f64 {
+        to_float(millis) / denominator(name, self.total.get(name), self.excluded)
     }
 
     #[inline(never)]
     fn share_of_others(&self, held: &Amounts) -> f64 {
-        let fraction =
-            |(name, held)| to_float(held) / denominator(name, self.total.get(name), self.excluded);
-        held.others().map(fraction).fold(0.0, f64::max)
+        let fractions = held
+            .others()
+            .map(|(name, millis)| self.fraction(name, millis));
+        fractions.fold(0.0, f64::max)
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct AgentFacts {
     /// It has GPUs, and such agents are kept for those who can use them.
     pub(crate) kept_for_gpus: bool,
     remote: bool,
+    /// Set if it has no taint, and the capabilities that rules ask for. Then most classes need not read `info`.
+    is_usual: bool,
 }
 
 impl AgentFacts {
@@ -48,6 +50,9 @@ impl AgentFacts {
             whitelisted: settings.whitelist.as_ref().is_none_or(is_listed),
             kept_for_gpus: settings.filter_gpus && agent.total.scalar("gpus") > Scalar::ZERO,
             remote: region.is_some() && region != settings.region.as_deref(),
+            is_usual: info.taints().next().is_none()
+                && info.has(AgentCapability::MultiRole)
+                && info.has(AgentCapability::HierarchicalRole),
             info,
         }
     }
@@ -138,7 +143,9 @@ pub(crate) fn admit<'a>(agent: &'a AgentFacts, class: &'a Class) -> Result<(), E
     if !agent.whitelisted {
         return refuse(Reason::NotWhitelisted);
     }
-    if let Some(taint) = agent.info.taints().find(|taint| !class.tolerates(taint)) {
+    if !agent.is_usual
+        && let Some(taint) = agent.info.taints().find(|taint| !class.tolerates(taint))
+    {
         return Err(Exclusion::Taint(taint));
     }
     if agent.kept_for_gpus && !has(GpuResources) {
@@ -147,10 +154,10 @@ pub(crate) fn admit<'a>(agent: &'a AgentFacts, class: &'a Class) -> Result<(), E
     if agent.remote && !has(RegionAware) {
         return refuse(Reason::FrameworkLacks(RegionAware));
     }
-    if has(MultiRole) && !agent.info.has(AgentCapability::MultiRole) {
+    if !agent.is_usual && has(MultiRole) && !agent.info.has(AgentCapability::MultiRole) {
         return refuse(Reason::AgentLacks(AgentCapability::MultiRole));
     }
-    if class.nested_role && !agent.info.has(AgentCapability::HierarchicalRole) {
+    if !agent.is_usual && class.nested_role && !agent.info.has(AgentCapability::HierarchicalRole) {
         return refuse(Reason::AgentLacks(AgentCapability::HierarchicalRole));
     }
     let of_role = class

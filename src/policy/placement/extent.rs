@@ -92,6 +92,28 @@ impl Extent {
         (0..PLACES).fold(true, |all, at| all & (self.0[at] >= wanted.0[at]))
     }
 
+    /// No more copies of a shape than this fit.
+    #[inline]
+    pub(crate) fn most_copies(&self, shape: &Shape) -> u32 {
+        // Rounding to floats must not lose a copy that just fits.
+        const SLACK: f32 = 1.0001;
+        let [cpus, mem, disk, gpus] = shape.scalars.inline_scalars();
+        let whole_gpus = if gpus::is_part(gpus) { 0 } else { gpus };
+        let wanted = [cpus, mem, disk, whole_gpus].into_iter().zip(self.0);
+        let copies = wanted
+            .filter(|&(wanted, _)| wanted > 0)
+            .map(|(wanted, there)| (there * SLACK / wanted as f32) as u32);
+        copies.fold(u32::MAX, u32::min)
+    }
+
+    /// Whether `part`, which it covers, is as great in some place where it is not 0.
+    #[inline]
+    pub(super) fn is_reached_by(&self, part: &Self) -> bool {
+        (0..PLACES).fold(false, |any, at| {
+            any | (part.0[at] >= self.0[at]) & (part.0[at] > 0.0)
+        })
+    }
+
     /// How much of `wanted` it lacks, as [`Shape::distance`] measures that.
     #[inline]
     pub(crate) fn distance(&self, wanted: &Self) -> u64 {

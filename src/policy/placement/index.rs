@@ -5,12 +5,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::hash_map::Entry as Slot;
 use std::ops::ControlFlow;
 
 use super::Extent;
 use crate::agent::AgentIndex;
-use crate::index::IdMap;
+use crate::index::{IdMap, TableIndex};
+use crate::prefetch::prefetch;
 
 /// A node with more entries than this is split.
 const WIDTH: usize = 16;
@@ -81,15 +81,19 @@ impl Node {
     }
 
     /// Returns whether its own summary may have changed. Nodes are not merged, only dropped when empty.
-    fn remove(&mut self, key: Key) -> bool {
+    fn remove(&mut self, key: Key, extent: &Extent) -> bool {
         let at = self.rank(key) - 1;
         if let Some(child) = self.children.get_mut(at) {
-            if !child.remove(key) {
+            if !child.remove(key, extent) {
                 return false;
             }
             if !child.entries.is_empty() {
-                let (_, extent) = child.summary();
-                return std::mem::replace(&mut self.entries[at].1, extent) != extent;
+                let (_, most) = &mut self.entries[at];
+                if !most.is_reached_by(extent) {
+                    return false;
+                }
+                let (_, left) = child.summary();
+                return std::mem::replace(most, left) != left;
             }
             self.children.remove(at);
         }
@@ -114,35 +118,87 @@ impl Node {
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Index {
-    root: Node,
-    filed: IdMap<AgentIndex, (Key, Extent)>,
+type Entry = (Key, Extent);
+
+/// How an index finds an agent's entry: by hashing if it has few agents, and by slot if it has all.
+pub(crate) trait Filed: Default {
+    fn entry_of(&self, agent: AgentIndex) -> Option<Entry>;
+    fn replace(&mut self, agent: AgentIndex, entry: Option<Entry>) -> Option<Entry>;
 }
 
-impl Index {
+impl Filed for IdMap<AgentIndex, Entry> {
     #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        self.filed.is_empty()
+    fn entry_of(&self, agent: AgentIndex) -> Option<Entry> {
+        self.get(&agent).copied()
     }
 
-    pub(crate) fn get(&self, agent: AgentIndex) -> Option<(Key, Extent)> {
-        self.filed.get(&agent).copied()
+    #[inline]
+    fn replace(&mut self, agent: AgentIndex, entry: Option<Entry>) -> Option<Entry> {
+        match entry {
+            Some(entry) => self.insert(agent, entry),
+            None if self.is_empty() => None,
+            None => self.remove(&agent),
+        }
+    }
+}
+
+impl Filed for Vec<Option<Entry>> {
+    #[inline]
+    fn entry_of(&self, agent: AgentIndex) -> Option<Entry> {
+        *self.get(agent.get())?
+    }
+
+    #[inline]
+    fn replace(&mut self, agent: AgentIndex, entry: Option<Entry>) -> Option<Entry> {
+        if self.len() <= agent.get() {
+            self.resize(agent.get() + 1, None);
+        }
+        std::mem::replace(&mut self[agent.get()], entry)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Index<Entries = IdMap<AgentIndex, Entry>> {
+    root: Node,
+    filed: Entries,
+}
+
+pub(super) type IndexOfAll = Index<Vec<Option<Entry>>>;
+
+impl IndexOfAll {
+    /// Starts loading what [`Self::set`] reads first.
+    #[inline]
+    pub(super) fn prefetch(&self, agent: AgentIndex) {
+        self.filed
+            .get(agent.get())
+            .inspect(|entry| prefetch(*entry));
+    }
+}
+
+impl<Entries: Filed> Index<Entries> {
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.root.entries.is_empty()
+    }
+
+    pub(crate) fn get(&self, agent: AgentIndex) -> Option<Entry> {
+        self.filed.entry_of(agent)
+    }
+
+    /// Whether an agent is filed with an extent that covers `wanted`.
+    pub(crate) fn has(&self, agent: AgentIndex, wanted: &Extent) -> bool {
+        self.get(agent)
+            .is_some_and(|(_, extent)| extent.covers(wanted))
     }
 
     /// Files an agent afresh, or with `None` takes it out.
-    pub(crate) fn set(&mut self, agent: AgentIndex, entry: Option<(Key, Extent)>) {
-        let old = match (self.filed.entry(agent), entry) {
-            (Slot::Occupied(filed), Some(entry)) if *filed.get() == entry => return,
-            (Slot::Occupied(mut filed), Some(entry)) => Some(filed.insert(entry)),
-            (Slot::Occupied(filed), None) => Some(filed.remove()),
-            (Slot::Vacant(slot), entry) => entry.and_then(|entry| {
-                slot.insert(entry);
-                None
-            }),
-        };
-        if let Some((key, _)) = old {
-            self.root.remove(key);
+    pub(crate) fn set(&mut self, agent: AgentIndex, entry: Option<Entry>) {
+        let old = self.filed.replace(agent, entry);
+        if old == entry {
+            return;
+        }
+        if let Some((key, extent)) = old {
+            self.root.remove(key, &extent);
         }
         while self.root.children.len() == 1 {
             self.root = self.root.children.remove(0);
@@ -232,7 +288,7 @@ mod tests {
                 |_| true,
             )
         };
-        let (mut index, mut plain) = (Index::default(), BTreeMap::new());
+        let (mut index, mut plain) = (IndexOfAll::default(), BTreeMap::new());
         for step in 0..30_000 {
             let bits = mix(SEED, step);
             let agent = AgentIndex((bits >> 32) as u32 % 1500);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::index::{Index, Key};
+use super::index::{Index, IndexOfAll, Key};
 use super::stranded::{Demand, LeastStranded, Supply};
 use super::{Extent, Room, Shape};
 use crate::agent::gpus::{self, WHOLE};
@@ -97,7 +97,7 @@ pub(crate) struct Placer {
     /// Each agent's place in order of name, if ties go by that.
     name_ranks: Vec<u32>,
     /// Every agent, by what is unreserved.
-    unreserved: Index,
+    unreserved: IndexOfAll,
     narrow: Narrow,
     /// The agents with a free reservation, by its role and then by the resource's name.
     reserved: HashMap<Role, BTreeMap<Box<str>, Index>>,
@@ -201,6 +201,12 @@ impl Placer {
             tie: self.tie(agent),
             agent,
         }
+    }
+
+    /// Starts loading what [`Self::file`] reads first.
+    #[inline]
+    pub(crate) fn prefetch(&self, agent: AgentIndex) {
+        self.unreserved.prefetch(agent);
     }
 
     /// Files an agent by the room that it has for anyone's requests.

@@ -452,7 +452,9 @@ impl<'a> Planner<'a, '_> {
             ..
         } = self.draft;
         let mut take_backs = Vec::new();
-        for draft in agents.into_drafts() {
+        let drafts = agents.into_drafts();
+        self.grants.reserve(drafts.len());
+        for draft in drafts {
             take_backs.extend(draft.taken.into_iter().map(|offer| (draft.agent, offer)));
             self.grants.extend(draft.grants);
         }

@@ -39,7 +39,7 @@ use std::time::Instant;
 
 pub(crate) use self::dealer::Dealer;
 pub(crate) use self::demand::Blocked;
-use self::demand::{Change, Demand, Entry, Layout, Shortage};
+use self::demand::{Change, Demand, Entry, Kind, Shortage};
 pub(crate) use self::earmarks::{Earmark, Earmarks};
 pub(crate) use self::maintenance::WallClock;
 pub(crate) use self::obstacles::Obstacle;
@@ -53,7 +53,7 @@ use super::books::Books;
 use super::draft::Draft;
 use super::matching::rules::Class;
 use super::members::Members;
-use super::placement::{Extent, Placer, Room, Shape};
+use super::placement::{Extent, Placer, Room};
 use super::quota::Bound;
 use super::views::{AgentView, Changes, Views};
 use crate::agent::{AgentIndex, Eviction, HoldId, MemberId, MemberIndex, RequestId, RescindCause};
@@ -221,7 +221,7 @@ impl Requests {
         self.endings.ended.push(id);
     }
 
-    /// Puts a new request in a queue, or moves one whose shape or layout has changed.
+    /// Puts a new request in a queue, or moves one whose kind has changed.
     fn file(&mut self, state: &RequestState, class: &Class, views: &Views) {
         let Waiting {
             demand,
@@ -230,9 +230,12 @@ impl Requests {
             ..
         } = &mut self.waiting;
         let request = &state.terms.request;
-        let shape = Shape::of(request, &request.first, class);
-        let layout = Layout::of(state, class);
-        for attribute in layout.iter().flat_map(|layout| layout.ties.attributes()) {
+        let kind = Kind::of(state, class);
+        for attribute in kind
+            .layout
+            .iter()
+            .flat_map(|layout| layout.ties.attributes())
+        {
             supply.attributes.add(attribute, views);
         }
         for part in [&request.first].into_iter().chain(request.parts()) {
@@ -244,13 +247,13 @@ impl Requests {
             supply.gangs.count_growing(gang, state.id, Sign::Plus);
         }
         if demand.entries.get(state.id).is_none() {
-            self.indexes.free.observe(&shape);
+            self.indexes.free.observe(&kind.shape);
             supply.has_durations |= request.duration().is_some();
             supply.note_priority(request.priority());
-            demand.insert(state.clone(), &shape, layout);
-        } else if !demand.is_filed_as(state.id, &shape, layout.as_ref()) {
+            demand.insert(state.clone(), &kind);
+        } else if *demand.kind_of(state.id) != kind {
             earmarks.remove_all_of(state.id);
-            demand.reshape(state.id, &shape, layout);
+            demand.change_kind(state.id, &kind);
         }
     }
 
@@ -615,11 +618,11 @@ fn gang_joined_by(state: &RequestState) -> Option<GangKey> {
 /// Whether an agent that has changed can still hold what an earmark wants of it.
 fn is_still_suited(earmark: &Earmark, view: &AgentView, demand: &Demand) -> bool {
     let site = &earmark.sites[&view.index];
-    let queue = demand.entries[earmark.request()].queue;
-    let layout = demand.queues[queue].layout();
+    let kind = demand.kind_of(earmark.request());
+    let layout = kind.layout();
     let is_suited = |&part: &u8| match layout.zip(part.checked_sub(1)) {
         Some((layout, at)) => layout.parts[usize::from(at)].0.suits(view),
-        None => demand.shape(queue).suits(view),
+        None => kind.shape.suits(view),
     };
     let has_domains = layout.is_some_and(|layout| layout.ties.attributes().next().is_some());
     site.profile.epoch == view.profile.epoch

@@ -40,7 +40,7 @@ impl Requests {
     pub(crate) fn first_requests(&self, room: &Extent) -> impl Iterator<Item = RequestId> {
         let queues = self.waiting.demand.queues.iter();
         queues
-            .filter(|(_, queue)| room.covers(&queue.extent))
+            .filter(|(_, queue)| room.covers(&queue.kind.extent))
             .filter_map(|(_, queue)| queue.first())
     }
 
@@ -51,7 +51,7 @@ impl Requests {
 
     /// False if no agent had room for a copy when the last round ended.
     pub(crate) fn may_have_room(&self, turn: &Turn<'_>) -> bool {
-        self.indexes.free.has_room_for(&turn.extent())
+        self.indexes.free.has_room_for(&turn.kind.extent)
     }
 
     /// How near it would come on idle agents, unless it would fit there.

@@ -74,9 +74,9 @@ impl Part<'_> {
 impl Turn<'_> {
     #[inline]
     pub(crate) fn part(&self, number: u8) -> Part<'_> {
-        let (shape, count) = match (self.layout, usize::from(number).checked_sub(1)) {
-            (None, _) => (self.shape, 1),
-            (Some(layout), None) => (self.shape, layout.count),
+        let (shape, count) = match (self.layout(), usize::from(number).checked_sub(1)) {
+            (None, _) => (&self.kind.shape, 1),
+            (Some(layout), None) => (&self.kind.shape, layout.count),
             (Some(layout), Some(at)) => (&layout.parts[at].0, layout.parts[at].1),
         };
         Part {
@@ -89,18 +89,20 @@ impl Turn<'_> {
 
     #[inline]
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_>> + Clone {
-        let further = self.layout.map_or(0, |layout| layout.parts.len());
+        let further = self.layout().map_or(0, |layout| layout.parts.len());
         (0..further as u8 + 1).map(|number| self.part(number))
     }
 
     #[inline]
     pub(crate) fn has_parts(&self) -> bool {
-        self.layout.is_some_and(|layout| !layout.parts.is_empty())
+        self.layout().is_some_and(|layout| !layout.parts.is_empty())
     }
 
     #[inline]
     pub(super) fn parts_from_largest(&self) -> impl Iterator<Item = Part<'_>> {
-        let numbers = self.layout.map_or(&[0][..], |layout| &layout.from_largest);
+        let numbers = self
+            .layout()
+            .map_or(&[0][..], |layout| &layout.from_largest);
         numbers.iter().map(|&number| self.part(number))
     }
 

@@ -32,7 +32,7 @@ pub(crate) enum Tie<'t> {
 impl<'t> Turn<'t> {
     #[inline]
     pub(crate) fn ties(&self) -> Option<&'t Ties> {
-        Some(&self.layout?.ties)
+        Some(&self.layout()?.ties)
     }
 
     fn values(&self, attribute: Option<&Arc<str>>) -> Option<&'t Values> {

@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-use super::demand::{Entry, Layout, Shortage, sum_at_once};
+use super::demand::{Entry, Kind, Layout, Shortage};
 use super::earmarks::{Earmark, EarmarkId, Earmarks, Rival};
 use super::rights::Standings;
 use super::supply::{Ends, Supply};
@@ -15,7 +15,7 @@ use crate::agent::{AgentIndex, RequestId};
 use crate::framework::Request;
 use crate::policy::draft::Draft;
 use crate::policy::members::Member;
-use crate::policy::placement::{Extent, Room, Shape};
+use crate::policy::placement::Room;
 use crate::policy::quota::{AccountIndex, Allowances, Bound, Firmness, Stopped};
 use crate::policy::tally::Tally;
 use crate::policy::views::AgentView;
@@ -24,9 +24,7 @@ use crate::resources::{Amounts, Sign};
 #[derive(Debug)]
 pub(crate) struct Turn<'t> {
     pub(crate) entry: &'t Entry,
-    /// That of its first part.
-    pub(super) shape: &'t Shape,
-    pub(super) layout: Option<&'t Layout>,
+    pub(super) kind: &'t Kind,
     pub(super) neighbours: Option<Neighbours>,
     pub(crate) member: &'t Member,
     pub(crate) draft: &'t Draft<'t>,
@@ -62,8 +60,7 @@ impl<'t> Turn<'t> {
         let entry = &waiting.demand.entries[id];
         let mut turn = Self {
             entry,
-            shape: waiting.demand.shape(entry.queue),
-            layout: waiting.demand.queues[entry.queue].layout(),
+            kind: &waiting.demand.queues[entry.queue].kind,
             neighbours: None,
             member: &draft.books.members()[entry.state.terms.holder.member.index],
             draft,
@@ -124,18 +121,17 @@ impl<'t> Turn<'t> {
     /// What the copies that it needs at once cost in quota, if none comes from a reservation.
     #[inline]
     pub(crate) fn plain(&self) -> Amounts {
-        sum_at_once(self.shape, self.layout, Amounts::of_plain)
+        self.kind.sum_at_once(Amounts::of_plain)
     }
 
     /// What they add to a share.
     pub(crate) fn wanted(&self) -> Amounts {
-        sum_at_once(self.shape, self.layout, Amounts::of)
+        self.kind.sum_at_once(Amounts::of)
     }
 
-    /// What a copy of any part needs at least.
-    pub(super) fn extent(&self) -> Extent {
-        let extents = self.parts().map(|part| Extent::of_shape(part.shape));
-        extents.reduce(Extent::min).unwrap_or_default()
+    #[inline]
+    pub(super) fn layout(&self) -> Option<&'t Layout> {
+        self.kind.layout()
     }
 
     /// Until when a decline keeps it off an agent.

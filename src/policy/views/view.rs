@@ -169,14 +169,16 @@ impl AgentView {
     #[inline]
     pub(crate) fn refresh(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
         let was_draining = self.is_draining;
+        let mut is_same_epoch = true;
         if !Arc::ptr_eq(&self.profile, &agent.profile) {
+            is_same_epoch = self.profile.epoch == agent.profile.epoch;
             self.refresh_profile(agent, scan, changes);
         }
         if was_draining || self.is_draining {
             changes.draining.push((self.index, self.is_draining));
         }
         if self.holdings.as_ref().map(Arc::as_ptr) != agent.holdings.as_ref().map(Arc::as_ptr) {
-            self.refresh_holdings(agent, scan, changes);
+            self.refresh_holdings(agent, is_same_epoch, scan, changes);
         }
         if !(self.offers.is_empty() && agent.offers.is_empty()) {
             self.refresh_offers(agent, changes);
@@ -239,12 +241,18 @@ impl AgentView {
         }
     }
 
-    fn refresh_holdings(&mut self, agent: &AgentState, scan: Scan<'_>, changes: &mut Changes) {
+    fn refresh_holdings(
+        &mut self,
+        agent: &AgentState,
+        is_same_epoch: bool,
+        scan: Scan<'_>,
+        changes: &mut Changes,
+    ) {
         let (old, none) = (self.holdings.take(), Holdings::default());
         let old = old.as_deref().unwrap_or(&none);
         let new = agent.holdings.as_deref().unwrap_or(&none);
         for (these, those, sign) in [(old, new, Sign::Minus), (new, old, Sign::Plus)] {
-            these.each_not_in(those, |serial, held| {
+            these.each_not_in(those, is_same_epoch, |serial, held| {
                 changes.count_hold(self.index, serial, held, sign);
                 let member = held.holder.member;
                 let is_new = sign == Sign::Plus && serial >= old.next_serial;

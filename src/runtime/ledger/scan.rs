@@ -67,6 +67,7 @@ pub(super) fn refresh(
 ) -> Vec<Changes> {
     for_each_job(shared, views, blocks, |mut job| {
         let (pin, mut changes) = (pin(), Changes::default());
+        changes.holds.reserve(job.len() * 2);
         for at in 0..job.len() {
             job.get(at + 2 * LOOK_AHEAD)
                 .inspect(|view| view.prefetch_to_refresh());
@@ -106,7 +107,7 @@ fn prefetch_parts(holdings: &Option<Arc<Holdings>>, filters: &Filters, depth: us
             prefetch_counted(holdings);
             prefetch::<Holdings>(holdings);
         }
-        (Some(holdings), _) => holdings.prefetch_roots(),
+        (Some(holdings), _) => holdings.prefetch_holds(),
         (None, _) => {}
     }
     if depth == 0 {

@@ -48,6 +48,9 @@ pub(super) fn split_into_jobs(
 ) {
     let (mut job, mut grants) = (Vec::new(), grants.into_iter().peekable());
     while let Some(grant) = grants.next() {
+        if job.is_empty() {
+            job.reserve(per_job.min(grants.len()) + 1);
+        }
         let agent = job.push_mut(grant).agent;
         if grants
             .peek()

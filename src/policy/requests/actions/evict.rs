@@ -15,7 +15,7 @@ use crate::policy::quota::{Allowances, Stopped};
 use crate::policy::requests::grants::Grants;
 use crate::policy::requests::part::Part;
 use crate::policy::requests::place::{Quote, fits_alone, place, widening};
-use crate::policy::requests::supply::{Evictable, Indexes};
+use crate::policy::requests::supply::Indexes;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
 use crate::policy::requests::victims::{Cost, HighestShares, Victim, Victims};
@@ -45,23 +45,17 @@ pub(crate) fn evict(
     is_over_quota: bool,
 ) -> Option<Trial> {
     let turn = victims.turn;
-    if turn.has_parts()
-        && turn.has_domains()
-        && turn.draft.views.len() > FIRST_AGENTS
-        && !could_make_room(victims, &mut indexes.evictable)
-    {
-        return None;
-    }
     // A victim can free quota on an agent that could never hold a copy.
     let wanted = if is_over_quota {
         Extent::default()
     } else {
-        turn.extent()
+        turn.kind.extent
     };
     let reach = victims.reach(highest);
     let named = turn.named().filter(|_| !is_over_quota);
-    let mut may_stop_early = turn.layout.is_none() && !is_over_quota;
-    widening(turn, FIRST_AGENTS + 2 * turn.at_once() as usize, |limit| {
+    let first_limit = FIRST_AGENTS + 2 * turn.at_once() as usize;
+    widening(turn, first_limit, |limit| {
+        let may_stop_early = limit == first_limit && turn.layout().is_none() && !is_over_quota;
         let mut has_stopped_early = false;
         let mut sources = vec![
             Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied())),
@@ -72,24 +66,13 @@ pub(crate) fn evict(
             (None, _) => {}
             (Some(_), Some(named)) => sources.push(distinct(named.agents.iter().copied(), limit)),
             (Some(reach), None) => {
-                let agents = victims.agents_with_tasks(reach, &mut indexes.evictable, &wanted);
-                let mut cheapest = None;
-                let could_be_cheaper = |&(least, agent): &(Cost, AgentIndex)| {
-                    has_stopped_early = cheapest.is_some_and(|cheapest| cheapest <= least);
-                    if may_stop_early && !has_stopped_early {
-                        let quote = victims.quote(turn.part(0), &mut Trial::default(), agent);
-                        cheapest = cheapest
-                            .into_iter()
-                            .chain(quote.map(|quote| quote.cost))
-                            .min();
-                    }
-                    !has_stopped_early
+                let ranked = victims.agents_with_tasks(reach, &indexes.evictable, &wanted);
+                let agents;
+                (agents, has_stopped_early) = match may_stop_early {
+                    true => until_none_is_cheaper(victims, ranked, limit),
+                    false => (distinct(ranked.map(|(_, agent)| agent), limit), false),
                 };
-                sources.push(distinct(
-                    agents.take_while(could_be_cheaper).map(|(_, agent)| agent),
-                    limit,
-                ));
-                may_stop_early = false;
+                sources.push(agents);
             }
         }
         let could_quota_come_back = is_over_quota && turn.draft.leaving.has_quota();
@@ -110,6 +93,9 @@ pub(crate) fn evict(
             agents: &distinct(sources.into_iter().flatten(), usize::MAX),
             quota: &turn.allowances_later(),
         };
+        if !search.could_make_room() {
+            return Some(None);
+        }
         match search.greedily() {
             Some(trial) => Some(Some(search.without_spare_victims(trial))),
             None => has_seen_all.then(|| search.by_every_set()),
@@ -117,18 +103,33 @@ pub(crate) fn evict(
     })
 }
 
-/// Whether the part with most copies could make room if it were alone, at any level.
-///
-/// A small part fits almost anywhere, so a search in vain would otherwise quote every agent at every level.
-fn could_make_room(victims: &Victims<'_>, evictable: &mut Evictable) -> bool {
-    let turn = victims.turn;
-    let part = turn.most_numerous_part();
-    let wanted = Extent::of_shape(part.shape);
-    let agents = turn
-        .candidates()
-        .filter(|&agent| evictable.may_have_at_best(agent, &wanted, turn.draft.views));
-    let quote = |part: Part<'_>, trial: &mut Trial, agent| victims.quote(part, trial, agent);
-    fits_alone(part, &Vec::from_iter(agents), quote)
+/// Takes agents for one copy until no later one could be cheaper than one so far. Also says whether it came to that.
+/// Each of `ranked` comes with the least that it, or any later one, could cost.
+fn until_none_is_cheaper(
+    victims: &Victims<'_>,
+    ranked: impl Iterator<Item = (Cost, AgentIndex)>,
+    limit: usize,
+) -> (Vec<AgentIndex>, bool) {
+    let mut agents = Vec::new();
+    let mut cheapest = None;
+    for (least, agent) in ranked {
+        if cheapest.is_some_and(|cheapest| cheapest <= least) {
+            return (agents, true);
+        }
+        if agents.contains(&agent) {
+            continue;
+        }
+        agents.push(agent);
+        if agents.len() == limit {
+            break;
+        }
+        let quote = victims.quote(victims.turn.part(0), &mut Trial::default(), agent);
+        cheapest = cheapest
+            .into_iter()
+            .chain(quote.map(|quote| quote.cost))
+            .min();
+    }
+    (agents, false)
 }
 
 fn distinct(agents: impl Iterator<Item = AgentIndex>, limit: usize) -> Vec<AgentIndex> {
@@ -140,6 +141,17 @@ fn distinct(agents: impl Iterator<Item = AgentIndex>, limit: usize) -> Vec<Agent
 }
 
 impl Search<'_> {
+    /// False if the part with most copies could not make room even alone, and at any level.
+    ///
+    /// A small part fits almost anywhere, so a search in vain would otherwise quote every agent at every level.
+    fn could_make_room(&self) -> bool {
+        let turn = self.victims.turn;
+        let is_costly = turn.has_parts() && turn.has_domains() && self.agents.len() > FIRST_AGENTS;
+        let quote =
+            |part: Part<'_>, trial: &mut Trial, agent| self.victims.quote(part, trial, agent);
+        !is_costly || fits_alone(turn.most_numerous_part(), self.agents, quote)
+    }
+
     fn check_quota(&self, trial: &Trial) -> Result<(), Stopped> {
         self.victims
             .turn

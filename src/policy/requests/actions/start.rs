@@ -16,6 +16,7 @@ use crate::policy::requests::place::{Quote, place, place_tightly, widening};
 use crate::policy::requests::supply::Indexes;
 use crate::policy::requests::trial::Trial;
 use crate::policy::requests::turn::Turn;
+use crate::prefetch::prefetch;
 use crate::resources::Amounts;
 
 /// Each with its agent and the number of its part. Those of one agent are side by side.
@@ -122,7 +123,7 @@ fn by_placement(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blocked
 }
 
 fn on_agents(turn: &Turn<'_>, agents: &[AgentIndex], device: Option<u8>) -> Result<Start, Blocked> {
-    if let (&[agent], None) = (agents, turn.layout) {
+    if let (&[agent], None) = (agents, turn.layout()) {
         return one_copy(turn, agent, device);
     }
     let quote = |part: Part<'_>, trial: &mut Trial, agent| {
@@ -239,6 +240,7 @@ fn with_room_for(
     let mut found = WithRoom::default();
     let mut seen = BitSet::default();
     let mut try_agent = |agent: AgentIndex, device: Option<u8>, borrows: bool| -> ControlFlow<()> {
+        prefetch(&draft.views[agent]);
         if seen.contains(agent) || !part.may_use(&draft.views[agent]) {
             return Continue(());
         }

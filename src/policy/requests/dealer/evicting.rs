@@ -30,6 +30,8 @@ impl Dealer<'_> {
         }
         self.may_search(id, demand.queues[queue].next_search_for_victims, draft.now)?;
 
+        self.check_domains(id, draft)?;
+
         let turn = Turn::new(self.waiting, id, draft);
         let own = self.earmark_to_replace(&turn);
         let turn = turn.using(own);
@@ -74,6 +76,21 @@ impl Dealer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Spares a gang with `same` the search, if no domain could hold it whatever it took.
+    fn check_domains(&mut self, id: RequestId, draft: &Draft<'_>) -> Result<(), Wait> {
+        let turn = Turn::new(self.waiting, id, draft);
+        let lacks_a_domain =
+            !turn.may_fit_in_a_domain(self.indexes.evictable.capacity(draft.views));
+        let queue = turn.entry.queue;
+        self.waiting.demand.queues[queue].lacks_a_domain = lacks_a_domain;
+        if !lacks_a_domain {
+            return Ok(());
+        }
+        self.waiting.demand.queues[queue].next_search_for_victims =
+            self.pause_after(draft.views.len(), draft.now);
+        Err(Wait::default())
     }
 
     fn has_anything_to_take(&self, draft: &Draft<'_>) -> bool {

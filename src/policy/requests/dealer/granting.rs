@@ -17,6 +17,10 @@ use crate::resources::Sign;
 
 impl Dealer<'_> {
     pub(super) fn grant(&mut self, id: RequestId, start: Start, draft: &mut Draft<'_>) {
+        // Its agents are filed again right after this.
+        start
+            .agents()
+            .for_each(|agent| self.indexes.prefetch(agent, draft));
         let terms = &self.waiting.demand.entries[id].state.terms;
         let member = terms.holder.member.index;
         let has_duration = terms.request.duration().is_some();

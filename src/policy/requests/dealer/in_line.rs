@@ -23,8 +23,7 @@ impl Dealer<'_> {
     /// Whether another earmark for a request would take what is `saved` past one of this many `parts` of the cluster.
     /// The first never does.
     fn is_too_much(&self, saved: &Amounts, parts: i128, id: RequestId, draft: &Draft<'_>) -> bool {
-        let demand = &self.waiting.demand;
-        let wanted = demand.sum_at_once(demand.entries[id].queue, Amounts::of);
+        let wanted = self.waiting.demand.kind_of(id).sum_at_once(Amounts::of);
         let is_past = |(name, wanted)| {
             saved.get(name) > 0
                 && (saved.get(name) + wanted) * parts > draft.books.total().get(name)

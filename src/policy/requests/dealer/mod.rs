@@ -146,7 +146,11 @@ impl<'r> Dealer<'r> {
         let node = draft.books.members()[member].node;
         if let Some(node) = node.filter(|&node| draft.order.is_rescaled(node)) {
             let next = self.turns.get(member).and_then(Turns::peek);
-            let wanted = next.map(|queue| self.waiting.demand.sum_at_once(queue, Amounts::of));
+            let wanted = next.map(|queue| {
+                self.waiting.demand.queues[queue]
+                    .kind
+                    .sum_at_once(Amounts::of)
+            });
             draft.order.set_wanted(node, wanted);
         }
     }

@@ -6,6 +6,7 @@ use super::Dealer;
 use crate::agent::RequestId;
 use crate::policy::draft::Draft;
 use crate::policy::earlier;
+use crate::policy::placement::Index;
 use crate::policy::quota::{AccountIndex, Bound, Firmness};
 use crate::policy::requests::demand::{Awaited, Blocked, Change};
 use crate::policy::requests::earmarks::Earmark;
@@ -23,7 +24,7 @@ impl Dealer<'_> {
         draft: &Draft<'_>,
     ) {
         let turn = Turn::new(self.waiting, id, draft);
-        let (awaited, changes) = what_could_help(&turn, blocked);
+        let (awaited, changes) = what_could_help(&turn, blocked, &self.indexes.soon);
         let until = earlier(until, turn.entry.state.next_decline_end(draft.now));
         let queue = turn.entry.queue;
         self.waiting.demand.park(id, blocked, awaited, until);
@@ -32,7 +33,11 @@ impl Dealer<'_> {
     }
 }
 
-fn what_could_help(turn: &Turn<'_>, blocked: Blocked) -> (Awaited, &'static [Change]) {
+fn what_could_help(
+    turn: &Turn<'_>,
+    blocked: Blocked,
+    soon: &Index,
+) -> (Awaited, &'static [Change]) {
     let has_earmark = turn.earmarks.count_of(turn.id()) > 0;
     // Otherwise any change could let it save up.
     let is_within_idle_headroom =
@@ -41,7 +46,15 @@ fn what_could_help(turn: &Turn<'_>, blocked: Blocked) -> (Awaited, &'static [Cha
         Blocked::Never(_) => (Awaited::Agent, &[]),
         Blocked::Room if has_earmark => (Awaited::Room, &[Change::Evictable]),
         Blocked::Room => match turn.named() {
-            Some(named) => (Awaited::RoomOn(named.labels), &[Change::Offers]),
+            // An offer that comes later changes its agent, which wakes the queue too.
+            Some(named) => match named
+                .agents
+                .iter()
+                .any(|&agent| soon.has(agent, &turn.kind.extent))
+            {
+                true => (Awaited::RoomOn(named.labels), &[Change::Offers]),
+                false => (Awaited::RoomOn(named.labels), &[]),
+            },
             None => (Awaited::Room, &[]),
         },
         Blocked::Earmarks => (

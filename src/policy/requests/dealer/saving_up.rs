@@ -175,7 +175,7 @@ impl Dealer<'_> {
             .member
             .index];
         let demand = &self.waiting.demand;
-        let wanted = demand.sum_at_once(demand.entries[id].queue, Amounts::of_plain);
+        let wanted = demand.kind_of(id).sum_at_once(Amounts::of_plain);
         let mut ahead = BitSet::default();
         let mut ahead_on_offers = BitSet::default();
         for (index, member) in members

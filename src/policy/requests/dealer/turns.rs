@@ -34,10 +34,10 @@ fn place(index: QueueIndex, first: RequestId, waiting: &Waiting) -> Reverse<Plac
         && waiting.earmarks.count_of(first) == 0
         && !is_next_to_save_up();
     let duration = match backfills {
-        true => queue.duration().unwrap_or(Duration::MAX),
+        true => queue.kind.duration.unwrap_or(Duration::MAX),
         false => Duration::ZERO,
     };
-    Reverse((Reverse(queue.priority()), duration, first, index))
+    Reverse((Reverse(queue.kind.priority), duration, first, index))
 }
 
 impl Turns {

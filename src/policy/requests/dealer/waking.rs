@@ -90,6 +90,7 @@ impl Dealer<'_> {
             self.is_unsure.insert(queue);
             self.later_pass.push(queue);
         }
+        draft.agents.reserve(self.later_pass.len());
         let may_help = |own: &OfMember| {
             self.changed.has_room_for(own.least_room.as_ref())
                 || own.awaits_headroom && self.changed.hidden_quota.is_some()
@@ -190,7 +191,7 @@ impl Dealer<'_> {
                 demand
                     .parked
                     .awaiting(Change::Offers)
-                    .filter(|&queue| soon.covers(&demand.queues[queue].extent)),
+                    .filter(|&queue| soon.covers(&demand.queues[queue].kind.extent)),
             );
         }
         let highest = HighestShares::default();
@@ -310,9 +311,7 @@ impl Dealer<'_> {
     /// Offers elsewhere are of no use to a request that names its agents.
     fn may_have_room_where_named(&self, turn: &Turn<'_>, wanted: &Extent) -> bool {
         let may_have_room = |&agent: &AgentIndex| {
-            let soon = self.indexes.soon.get(agent);
-            soon.is_some_and(|(_, extent)| extent.covers(wanted))
-                || turn.fits_a_copy(&turn.draft.room(agent))
+            self.indexes.soon.has(agent, wanted) || turn.fits_a_copy(&turn.draft.room(agent))
         };
         turn.named()
             .is_none_or(|named| named.agents.iter().any(may_have_room))
@@ -322,21 +321,20 @@ impl Dealer<'_> {
     pub(super) fn may_be_served(&self, index: QueueIndex, draft: &Draft<'_>) -> bool {
         let demand = &self.waiting.demand;
         let queue = &demand.queues[index];
+        let kind = &queue.kind;
         let member = &draft.books.members()[queue.member()];
         let (free, soon) = (&self.indexes.free, &self.indexes.soon);
-        let has_parts = queue
-            .layout()
-            .is_some_and(|layout| !layout.parts.is_empty());
+        let has_parts = kind.layout().is_some_and(|layout| !layout.parts.is_empty());
         let has_reservations = || match has_parts {
             true => free.has_any_reservation(),
-            false => free.has_reservations(demand.shape(index), &member.role),
+            false => free.has_reservations(&kind.shape, &member.role),
         };
         if let Some(hidden) = &self.changed.hidden_quota
             && demand.parked.reason(index) == Some(Blocked::Quota(Bound::Headroom))
         {
             let mut closed = self.waiting.supply.closed.clone();
             closed -= hidden;
-            let plain = demand.sum_at_once(index, Amounts::of_plain);
+            let plain = kind.sum_at_once(Amounts::of_plain);
             let check = draft
                 .allowances
                 .check(member.account, &plain, Firmness::Firm, &closed);
@@ -347,17 +345,27 @@ impl Dealer<'_> {
                 || has_reservations();
         }
         let turn = || Some(Turn::new(self.waiting, queue.first()?, draft));
-        if !soon.is_empty() && soon.may_have(&queue.extent) {
+        if !soon.is_empty() && soon.may_have(&kind.extent) {
+            if queue.lacks_a_domain {
+                let at_best = self.indexes.evictable.capacity(draft.views);
+                return turn()
+                    .is_some_and(|turn| turn.may_fit_beside(self.changed.agents.iter(), at_best));
+            }
             let could_be_named = demand.parked.reason(index) == Some(Blocked::Room)
-                && demand.shape(index).class.request_constraints().is_some();
+                && kind.shape.class.request_constraints().is_some();
             return !could_be_named
-                || turn().is_some_and(|turn| self.may_have_room_where_named(&turn, &queue.extent));
+                || turn().is_some_and(|turn| self.may_have_room_where_named(&turn, &kind.extent));
         }
-        if soon.is_empty() && !self.indexes.all_free.covers(&queue.at_once) {
+        if soon.is_empty()
+            && !self
+                .indexes
+                .all_free
+                .covers(&kind.sum_at_once(Amounts::of).inline)
+        {
             return false;
         }
-        if free.may_have(&queue.extent) || has_reservations() {
-            let has_domain = queue
+        if free.may_have(&kind.extent) || has_reservations() {
+            let has_domain = kind
                 .layout()
                 .is_some_and(|layout| layout.ties.same.is_some());
             let capacity =
@@ -366,7 +374,7 @@ impl Dealer<'_> {
                 |turn: Turn<'_>| turn.may_fit_beside(self.changed.agents.iter(), capacity);
             return !has_domain || !soon.is_empty() || turn().is_some_and(may_fit);
         }
-        let mut earmarked = self.changed.earmarked_with_room(&queue.extent).peekable();
+        let mut earmarked = self.changed.earmarked_with_room(&kind.extent).peekable();
         earmarked.peek().is_some()
             && turn().is_some_and(|turn| {
                 earmarked.any(|agent| turn.fits_a_copy(&turn.room_now(agent, turn.may_borrow())))

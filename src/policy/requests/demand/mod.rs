@@ -5,6 +5,7 @@
 //! something happens that could remove that reason.
 
 mod entries;
+mod kind;
 mod late;
 mod layout;
 mod line;
@@ -12,13 +13,15 @@ mod parked;
 mod waiting;
 
 use std::cmp::Reverse;
+use std::collections::hash_map;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use foldhash::HashMap;
 
 use self::entries::Entries;
 pub(crate) use self::entries::Entry;
+pub(super) use self::kind::Kind;
 use self::late::LateOffers;
 pub(crate) use self::layout::Layout;
 use self::line::{Line, Place};
@@ -31,13 +34,11 @@ use crate::agent::{MemberIndex, RequestId};
 use crate::framework::RequestState;
 use crate::index::{Slab, SparseMap, table_index};
 use crate::policy::interner::Interner;
-use crate::policy::placement::{Extent, Shape};
 use crate::policy::quota::Bound;
-use crate::resources::{Amounts, Resources};
 
 table_index! {
-    /// Names a shape for as long as some queue has it.
-    ShapeIndex
+    /// Names a kind for as long as some queue has it.
+    KindIndex
 }
 
 table_index! {
@@ -53,32 +54,27 @@ pub(crate) enum Shortage {
 }
 
 /// What the requests of one queue have in common.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 struct QueueKey {
     member: MemberIndex,
-    shape: ShapeIndex,
-    priority: i32,
-    is_preemptible: bool,
+    kind: KindIndex,
     is_new_work: bool,
-    duration: Option<Duration>,
-    layout: Option<Arc<Layout>>,
-    /// A request that has declined agents, or has an earmark, is like no other.
-    only: Option<RequestId>,
+    /// A request that has declined agents, or has an earmark, is like no other. This is its serial number.
+    only: Option<u64>,
 }
 
 #[derive(Debug)]
 pub(super) struct Queue {
     key: QueueKey,
-    /// What a copy of any part needs at least.
-    pub(super) extent: Extent,
-    /// The cpus, mem, disk and GPUs that a request needs at once.
-    pub(super) at_once: [i128; 4],
+    pub(super) kind: Arc<Kind>,
     waiting: Waiting,
     /// How many requests belong to it, whether or not they wait.
-    requests: usize,
+    requests: u32,
+    /// Whether its last search for victims found that no domain of `same` could hold it, whatever it took.
+    pub(super) lacks_a_domain: bool,
     /// The wait before saving up begins anew at this time, since a queue that is served does not starve.
     pub(super) served_at: Option<Instant>,
-    in_line: Option<(Shortage, Place)>,
+    in_line: Option<Box<(Shortage, Place)>>,
     /// After a long search in vain, the next of its kind waits until then.
     pub(super) next_search_for_victims: Option<Instant>,
     pub(super) next_search_to_save_up: Option<Instant>,
@@ -87,19 +83,6 @@ pub(super) struct Queue {
 impl Queue {
     pub(super) fn member(&self) -> MemberIndex {
         self.key.member
-    }
-
-    pub(super) fn priority(&self) -> i32 {
-        self.key.priority
-    }
-
-    pub(super) fn duration(&self) -> Option<Duration> {
-        self.key.duration
-    }
-
-    #[inline]
-    pub(super) fn layout(&self) -> Option<&Layout> {
-        self.key.layout.as_deref()
     }
 
     pub(super) fn first(&self) -> Option<RequestId> {
@@ -113,7 +96,7 @@ pub(super) struct Demand {
     pub(super) queues: Slab<QueueIndex, Queue>,
     pub(super) parked: Parked,
     pub(super) late_offers: LateOffers,
-    shapes: Interner<ShapeIndex, Shape>,
+    kinds: Interner<KindIndex, Kind>,
     by_key: HashMap<QueueKey, QueueIndex>,
     lines: HashMap<Shortage, Line>,
     /// How many requests have copies to deal.
@@ -135,29 +118,8 @@ impl Demand {
     }
 
     #[inline]
-    pub(super) fn shape(&self, queue: QueueIndex) -> &Arc<Shape> {
-        &self.shapes[self.queues[queue].key.shape]
-    }
-
-    /// The sum of `each` over the copies that one of a queue's requests needs at once.
-    #[inline]
-    pub(super) fn sum_at_once(
-        &self,
-        queue: QueueIndex,
-        each: impl Fn(&Resources) -> Amounts,
-    ) -> Amounts {
-        sum_at_once(self.shape(queue), self.queues[queue].layout(), each)
-    }
-
-    /// Whether a request is in a queue for this shape and layout.
-    pub(super) fn is_filed_as(
-        &self,
-        id: RequestId,
-        shape: &Shape,
-        layout: Option<&Layout>,
-    ) -> bool {
-        let queue = self.entries[id].queue;
-        **self.shape(queue) == *shape && self.queues[queue].layout() == layout
+    pub(super) fn kind_of(&self, id: RequestId) -> &Kind {
+        &self.queues[self.entries[id].queue].kind
     }
 
     pub(super) fn note_evicted(&mut self, member: MemberIndex) {
@@ -165,7 +127,7 @@ impl Demand {
     }
 
     /// Adds a request, which does not wait until [`Self::set_waiting`] says so.
-    pub(super) fn insert(&mut self, state: RequestState, shape: &Shape, layout: Option<Layout>) {
+    pub(super) fn insert(&mut self, state: RequestState, kind: &Kind) {
         let request = &state.terms.request;
         let member = state.terms.holder.member.index;
         // The first preemptible requests after an eviction are taken to be its victims, asking again.
@@ -178,12 +140,8 @@ impl Demand {
         }
         let key = QueueKey {
             member,
-            shape: self.shapes.acquire(shape),
-            priority: request.priority(),
-            is_preemptible: request.is_preemptible(),
-            duration: request.duration(),
+            kind: self.kinds.acquire(kind),
             is_new_work,
-            layout: layout.map(Arc::new),
             only: None,
         };
         let queue = self.join_queue(key);
@@ -203,29 +161,27 @@ impl Demand {
         Some(entry)
     }
 
-    /// Takes over one use of the key's shape.
+    /// Takes over one use of the key's kind.
     fn join_queue(&mut self, key: QueueKey) -> QueueIndex {
-        if let Some(&index) = self.by_key.get(&key) {
-            self.shapes.release(key.shape);
-            self.queues[index].requests += 1;
-            return index;
-        }
-        let shape = &self.shapes[key.shape];
-        let parts = key.layout.iter().flat_map(|layout| &layout.parts);
-        let extents = parts.map(|(shape, _)| Extent::of_shape(shape));
-        let index = self.queues.insert(Queue {
-            at_once: sum_at_once(shape, key.layout.as_deref(), Amounts::of).inline,
-            extent: extents.fold(Extent::of_shape(shape), Extent::min),
-            key: key.clone(),
+        let vacant = match self.by_key.entry(key) {
+            hash_map::Entry::Vacant(vacant) => vacant,
+            hash_map::Entry::Occupied(known) => {
+                self.kinds.release(key.kind);
+                self.queues[*known.get()].requests += 1;
+                return *known.get();
+            }
+        };
+        *vacant.insert(self.queues.insert(Queue {
+            key,
+            kind: Arc::clone(&self.kinds[key.kind]),
             waiting: Waiting::default(),
             requests: 1,
+            lacks_a_domain: false,
             served_at: None,
             in_line: None,
             next_search_for_victims: None,
             next_search_to_save_up: None,
-        });
-        self.by_key.insert(key, index);
-        index
+        }))
     }
 
     fn leave_queue(&mut self, queue: QueueIndex, id: RequestId) {
@@ -236,12 +192,11 @@ impl Demand {
         }
     }
 
-    /// Moves a request to the queue for another shape or layout. It then no longer waits.
-    pub(super) fn reshape(&mut self, id: RequestId, shape: &Shape, layout: Option<Layout>) {
+    /// Moves a request to the queue for another kind. It then no longer waits.
+    pub(super) fn change_kind(&mut self, id: RequestId, kind: &Kind) {
         let key = QueueKey {
-            shape: self.shapes.acquire(shape),
-            layout: layout.map(Arc::new),
-            ..self.queues[self.entries[id].queue].key.clone()
+            kind: self.kinds.acquire(kind),
+            ..self.queues[self.entries[id].queue].key
         };
         self.move_to(id, key);
     }
@@ -252,17 +207,17 @@ impl Demand {
         let Entry {
             queue, is_new_work, ..
         } = self.entries[id];
-        let only = is_alone.then_some(id);
-        let old = &self.queues[queue].key;
+        let only = is_alone.then_some(id.serial);
+        let old = self.queues[queue].key;
         if old.only == only && old.is_new_work == is_new_work {
             return;
         }
         let key = QueueKey {
             only,
             is_new_work,
-            ..old.clone()
+            ..old
         };
-        self.shapes.share(key.shape);
+        self.kinds.share(key.kind);
         self.move_to(id, key);
     }
 
@@ -302,7 +257,7 @@ impl Demand {
             return self.stand_in_line(queue, None);
         }
         // It keeps a place until its turn, so that a younger request cannot slip ahead meanwhile.
-        let shortage = self.queues[queue].in_line.map(|(shortage, _)| shortage);
+        let shortage = self.queues[queue].in_line.as_ref().map(|place| place.0);
         self.stand_in_line(queue, shortage);
         self.parked.wake(queue);
     }
@@ -322,11 +277,12 @@ impl Demand {
             awaited,
             until,
             member: queue.member(),
-            place: (Reverse(queue.priority()), queue.first().unwrap_or(id)),
+            place: (Reverse(queue.kind.priority), queue.first().unwrap_or(id)),
         };
         self.parked
-            .park(index, record, queue.extent, !queue.key.is_preemptible);
+            .park(index, record, queue.kind.extent, !queue.kind.is_preemptible);
         if queue
+            .kind
             .layout()
             .is_some_and(|layout| layout.ties.apart.is_some())
         {
@@ -345,11 +301,11 @@ impl Demand {
 
     /// The attributes that the queues name.
     pub(super) fn attributes(&self) -> impl Iterator<Item = &str> {
-        self.queues.iter().flat_map(|(index, queue)| {
-            let parts = queue.layout().into_iter().flat_map(|layout| &layout.parts);
-            let shapes = parts.map(|(shape, _)| shape).chain([&**self.shape(index)]);
+        self.kinds.values().flat_map(|kind| {
+            let parts = kind.layout().into_iter().flat_map(|layout| &layout.parts);
+            let shapes = parts.map(|(shape, _)| shape).chain([&kind.shape]);
             let tested = shapes.flat_map(|shape| names_in(shape.class.request_constraints()));
-            let tied = queue
+            let tied = kind
                 .layout()
                 .into_iter()
                 .flat_map(|layout| layout.ties.attributes());
@@ -367,7 +323,7 @@ impl Demand {
         }
         let like_it = QueueKey {
             only: None,
-            ..queue.key.clone()
+            ..queue.key
         };
         if let Some(&index) = self.by_key.get(&like_it) {
             self.queues[index].served_at = Some(now);
@@ -400,14 +356,12 @@ impl Demand {
                 },
             )
         });
-        let old = queue.in_line;
+        let old = queue.in_line.as_deref().copied();
         if old == new {
             return;
         }
-        let QueueKey {
-            member, priority, ..
-        } = queue.key;
-        self.queues[index].in_line = new;
+        let (member, priority) = (queue.member(), queue.kind.priority);
+        self.queues[index].in_line = new.map(Box::new);
         if let Some((shortage, place)) = old {
             self.edit_line(shortage, index, |line| line.leave(member, priority, place));
         }
@@ -462,7 +416,7 @@ impl Demand {
             {
                 let key = self.queues.remove(index).key;
                 self.by_key.remove(&key);
-                self.shapes.release(key.shape);
+                self.kinds.release(key.kind);
             }
         }
         if self.queues.len() == 0 && self.entries.has_grown_large() {
@@ -476,7 +430,7 @@ impl Demand {
 
     /// Returns the first count or place that is wrong.
     pub(super) fn check(&self) -> Result<(), String> {
-        let mut requests = HashMap::<QueueIndex, usize>::default();
+        let mut requests = HashMap::<QueueIndex, u32>::default();
         for entry in self.entries.iter() {
             *requests.entry(entry.queue).or_default() += 1;
         }
@@ -501,20 +455,4 @@ impl Demand {
         }
         Ok(())
     }
-}
-
-#[inline]
-pub(super) fn sum_at_once(
-    shape: &Shape,
-    layout: Option<&Layout>,
-    each: impl Fn(&Resources) -> Amounts,
-) -> Amounts {
-    let Some(layout) = layout else {
-        return each(&shape.scalars);
-    };
-    let mut sum = each(&shape.scalars).times(layout.count);
-    for (shape, count) in &layout.parts {
-        sum += &each(&shape.scalars).times(*count);
-    }
-    sum
 }

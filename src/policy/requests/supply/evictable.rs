@@ -2,45 +2,50 @@
 //!
 //! Most rounds evict nothing, so an agent that has changed is read only when a search comes to it.
 
+use std::cell::RefCell;
+
 use crate::agent::AgentIndex;
 use crate::index::{BitSet, TableIndex};
 use crate::policy::placement::{Extent, Room};
+use crate::policy::requests::Part;
 use crate::policy::views::{AgentView, Views};
 
 #[derive(Debug, Default)]
 pub(crate) struct Evictable {
     /// Each with whether the agent has such tasks. Its offers count as room too.
-    extents: Vec<(Extent, bool)>,
-    pub(super) outdated: BitSet<AgentIndex>,
+    extents: RefCell<Vec<(Extent, bool)>>,
+    outdated: RefCell<BitSet<AgentIndex>>,
 }
 
 impl Evictable {
+    pub(super) fn note_scanned(&mut self, (block, bits): (usize, u64)) {
+        self.outdated.get_mut().insert_block(block, bits);
+    }
+
     /// False if evicting every preemptible task of an agent would not make room for `wanted`.
     #[inline]
-    pub(crate) fn may_have(&mut self, agent: AgentIndex, wanted: &Extent, views: &Views) -> bool {
+    pub(crate) fn may_have(&self, agent: AgentIndex, wanted: &Extent, views: &Views) -> bool {
         let (extent, has_tasks) = self.read(agent, views);
         has_tasks && extent.covers(wanted)
     }
 
-    /// The same, also for an agent that has no such task.
-    #[inline]
-    pub(crate) fn may_have_at_best(
-        &mut self,
-        agent: AgentIndex,
-        wanted: &Extent,
-        views: &Views,
-    ) -> bool {
-        self.read(agent, views).0.covers(wanted)
+    /// Gives the most copies of a part that an agent could hold, whatever was taken from it.
+    pub(crate) fn capacity(&self, views: &Views) -> impl Fn(Part<'_>, AgentIndex) -> u32 {
+        move |part, agent| {
+            let (extent, _) = self.read(agent, views);
+            extent.most_copies(part.shape)
+        }
     }
 
     #[inline]
-    fn read(&mut self, agent: AgentIndex, views: &Views) -> (Extent, bool) {
-        if self.outdated.contains(agent) {
-            self.outdated.remove(agent);
-            self.extents.resize(views.len(), Default::default());
-            self.extents[agent.get()] = extent_without_preemptible_tasks(&views[agent]);
+    fn read(&self, agent: AgentIndex, views: &Views) -> (Extent, bool) {
+        let (mut extents, mut outdated) = (self.extents.borrow_mut(), self.outdated.borrow_mut());
+        if outdated.contains(agent) {
+            outdated.remove(agent);
+            extents.resize(views.len(), Default::default());
+            extents[agent.get()] = extent_without_preemptible_tasks(&views[agent]);
         }
-        self.extents[agent.get()]
+        extents[agent.get()]
     }
 }
 

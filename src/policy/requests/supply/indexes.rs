@@ -60,7 +60,7 @@ impl Indexes {
 
     pub(crate) fn note_scanned(&mut self, (block, bits): (usize, u64)) {
         self.outdated.insert_block(block, bits);
-        self.evictable.outdated.insert_block(block, bits);
+        self.evictable.note_scanned((block, bits));
         self.with_open_offers.1.insert_block(block, bits);
     }
 
@@ -94,6 +94,7 @@ impl Indexes {
     #[inline]
     pub(crate) fn prefetch(&self, agent: AgentIndex, draft: &Draft<'_>) {
         prefetch(&draft.views[agent]);
+        self.free.prefetch(agent);
         self.all_free.prefetch(agent);
         self.all_unkept.prefetch(agent);
     }
@@ -162,7 +163,9 @@ impl Indexes {
                 oldest_round = Some(oldest_round.unwrap_or(offer.round).min(offer.round));
             }
         }
-        self.set_due(agent, next_due);
+        if next_due.is_some() || !self.due.is_empty() {
+            self.set_due(agent, next_due);
+        }
         let entry = oldest_round.map(|score| {
             let key = Key {
                 score,

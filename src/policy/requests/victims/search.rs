@@ -123,12 +123,12 @@ impl Victims<'_> {
     pub(crate) fn agents_with_tasks(
         &self,
         reach: Reach,
-        evictable: &mut Evictable,
+        evictable: &Evictable,
         wanted: &Extent,
     ) -> impl Iterator<Item = (Cost, AgentIndex)> {
         let turn = self.turn;
         let views = turn.draft.views;
-        let mut could_have_room = move |agent| evictable.may_have(agent, wanted, views);
+        let could_have_room = move |agent| evictable.may_have(agent, wanted, views);
         let has_hope = (0..views.len()).any(|agent| could_have_room(AgentIndex::new(agent)));
         let roles = has_hope.then(|| self.roles_by_cost(reach));
         let latest_start = self.latest_start();
