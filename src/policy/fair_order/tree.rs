@@ -39,6 +39,8 @@ struct Link {
     only_choice: Option<NodeIndex>,
     /// Set if it has just one child at all.
     sole_child: Option<NodeIndex>,
+    /// Set if it is a role with members of its own.
+    own_leaf: Option<NodeIndex>,
     member: Option<MemberIndex>,
     has_siblings: bool,
     /// Whether some member at or below it wants open offers.
@@ -214,7 +216,7 @@ impl Tree {
     }
 
     fn own_leaf(&self, node: NodeIndex) -> Option<NodeIndex> {
-        self.nodes[node].children.get(OWN_LEAF).copied()
+        self.link(node).own_leaf
     }
 
     /// The node below which a role's own members hang, if it has any.
@@ -241,6 +243,7 @@ impl Tree {
         let parent = self.node_for(role);
         let own = self.own_leaf(parent);
         let own = own.unwrap_or_else(|| self.add_child(parent, OWN_LEAF, Some(role)));
+        self.links[parent.get()].own_leaf = Some(own);
         let node = self.add_child(own, framework, None);
         self.links[node.get()].member = Some(member);
         node
@@ -292,7 +295,9 @@ impl Tree {
             if let Some(role) = role.filter(|_| &*name != OWN_LEAF) {
                 self.roles.remove(&role);
             }
-            node = self.parent(node);
+            let left = node;
+            node = self.parent(left);
+            self.links[node.get()].own_leaf.take_if(|own| *own == left);
             self.nodes[node].children.remove(&name);
             self.mark_outdated(node).children_changed = true;
         }

@@ -7,6 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
+use smallvec::SmallVec;
+
 use super::Extent;
 use crate::agent::AgentIndex;
 use crate::index::{IdMap, TableIndex};
@@ -189,6 +191,21 @@ impl<Entries: Filed> Index<Entries> {
     pub(crate) fn has(&self, agent: AgentIndex, wanted: &Extent) -> bool {
         self.get(agent)
             .is_some_and(|(_, extent)| extent.covers(wanted))
+    }
+
+    /// Those of a few agents whose extent covers `wanted`, in order.
+    pub(crate) fn among(
+        &self,
+        agents: &[AgentIndex],
+        wanted: &Extent,
+    ) -> impl Iterator<Item = AgentIndex> {
+        let filed = agents.iter().filter_map(|&agent| self.get(agent));
+        let mut keys: SmallVec<[Key; 4]> = filed
+            .filter(|(_, extent)| extent.covers(wanted))
+            .map(|(key, _)| key)
+            .collect();
+        keys.sort_unstable();
+        keys.into_iter().map(|key| key.agent)
     }
 
     /// Files an agent afresh, or with `None` takes it out.

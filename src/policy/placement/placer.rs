@@ -344,15 +344,7 @@ impl Placer {
         visit: impl FnMut(AgentIndex) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let wanted = Extent::of_shape(shape);
-        let filed = agents
-            .iter()
-            .filter_map(|&agent| self.unreserved.get(agent));
-        let mut keys: SmallVec<[Key; 4]> = filed
-            .filter(|(_, extent)| extent.covers(&wanted))
-            .map(|(key, _)| key)
-            .collect();
-        keys.sort_unstable();
-        keys.into_iter().map(|key| key.agent).try_for_each(visit)
+        self.unreserved.among(agents, &wanted).try_for_each(visit)
     }
 
     /// As [`Self::search`], for a request that has declined some agents. Each of its copies would walk past them all.

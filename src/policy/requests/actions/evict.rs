@@ -59,7 +59,7 @@ pub(crate) fn evict(
         let mut has_stopped_early = false;
         let mut sources = vec![
             Vec::from_iter(turn.own.iter().flat_map(|own| own.sites.keys().copied())),
-            Victims::agents_soon_free(&indexes.soon, &wanted, limit),
+            Victims::agents_soon_free(&indexes.soon, named.as_ref(), &wanted, limit),
             distinct(victims.agents_with_promises(), limit),
         ];
         match (reach, &named) {

@@ -16,14 +16,14 @@ use crate::policy::quota::{Bound, Firmness};
 use crate::policy::requests::demand::{Blocked, Change, Listed, OfMember, QueueIndex};
 use crate::policy::requests::turn::{Turn, used_later};
 use crate::policy::requests::victims::HighestShares;
-use crate::policy::requests::{Earmarks, Part, Waiting};
+use crate::policy::requests::{Earmark, Earmarks, Part, Waiting};
 use crate::resources::{Amounts, Sign};
 
 /// What has changed since the last round.
 #[derive(Debug, Default)]
 pub(super) struct Changed {
     agents: BitSet<AgentIndex>,
-    /// Those of them that are earmarked, with all that is free there. The index does not show what is kept.
+    /// Those of them that are earmarked, with the most that a request could have there. The index does not show what is kept.
     earmarked: IdMap<AgentIndex, Extent>,
     /// It covers each of those.
     most_earmarked: Extent,
@@ -40,9 +40,14 @@ impl Changed {
     #[inline]
     pub(super) fn follow(&mut self, agent: AgentIndex, earmarks: &Earmarks, draft: &Draft<'_>) {
         if earmarks.is_on(agent) && self.agents.contains(agent) {
-            let extent = Extent::of_room(&draft.room(agent), |_| true);
+            // An earmark for an eviction yields to nobody.
+            let mut room = draft.room(agent);
+            room.subtract(&earmarks.kept_now(agent, draft, Earmark::is_for_eviction));
+            let extent = Extent::of_room(&room, |_| true);
             self.earmarked.insert(agent, extent);
             self.most_earmarked = self.most_earmarked.max(extent);
+        } else if !self.earmarked.is_empty() {
+            self.earmarked.remove(&agent);
         }
     }
 

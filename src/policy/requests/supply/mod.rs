@@ -66,8 +66,9 @@ pub(super) struct Supply {
     pub(super) has_durations: bool,
     /// Of all requests and preemptible tasks so far. Only a higher priority can give a right.
     pub(super) lowest_priority: Option<i32>,
-    /// The first time from which some tasks counted, because their start is not known.
+    /// The first and the last time from which some tasks counted, because their start is not known.
     pub(super) first_adopted: Option<Instant>,
+    pub(super) last_adopted: Option<Instant>,
     /// It covers the total of every agent so far.
     pub(super) largest: Extent,
     /// How many offers and claims each member has.
@@ -159,6 +160,7 @@ impl Supply {
     /// Notes that some tasks, whose start is not known, count from `now`.
     pub(super) fn note_adopted(&mut self, now: Instant, settings: &Settings) {
         self.first_adopted.get_or_insert(now);
+        self.last_adopted = Some(now);
         let periods = [
             (!self.preemptible.is_empty()).then_some(settings.min_run_time),
             (!self.being_evicted.is_empty()).then_some(settings.patience()),

@@ -16,7 +16,7 @@ use crate::policy::fair_order::NodeIndex;
 use crate::policy::placement::{Extent, Index, Room};
 use crate::policy::quota::Firmness;
 use crate::policy::requests::Settings;
-use crate::policy::requests::supply::{Evictable, Preemptible, PreemptibleTask, Supply};
+use crate::policy::requests::supply::{Evictable, Named, Preemptible, PreemptibleTask, Supply};
 use crate::policy::tally::Tally;
 use crate::resources::{Amounts, Role};
 
@@ -209,8 +209,11 @@ impl Victims<'_> {
         std::iter::from_fn(move || {
             let role = judged.next()?;
             let next = judged.peek().map(|next| {
+                // Later roles of this rank have no younger task, unless it is one whose start is not known.
+                let youngest = next.cost.youngest.0.max(turn.supply.last_adopted);
+                let youngest = youngest.unwrap_or(turn.draft.now);
                 next.cost
-                    .least_from(0, turn.draft.now, !turn.supply.peers.is_empty())
+                    .least_from(0, youngest, !turn.supply.peers.is_empty())
             });
             Some(Prospect { next, ..role })
         })
@@ -251,7 +254,15 @@ impl Victims<'_> {
     }
 
     /// The agents where an offer, or a task that is being evicted, might make room for `wanted`.
-    pub(crate) fn agents_soon_free(soon: &Index, wanted: &Extent, limit: usize) -> Vec<AgentIndex> {
+    pub(crate) fn agents_soon_free(
+        soon: &Index,
+        named: Option<&Named>,
+        wanted: &Extent,
+        limit: usize,
+    ) -> Vec<AgentIndex> {
+        if let Some(named) = named {
+            return soon.among(&named.agents, wanted).take(limit).collect();
+        }
         let mut agents = Vec::new();
         let _ = soon.search(wanted, |agent| {
             agents.push(agent);
