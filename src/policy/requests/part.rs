@@ -137,10 +137,7 @@ impl Turn<'_> {
     pub(super) fn is_surely_too_large(&self) -> bool {
         let is_larger_than_all =
             |part: Part<'_>| !self.supply.largest.covers(&Extent::of_shape(part.shape));
-        self.parts().any(is_larger_than_all)
-            || self
-                .apart()
-                .is_some_and(|values| values.len() < self.at_once() as usize)
+        self.parts().any(is_larger_than_all) || !self.has_enough_values()
     }
 
     /// Whether a copy of some part fits.

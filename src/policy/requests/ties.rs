@@ -65,6 +65,12 @@ impl<'t> Turn<'t> {
         })
     }
 
+    /// With `apart`, whether the agents have a value for each copy.
+    pub(super) fn has_enough_values(&self) -> bool {
+        self.apart()
+            .is_none_or(|values| values.len() >= self.at_once() as usize)
+    }
+
     /// With `same`, whether the domain of one of `agents` might hold all copies. `capacity` gives the most
     /// that an agent could hold of a part.
     pub(super) fn may_fit_beside(

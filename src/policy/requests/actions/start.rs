@@ -76,6 +76,7 @@ fn may_fit(turn: &Turn<'_>, indexes: &Indexes) -> bool {
     let is_enough = indexes.all_unkept.covers(&wanted)
         || indexes.all_free.covers(&wanted) && may_use_an_earmark();
     is_enough
+        && turn.has_enough_values()
         && turn.may_fit_in_a_domain(|part, agent| indexes.all_free.most_copies(agent, part.shape))
 }
 
