@@ -67,7 +67,6 @@ pub(super) fn refresh(
 ) -> Vec<Changes> {
     for_each_job(shared, views, blocks, |mut job| {
         let (pin, mut changes) = (pin(), Changes::default());
-        changes.holds.reserve(job.len() * 2);
         for at in 0..job.len() {
             job.get(at + 2 * LOOK_AHEAD)
                 .inspect(|view| view.prefetch_to_refresh());
