@@ -15,7 +15,7 @@ pub enum RescindCause {
     Requested,
     /// Nobody answered within the offer timeout.
     Timeout,
-    /// The agent's total, description or unavailability changed, or it registered again.
+    /// The agent's total, description or unavailability changed, it was given usage, or it registered again.
     AgentChanged,
     /// The offer held revocable resources, and the estimate changed.
     EstimateChanged,

@@ -108,7 +108,7 @@ impl AgentSpec {
     }
 }
 
-/// Something that already holds resources when its agent registers.
+/// Something that already holds resources when its agent registers, or that [came without an offer](crate::Allocator::add_usage).
 ///
 /// Its framework need not have registered, nor subscribe to the role.
 #[derive(Debug, Clone)]

@@ -32,7 +32,7 @@ impl Part {
         Self { count, ..self }
     }
 
-    /// Gives each copy this many ports.
+    /// Gives each copy this many ports, beside those that its shape names.
     pub fn with_ports(self, ports: u32) -> Self {
         Self { ports, ..self }
     }
@@ -77,10 +77,8 @@ impl Part {
             entry.scalar().is_some() && entry.reservations().is_empty() && !has_metadata
         };
         FrameworkError::require(
-            shape.inline_ports().is_empty() && shape.others().all(is_scalar),
-            format_args!(
-                "a shape holds only unreserved scalars, with ports as a number, not {shape}"
-            ),
+            shape.others().all(is_scalar),
+            format_args!("a shape holds only unreserved scalars and ports, not {shape}"),
         )?;
         let largest = shape
             .others()

@@ -65,7 +65,7 @@ impl Ties {
 impl Request {
     /// One copy of `shape`, which holds scalars without reservations.
     ///
-    /// An entry that is marked revocable asks for revocable resources. `gpus` is a whole number, or
+    /// If it names `ports`, each copy gets exactly those, out of the unreserved ones. An entry that is marked revocable asks for revocable resources. `gpus` is a whole number, or
     /// below 1 for part of one device of an agent that [shares them](crate::AgentSpec::with_shared_gpus).
     pub fn new(role: Role, shape: Resources) -> Self {
         Self {
@@ -91,7 +91,7 @@ impl Request {
         self
     }
 
-    /// Gives each copy this many ports.
+    /// Gives each copy this many ports, beside those that its shape names.
     pub fn with_ports(mut self, ports: u32) -> Self {
         self.first.ports = ports;
         self

@@ -166,3 +166,27 @@ fn a_new_provider_brings_its_own_usage() {
     rig.release(added.holds()[0]).unwrap();
     assert_eq!(rig.free(agent), disk);
 }
+
+#[test]
+fn usage_that_came_without_an_offer_makes_offers_stale_and_may_overfill_its_agent() {
+    let (mut rig, agent, _) = Rig::serving(bag("cpus:4;ports:[80-81]"));
+    let offer = rig.offer();
+    let first = rig
+        .add_usage(agent, [task(bag("cpus:3;ports:[80-80]"))], rig.now)
+        .unwrap();
+    assert!(is_stale(&rig.try_spend(&offer, &[])));
+    assert_eq!(rig.offered(), [bag("cpus:1;ports:[81-81]")]);
+
+    let version = rig.state(agent).version();
+    assert_refused(
+        rig.add_usage(agent, [task(bag("ports:[80-80]"))], rig.now),
+        "twice",
+    );
+    assert_eq!(rig.state(agent).version(), version);
+
+    rig.add_usage(agent, [task(bag("cpus:3"))], rig.now)
+        .unwrap();
+    assert_eq!(rig.used(agent), bag("cpus:6;ports:[80-80]"));
+    rig.release(first.holds()[0]).unwrap();
+    assert_eq!(rig.offered(), [bag("cpus:1;ports:[80-81]")]);
+}

@@ -7,14 +7,13 @@ mod pattern;
 mod re2;
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
-use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 
 use self::pattern::Pattern;
 use super::FrameworkError;
-use crate::agent::AgentInfo;
+use crate::agent::{AgentInfo, Names, each_name, names};
 use crate::limits::MAX_CONSTRAINTS;
 use crate::resources::AttributeValue;
 
@@ -32,7 +31,7 @@ pub enum Subject {
     Attribute(String),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum Test {
     Exists,
     Equals {
@@ -41,31 +40,22 @@ enum Test {
         value: Option<Box<AttributeValue>>,
     },
     Matches(Arc<Pattern>),
+    OneOf(Names),
+    /// The subject is a whole number that compares so with this one.
+    Compares(Ordering, i64),
 }
 
 impl Test {
-    /// What was written, which is all that tells two tests apart.
-    fn source(&self) -> (Discriminant<Self>, &str) {
-        let text = match self {
-            Self::Exists => "",
-            Self::Equals { text, .. } => text,
-            Self::Matches(pattern) => pattern.text(),
-        };
-        (discriminant(self), text)
-    }
-}
-
-impl PartialEq for Test {
-    fn eq(&self, other: &Self) -> bool {
-        self.source() == other.source()
-    }
-}
-
-impl Eq for Test {}
-
-impl Hash for Test {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.source().hash(state);
+    fn holds_of(&self, found: &str) -> bool {
+        match self {
+            Self::Exists => true,
+            Self::Equals { text, .. } => found == &**text,
+            Self::Matches(pattern) => pattern.matches_whole(found),
+            Self::OneOf(texts) => texts.contains(found),
+            Self::Compares(order, bound) => found
+                .parse()
+                .is_ok_and(|found: i64| found.cmp(bound) == *order),
+        }
     }
 }
 
@@ -120,7 +110,22 @@ impl Constraint {
         Ok(Self::new(subject, Test::Matches(Pattern::shared(pattern)?)))
     }
 
-    /// The opposite test: does not exist, does not equal or does not match.
+    /// Passes if the subject is exactly one of these texts. However many they are, it counts as one test.
+    pub fn one_of(subject: Subject, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::new(subject, Test::OneOf(names(texts).unwrap_or_default()))
+    }
+
+    /// Passes if the subject is a whole number above `bound`.
+    pub fn greater_than(subject: Subject, bound: i64) -> Self {
+        Self::new(subject, Test::Compares(Ordering::Greater, bound))
+    }
+
+    /// Passes if the subject is a whole number below `bound`.
+    pub fn less_than(subject: Subject, bound: i64) -> Self {
+        Self::new(subject, Test::Compares(Ordering::Less, bound))
+    }
+
+    /// The opposite test, which passes every agent that this one fails.
     #[must_use]
     pub fn negated(mut self) -> Self {
         self.negated = !self.negated;
@@ -129,20 +134,23 @@ impl Constraint {
 
     /// If it is a test for equality: its subject, and each text that an agent which passes could have there.
     pub(crate) fn equality(&self) -> Option<(&Subject, impl Iterator<Item = Cow<'_, str>>)> {
-        let (Test::Equals { text, value }, false) = (&self.test, self.negated) else {
-            return None;
+        let (one, several) = match (&self.test, self.negated) {
+            (Test::Equals { text, value }, false) => (Some((&**text, value)), None),
+            (Test::OneOf(texts), false) => (None, Some(texts)),
+            _ => return None,
         };
-        let number = value
-            .iter()
-            .filter(|value| !matches!(***value, AttributeValue::Text(_)));
-        let printed = number
-            .map(ToString::to_string)
-            .filter(move |printed| printed != &**text);
+        let spellings = one.into_iter().flat_map(|(text, value)| {
+            let number = value
+                .iter()
+                .filter(|value| !matches!(***value, AttributeValue::Text(_)));
+            let printed = number
+                .map(ToString::to_string)
+                .filter(move |printed| printed != text);
+            [Cow::from(text)].into_iter().chain(printed.map(Cow::from))
+        });
         Some((
             &self.subject,
-            [Cow::from(&**text)]
-                .into_iter()
-                .chain(printed.map(Cow::from)),
+            spellings.chain(each_name(several).map(Cow::from)),
         ))
     }
 
@@ -157,11 +165,7 @@ impl Constraint {
                 Some(number) => return self.passes_number(number, numbers),
             },
         };
-        let holds = text.is_some_and(|found| match &self.test {
-            Test::Exists => true,
-            Test::Equals { text, .. } => found == &**text,
-            Test::Matches(pattern) => pattern.matches_whole(found),
-        });
+        let holds = text.is_some_and(|found| self.test.holds_of(found));
         holds != self.negated
     }
 
@@ -170,7 +174,7 @@ impl Constraint {
             Test::Exists => true,
             _ if numbers == Numbers::Pass => return true,
             Test::Equals { value, .. } => value.as_deref() == Some(found),
-            Test::Matches(pattern) => pattern.matches_whole(&found.to_string()),
+            test => test.holds_of(&found.to_string()),
         };
         holds != self.negated
     }
@@ -191,6 +195,24 @@ impl fmt::Display for Constraint {
             (Test::Equals { text, .. }, true) => write!(f, " does not equal {text:?}"),
             (Test::Matches(pattern), false) => write!(f, " matches {:?}", pattern.text()),
             (Test::Matches(pattern), true) => write!(f, " does not match {:?}", pattern.text()),
+            (Test::OneOf(texts), negated) => {
+                const NAMED: usize = 5;
+                let which = if negated { "none" } else { "one" };
+                write!(
+                    f,
+                    " is {which} of {:?}",
+                    Vec::from_iter(texts.iter().take(NAMED))
+                )?;
+                match texts.len().saturating_sub(NAMED) {
+                    0 => Ok(()),
+                    more => write!(f, " and {more} more"),
+                }
+            }
+            (Test::Compares(order, bound), negated) => {
+                let verb = if negated { "is not" } else { "is" };
+                let side = if order.is_gt() { "above" } else { "below" };
+                write!(f, " {verb} {side} {bound}")
+            }
         }
     }
 }
@@ -285,6 +307,19 @@ mod tests {
     }
 
     #[test]
+    fn a_text_that_is_no_number_is_neither_above_nor_below_one() {
+        for name in ["rack", "absent"] {
+            let subject = || Subject::Attribute(name.into());
+            for test in [
+                Constraint::greater_than(subject(), 0),
+                Constraint::less_than(subject(), 9),
+            ] {
+                assert!(!test.passes(&agent(), Numbers::Compare), "{test}");
+            }
+        }
+    }
+
+    #[test]
     fn one_whole_group_must_pass() {
         let (pass, fail) = (
             Constraint::exists(Subject::Hostname),
@@ -309,6 +344,12 @@ mod tests {
             (Constraint::equals(generation(), "two"), false),
             (Constraint::matches(generation(), "[12]").unwrap(), true),
             (Constraint::matches(generation(), "[34]").unwrap(), false),
+            (Constraint::one_of(generation(), ["1", "2"]), true),
+            (Constraint::one_of(generation(), ["3", "20"]), false),
+            (Constraint::greater_than(generation(), 1), true),
+            (Constraint::greater_than(generation(), 2), false),
+            (Constraint::less_than(generation(), 3), true),
+            (Constraint::less_than(generation(), 2), false),
         ] {
             for (test, holds) in [(test.clone(), holds), (test.negated(), !holds)] {
                 let groups = [vec![test]];

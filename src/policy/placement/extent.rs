@@ -52,7 +52,12 @@ impl Extent {
         if gpus::is_part(sums[WHOLE_GPUS]) {
             sums.swap(WHOLE_GPUS, PART_OF_A_GPU);
         }
-        sums[PORTS] = shape.ports.into();
+        let ports = shape
+            .scalars
+            .inline_ports()
+            .count()
+            .saturating_add(shape.ports.into());
+        sums[PORTS] = i64::try_from(ports).unwrap_or(i64::MAX);
         Self::of_sums(sums)
     }
 

@@ -12,7 +12,9 @@ use super::Room;
 /// All that placement knows of one part of a request.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
+    /// With the ports that it names.
     pub(crate) scalars: Resources,
+    /// How many further ports, whichever those are.
     pub(crate) ports: u32,
     pub(crate) class: Class,
 }
@@ -105,21 +107,32 @@ impl Shape {
                 there,
             }
         });
+        let named = self.scalars.inline_ports();
+        let thousandths = |count: u64| count.min(u32::MAX.into()) as i64 * 1000;
+        let named_ports = (!named.is_empty()).then(|| {
+            let missing = named.difference(room.bag.inline_ports());
+            let wanted = thousandths(named.count());
+            Need {
+                name: "ports",
+                wanted,
+                there: (wanted - thousandths(missing.count())).max(0),
+            }
+        });
         let ports = (self.ports > 0).then(|| {
             let others = self
                 .usable(&room.bag, role, "ports", false)
                 .filter_map(|each| each.value().as_ranges());
             let count = others
-                .chain([room.bag.inline_ports()])
                 .map(Ranges::count)
+                .chain([room.bag.inline_ports().difference(named).count()])
                 .fold(0, u64::saturating_add);
             Need {
                 name: "ports",
                 wanted: i64::from(self.ports) * 1000,
-                there: count.min(u32::MAX.into()) as i64 * 1000,
+                there: thousandths(count),
             }
         });
-        scalars.chain(ports)
+        scalars.chain(named_ports).chain(ports)
     }
 
     /// Folds what a copy wants of each resource, and what is there. It is [`Self::needs`], but several
@@ -132,7 +145,8 @@ impl Shape {
         first: T,
         next: impl Fn(T, (i64, i64)) -> T,
     ) -> T {
-        if !(room.bag.is_inline() && self.scalars.is_inline() && self.ports == 0) {
+        let has_ports = self.ports > 0 || !self.scalars.inline_ports().is_empty();
+        if has_ports || !(room.bag.is_inline() && self.scalars.is_inline()) {
             return self
                 .needs(room, role)
                 .map(|need| (need.wanted, need.there))
@@ -184,7 +198,7 @@ impl Shape {
         let bag = if room.bag.is_inline() {
             Resources::from_inline(
                 self.scalars.inline_scalars(),
-                room.bag.inline_ports().lowest(self.ports.into()),
+                self.carve_ports(&room.bag, self.ports.into()),
             )
         } else {
             self.carve_entries(&room.bag, role)
@@ -209,6 +223,16 @@ impl Shape {
         Some(copy)
     }
 
+    /// The ports that it names, and the lowest `further` of the other unreserved ones.
+    #[inline]
+    fn carve_ports(&self, free: &Resources, further: u64) -> Ranges {
+        let named = self.scalars.inline_ports();
+        if named.is_empty() {
+            return free.inline_ports().lowest(further);
+        }
+        named.union(&free.inline_ports().difference(named).lowest(further))
+    }
+
     fn carve_entries(&self, free: &Resources, role: &Role) -> Resources {
         let (mut entries, mut inline) = (Vec::new(), [0; 4]);
         for (name, revocable, mut missing) in self.amounts() {
@@ -230,7 +254,7 @@ impl Shape {
                 entries.push(entry.with_ranges(taken));
             }
         }
-        &Resources::from_inline(inline, free.inline_ports().lowest(missing))
+        &Resources::from_inline(inline, self.carve_ports(free, missing))
             + &entries.into_iter().collect()
     }
 }

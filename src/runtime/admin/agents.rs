@@ -1,12 +1,13 @@
 //! Agents coming and going.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use smallvec::SmallVec;
 
 use crate::agent::{
-    AgentError, AgentId, AgentSpec, AgentState, AgentVersion, HoldId, Holder, Report, RescindCause,
-    Usage, check_total,
+    AgentError, AgentId, AgentSpec, AgentState, AgentVersion, HoldId, Holder, Notice, Report,
+    RescindCause, Usage, check_total,
 };
 use crate::limits::MAX_AGENTS;
 use crate::resources::check_id;
@@ -149,14 +150,58 @@ impl Allocator {
         report: &Report,
         usage: &[Usage],
     ) -> Result<Registration, AgentError> {
+        self.adopt("add_provider", agent, usage, |state, notices| {
+            state.report(report, notices)
+        })
+    }
+
+    /// Books tasks that started on an agent without an offer, such as another scheduler's. It may wait for a round.
+    ///
+    /// They are taken even if they do not fit. The same swap rescinds the agent's offers and claims, which
+    /// may hold their room. One that does not say when it started counts from `now`.
+    ///
+    /// ```
+    /// # use std::time::Instant;
+    /// # use apportion::{AgentSpec, Allocator, Config, Usage};
+    /// # let (allocator, _events) = Allocator::new(Config::default())?;
+    /// let agent = allocator.add_agent(&AgentSpec::new("agent-1", "cpus:4".parse()?))?.agent();
+    /// let daemon = Usage::task("system", "ops".parse()?, "cpus:1".parse()?);
+    /// let booked = allocator.add_usage(agent, [daemon], Instant::now())?;
+    /// assert!(allocator.release(booked.holds()[0]).is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the agent is unknown, or the usage is invalid or has a port or a volume that is held already.
+    pub fn add_usage(
+        &self,
+        agent: AgentId,
+        usage: impl IntoIterator<Item = Usage>,
+        now: Instant,
+    ) -> Result<Registration, AgentError> {
+        let mut usage = Vec::from_iter(usage);
+        for each in &mut usage {
+            each.started.get_or_insert(now);
+        }
+        self.adopt("add_usage", agent, &usage, |_, _| Ok(()))
+    }
+
+    /// Adds usage to a registered agent, in one swap with what `prepare` does.
+    fn adopt(
+        &self,
+        call: &'static str,
+        agent: AgentId,
+        usage: &[Usage],
+        prepare: impl Fn(&mut AgentState, &mut Vec<Notice>) -> Result<(), AgentError>,
+    ) -> Result<Registration, AgentError> {
         let shared = &*self.shared;
-        let mut locked = self.lock("add_provider");
+        let mut locked = self.lock(call);
         agent_name(shared, agent)?;
         with_usage(shared, &mut locked, usage, |locked, holders| {
             let swapped = shared.swap_agent(
                 agent.slot,
                 |state: &mut AgentState, _: &Pin, notices: &mut _| {
-                    state.report(report, notices)?;
+                    prepare(state, notices)?;
                     // Even if the total stays the same, an offer may hold what this usage takes.
                     state.reset(RescindCause::AgentChanged, notices);
                     Ok((state.adopt(usage, holders)?, state.version()))

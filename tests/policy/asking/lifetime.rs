@@ -31,7 +31,7 @@ fn a_bad_request_is_refused_with_its_cause() {
         ),
         (wants("b", "cpus:1"), "does not subscribe to the role b"),
         (wants("a", "cpus(a):1"), "only unreserved scalars"),
-        (wants("a", "ports:[1-2]"), "ports as a number"),
+        (wants("a", "ports(a):[1-2]"), "unreserved scalars and ports"),
         (
             wants("a", "gpus:1.5"),
             "a whole number, or part of one device",

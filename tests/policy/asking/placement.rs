@@ -89,6 +89,35 @@ fn minimums_and_filters_do_not_apply() {
 }
 
 #[test]
+fn a_shape_that_names_ports_gets_exactly_those_once_on_each_agent() {
+    let mut rig = Rig::new();
+    rig.agent("a0", "cpus:8;ports:[81-99]");
+    rig.agent("a1", "cpus:8;ports:[80-99]");
+    rig.ask(
+        wants("a", "cpus:1;ports:[80-80]")
+            .with_ports(1)
+            .with_count(2),
+    );
+    rig.assert_offers(&["a1 a cpus:1;ports:[80-81]"]);
+    let task = rig.launch_latest(1)[0];
+    rig.assert_offers(&[]);
+    rig.release(task);
+    rig.assert_offers(&["a1 a cpus:1;ports:[80-81]"]);
+}
+
+#[test]
+fn a_named_port_is_taken_from_the_task_that_holds_it() {
+    let mut rig = Rig::new();
+    let tasks = [
+        preemptible("a", "cpus:1;ports:[80-80]", 0),
+        preemptible("a", "cpus:1;ports:[81-81]", 0),
+    ];
+    let [holder, _] = rig.running("a0", "cpus:8;ports:[80-99]", tasks);
+    rig.ask(wants("a", "cpus:1;ports:[80-80]").with_priority(1));
+    rig.assert_evicts(&[holder]);
+}
+
+#[test]
 fn each_copy_gets_ports_of_its_own() {
     let mut rig = Rig::new();
     rig.agent("a0", "cpus:1;ports:[80-80]");

@@ -206,7 +206,7 @@ impl Attributes {
         let mut named = Named::default();
         for text in texts {
             let agents = values.agents_with_text(&text);
-            if agents.len() > MOST_NAMED {
+            if (named.agents.len() + agents.len()).max(named.labels.len()) > MOST_NAMED {
                 return None;
             }
             named.agents.extend_from_slice(agents);
