@@ -15,6 +15,9 @@ mod framework_text;
 #[cfg(feature = "master")]
 #[path = "../tools/master/mod.rs"]
 mod master;
+#[cfg(feature = "master")]
+#[path = "../tools/prometheus.rs"]
+mod prometheus;
 #[path = "../tools/replay/mod.rs"]
 mod replay;
 #[path = "../tools/report/mod.rs"]

@@ -3,8 +3,12 @@
 mod commands;
 mod files;
 mod framework_text;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 #[cfg(feature = "master")]
 mod master;
+#[cfg(any(feature = "kubernetes", feature = "master"))]
+mod prometheus;
 mod replay;
 mod report;
 mod stress;
@@ -51,6 +55,8 @@ enum Command {
     Replay(commands::replay::Args),
     #[cfg(feature = "master")]
     Master(commands::master::Args),
+    #[cfg(feature = "kubernetes")]
+    Kubernetes(commands::kubernetes::Args),
     Inspect(commands::inspect::Args),
     Completions(commands::completions::Args),
 }
@@ -62,6 +68,8 @@ fn main() -> ExitCode {
         Command::Replay(args) => commands::replay::run(args),
         #[cfg(feature = "master")]
         Command::Master(args) => commands::master::run(args),
+        #[cfg(feature = "kubernetes")]
+        Command::Kubernetes(args) => commands::kubernetes::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::Completions(args) => commands::completions::run(args),
     };

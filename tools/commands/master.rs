@@ -1,6 +1,6 @@
 //! `apportion master`: reads the flags and files, starts logging, and serves until a signal.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,6 +13,7 @@ use clap::builder::RangedU64ValueParser;
 use humantime::parse_duration;
 
 use super::output::Stdout;
+use super::service::{start_logging, stop_signal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -102,40 +103,4 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Dropping the runtime would wait for whatever a blocking thread still does for some client.
     runtime.shutdown_background();
     outcome
-}
-
-fn start_logging() -> anyhow::Result<()> {
-    let level = match std::env::var("APPORTION_LOG") {
-        Ok(name) => name
-            .parse()
-            .map_err(|error| anyhow::anyhow!("APPORTION_LOG: {error}"))?,
-        Err(_) => tracing::level_filters::LevelFilter::INFO,
-    };
-    let logs = tracing_subscriber::fmt()
-        .with_max_level(level)
-        .with_ansi(false)
-        .with_target(false);
-    logs.with_writer(io::stderr)
-        .log_internal_errors(false)
-        .init();
-    Ok(())
-}
-
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

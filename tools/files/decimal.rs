@@ -4,16 +4,16 @@ use apportion::Scalar;
 
 /// The factor 2^`twos` × 10^`tens`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Factor {
+pub(crate) struct Factor {
     twos: i64,
     tens: i64,
 }
 
 impl Factor {
-    pub(super) const ONE: Self = Self::tens(0);
+    pub(crate) const ONE: Self = Self::tens(0);
     pub(super) const MILLI: Self = Self::tens(-3);
     /// From bytes to Mesos' megabytes.
-    pub(super) const PER_MEBIBYTE: Self = Self::twos(-20);
+    pub(crate) const PER_MEBIBYTE: Self = Self::twos(-20);
 
     pub(super) const fn twos(twos: i64) -> Self {
         Self { twos, tens: 0 }
@@ -52,7 +52,7 @@ impl Factor {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Rounding {
+pub(crate) enum Rounding {
     Down,
     Nearest,
     Up,
@@ -60,7 +60,7 @@ pub(super) enum Rounding {
 
 /// A number of at least 0.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Decimal {
+pub(crate) struct Decimal {
     digits: u128,
     factor: Factor,
 }
@@ -98,7 +98,7 @@ impl Decimal {
         self.digits == 0
     }
 
-    pub(super) fn times(self, factor: Factor) -> Self {
+    pub(crate) fn times(self, factor: Factor) -> Self {
         Self {
             digits: self.digits,
             factor: self.factor.times(factor),
@@ -127,7 +127,7 @@ impl Decimal {
     }
 
     /// Rounds to thousandths. `None` if it is too large.
-    pub(super) fn to_scalar(self, rounding: Rounding) -> Option<Scalar> {
+    pub(crate) fn to_scalar(self, rounding: Rounding) -> Option<Scalar> {
         self.times(Factor::tens(3))
             .to_whole(rounding)
             .map(Scalar::from_millis)

@@ -14,7 +14,7 @@ use super::notes::Notes;
 use apportion::limits::MAX_ATTRIBUTES;
 use apportion::{Attribute, Attributes, Domain, Resources, Scalar};
 
-pub(super) const GPU_KEYS: [&str; 3] = [
+pub(crate) const GPU_KEYS: [&str; 3] = [
     "nvidia.com/gpu",
     "alpha.kubernetes.io/nvidia-gpu",
     "amd.com/gpu",
@@ -242,7 +242,7 @@ fn as_text(written: &Json) -> String {
 }
 
 /// A number with either an exponent or a suffix. `1E` is an exa, `1E3` a thousand.
-fn parse_quantity(text: &str) -> Option<Decimal> {
+pub(crate) fn parse_quantity(text: &str) -> Option<Decimal> {
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let suffix = &text[number.len()..];
     if !suffix.is_empty() && number.contains(['e', 'E']) {

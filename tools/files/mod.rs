@@ -4,7 +4,7 @@
 //! what it cannot be sure of becomes a [`ReadError`](error::ReadError) that names the place.
 
 pub(crate) mod agent;
-mod decimal;
+pub(crate) mod decimal;
 mod description;
 mod error;
 mod fitting;
@@ -12,7 +12,7 @@ mod gangs;
 mod ids;
 mod input;
 mod json;
-mod kubernetes;
+pub(crate) mod kubernetes;
 mod lenient;
 mod mesos;
 mod node_sheet;
