@@ -100,7 +100,7 @@ impl Generator {
         Some(Call::Request(self.elaborate(ask)))
     }
 
-    /// Now and then it gives a request a group, and a gang a minimum or a further part.
+    /// Now and then it gives a request a group or named ports, and a gang a minimum or a further part.
     fn elaborate(&mut self, mut ask: Ask) -> Ask {
         let is_gang = ask.rank.gang.is_some();
         if ask.same.is_none() && self.dice.chance(15) {
@@ -122,6 +122,13 @@ impl Generator {
                 count: self.dice.one_of(&[1, 1, 2]),
                 constraints: self.dice.some_of(20, [group]),
             });
+        }
+        if ask.further.is_none() && self.dice.chance(15) {
+            ask.shape += &self
+                .dice
+                .one_of(&["ports:[1-1]", "ports:[1-2]", "ports:[7-7]"])
+                .parse()
+                .unwrap();
         }
         ask
     }

@@ -102,6 +102,8 @@ pub(crate) enum Comparison {
     Exists,
     Equals(String),
     Matches(String),
+    OneOf(Vec<&'static str>),
+    GreaterThan(i64),
 }
 
 #[derive(Debug, Clone)]
@@ -154,6 +156,7 @@ pub(crate) enum AgentCall {
     Add(Machine),
     Reregister(Machine),
     Remove,
+    AddUsage(Vec<Task>),
     Report(Resources),
     Estimate(Resources),
     Describe(AgentInfo),

@@ -177,6 +177,8 @@ impl Dice {
         let attribute = |name: &str| Subject::Attribute(name.into());
         let (subject, comparison) = self.one_of(&[
             (attribute("rack"), Comparison::Equals("r1".into())),
+            (attribute("rack"), Comparison::OneOf(vec!["r2", "7"])),
+            (attribute("rack"), Comparison::GreaterThan(6)),
             (attribute("gen"), Comparison::Exists),
             (Subject::Hostname, Comparison::Matches("h[12]".into())),
             (Subject::Region, Comparison::Equals("away".into())),

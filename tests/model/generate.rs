@@ -231,7 +231,14 @@ impl Generator {
             1 => &agent.total - &self.dice.part(&agent.total),
             _ => self.total(),
         };
-        let call = match self.dice.below(9) {
+        let call = match self.dice.below(12) {
+            9.. => {
+                // It can take more cpus than there are.
+                let unused = agent
+                    .unused()
+                    .filter(|it| !it.is_volume() && it.name() != "gpus");
+                AgentCall::AddUsage(self.machine(&unused + &"cpus:1".parse().unwrap()).tasks)
+            }
             0 => AgentCall::Remove,
             1 => AgentCall::Reregister(self.machine(total)),
             2 | 3 => AgentCall::Report(total),

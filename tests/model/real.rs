@@ -10,8 +10,8 @@ use apportion::{
 };
 
 use crate::calls::{
-    AgentCall, Ask, Call, Change, Comparison, Description, FrameworkCall, Label, Machine, Outcome,
-    Piece, Settings, Step, Test,
+    self, AgentCall, Ask, Call, Change, Comparison, Description, FrameworkCall, Label, Machine,
+    Outcome, Piece, Settings, Step, Test,
 };
 
 pub(crate) struct Real {
@@ -279,8 +279,8 @@ impl Real {
         }
     }
 
-    fn note_tasks(&mut self, machine: &Machine, registration: &Registration) {
-        for (task, hold) in machine.tasks.iter().zip(registration.holds()) {
+    fn note_tasks(&mut self, tasks: &[calls::Task], registration: &Registration) {
+        for (task, hold) in tasks.iter().zip(registration.holds()) {
             self.note_task(&task.name, *hold);
         }
     }
@@ -288,16 +288,25 @@ impl Real {
     fn change_agent(&mut self, name: &str, call: &AgentCall) -> Result<(), apportion::AgentError> {
         let allocator = self.allocator.clone();
         if let AgentCall::Add(machine) = call {
-            self.note_tasks(machine, &allocator.add_agent(&agent_spec(name, machine))?);
+            self.note_tasks(
+                &machine.tasks,
+                &allocator.add_agent(&agent_spec(name, machine))?,
+            );
         }
         let id = self.agent(name);
         match call {
             AgentCall::Add(_) | AgentCall::Operate(..) => {}
             AgentCall::Reregister(machine) => {
                 let spec = agent_spec(name, machine);
-                self.note_tasks(machine, &allocator.reregister_agent(id, &spec)?);
+                self.note_tasks(&machine.tasks, &allocator.reregister_agent(id, &spec)?);
             }
             AgentCall::Remove => _ = allocator.remove_agent(id)?,
+            AgentCall::AddUsage(tasks) => {
+                self.note_tasks(
+                    tasks,
+                    &allocator.add_usage(id, tasks.iter().map(usage), self.now)?,
+                );
+            }
             AgentCall::Report(total) => {
                 let agent = allocator.agent(id).unwrap();
                 let (epoch, counter) = (agent.version().epoch(), agent.last_report() + 1);
@@ -347,20 +356,21 @@ pub(crate) fn operation(change: Change, named: &Resources) -> Operation {
     build(named.clone())
 }
 
+fn usage(task: &calls::Task) -> Usage {
+    let usage = Usage::task(&task.framework, task.role.clone(), task.resources.clone())
+        .with_priority(task.rank.priority)
+        .with_preemptible(task.rank.preemptible);
+    task.rank
+        .gang
+        .iter()
+        .fold(usage, |usage, gang| usage.in_gang(gang))
+}
+
 fn agent_spec(name: &str, machine: &Machine) -> AgentSpec {
-    let usage = machine.tasks.iter().map(|task| {
-        let usage = Usage::task(&task.framework, task.role.clone(), task.resources.clone())
-            .with_priority(task.rank.priority)
-            .with_preemptible(task.rank.preemptible);
-        task.rank
-            .gang
-            .iter()
-            .fold(usage, |usage, gang| usage.in_gang(gang))
-    });
     AgentSpec::new(name, machine.total.clone())
         .with_info(machine.info.clone())
         .with_shared_gpus(machine.shares_gpus)
-        .with_usage(usage)
+        .with_usage(machine.tasks.iter().map(usage))
 }
 
 fn request(ask: &Ask) -> Request {
@@ -414,6 +424,8 @@ fn constraint(test: &Test) -> Constraint {
     let constraint = match &test.comparison {
         Comparison::Exists => Constraint::exists(subject),
         Comparison::Equals(text) => Constraint::equals(subject, text),
+        Comparison::OneOf(texts) => Constraint::one_of(subject, texts),
+        Comparison::GreaterThan(bound) => Constraint::greater_than(subject, *bound),
         Comparison::Matches(pattern) => Constraint::matches(subject, pattern).unwrap(),
     };
     match test.negated {

@@ -1,9 +1,9 @@
 //! Two ways to end, or to use, the same offer.
 
-use modelled::{OfferError, Operation, OperationError, Refusal, Report, Resources};
+use modelled::{OfferError, Operation, OperationError, Refusal, Report, Resources, Usage};
 
 use crate::explore::{explore, spawn};
-use crate::world::{AN_HOUR, bag, config, is_stale, launch, reserved, world, world_with};
+use crate::world::{AN_HOUR, bag, config, is_stale, launch, reserved, role, world, world_with};
 
 #[test]
 fn of_two_accepts_one_wins() {
@@ -220,4 +220,24 @@ fn a_rescind_never_arrives_before_or_without_its_offer() {
             }
         },
     );
+}
+
+#[test]
+fn usage_and_an_accept_never_both_get_the_same_port() {
+    explore([false, true], || {
+        let (world, mut receiver) = world(bag("cpus:4;ports:[80-80]"));
+        let offer = receiver.one_offer(&world);
+        let (accepted, booked) = world.race(
+            move |it| it.accept(offer, "cpus:1;ports:[80-80]"),
+            |it| {
+                let daemon = Usage::task("other", role("x"), bag("ports:[80-80]"));
+                it.allocator.add_usage(it.agent, [daemon], it.now)
+            },
+        );
+        assert_eq!(is_stale(&accepted), booked.is_ok());
+        assert_eq!(world.snapshot().holds().len(), 1);
+        receiver.take();
+        assert_eq!(receiver.rescinded.contains(&offer), booked.is_ok());
+        booked.is_ok()
+    });
 }

@@ -260,6 +260,11 @@ impl Model {
                 self.book(|agent, _| agent == name);
             }
             AgentCall::Remove => self.agents.remove(name).unwrap().withdraw(outcome),
+            AgentCall::AddUsage(tasks) => {
+                agent.rescind(outcome, |_| true);
+                agent.tasks.extend_from_slice(tasks);
+                self.book(|_, task| tasks.iter().any(|new| new.name == task.name));
+            }
             AgentCall::Report(total) => agent.set_total(outcome, total.clone()),
             AgentCall::Estimate(estimate) => {
                 let total = &agent.total.non_revocable() + &estimate.as_revocable();

@@ -65,10 +65,15 @@ impl Ask {
     /// What one copy needs of each name.
     pub(super) fn needs(&self) -> Amounts {
         let mut needs = Amounts::of(&self.shape);
+        let ports = i64::from(self.ports) + self.shape.ranges("ports").count() as i64;
         needs
             .0
-            .extend((self.ports > 0).then(|| ("ports".into(), i64::from(self.ports) * 1000)));
+            .extend((ports > 0).then(|| ("ports".into(), ports * 1000)));
         needs
+    }
+
+    fn named_ports(&self) -> Resources {
+        self.shape.filter(|entry| entry.name() == "ports")
     }
 
     /// The most copies that can go together on agents that can each take so many.
@@ -154,11 +159,16 @@ impl Model {
         let each = needs.map(|(name, amount)| {
             (Seat::amount(&usable, &name) - taken.get(&name)).max(0) / amount
         });
-        each.fold(agent.fits_on_devices(gpus_in(&part.shape)), i64::min) as usize
+        let named = part.named_ports();
+        let once = (!named.is_empty()).then(|| usable.contains(&named).into());
+        each.chain(once)
+            .fold(agent.fits_on_devices(gpus_in(&part.shape)), i64::min) as usize
     }
 
     pub(super) fn reservations_for(&self, ask: &Ask, agent: &Agent) -> Resources {
-        self.usable(ask, agent).filter(is_reserved)
+        // Named ports are never reserved ones.
+        self.usable(ask, agent)
+            .filter(|entry| is_reserved(entry) && (entry.name() != "ports" || ask.ports > 0))
     }
 
     /// The agents with room for one copy within quota.
@@ -194,6 +204,7 @@ impl Model {
         self.admits(label, ask, agent)
             && self.usable(ask, agent).contains(bag)
             && ask.needs().0.iter().all(is_exact)
+            && bag.contains(&ask.named_ports())
             && (agent.shares_gpus || gpus_in(bag) % WHOLE == 0)
             && piece
                 .gpus
@@ -204,8 +215,7 @@ impl Model {
     /// Whether a copy leaves a reservation unspent, and takes the same resource unreserved.
     pub(super) fn spares_a_reservation(&self, ask: &Ask, agent: &Agent, piece: &Piece) -> bool {
         let left = &self.reservations_for(ask, agent) - &piece.resources;
-        piece
-            .resources
+        (&piece.resources - &ask.named_ports())
             .iter()
             .any(|entry| !is_reserved(&entry) && Seat::amount(&left, entry.name()) > 0)
     }

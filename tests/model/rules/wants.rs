@@ -146,6 +146,8 @@ pub(super) fn passes(test: &Test, info: &AgentInfo, compares_numbers: bool) -> b
     let holds = text.is_some_and(|text| match &test.comparison {
         Comparison::Exists => true,
         Comparison::Equals(wanted) => text == wanted,
+        Comparison::OneOf(texts) => texts.contains(&text),
+        Comparison::GreaterThan(bound) => text.parse().is_ok_and(|number: i64| number > *bound),
         Comparison::Matches(pattern) => matches_whole(pattern, text),
     });
     holds != test.negated
