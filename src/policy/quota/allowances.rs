@@ -39,6 +39,9 @@ pub(crate) struct Allowances<'a> {
     balances: SparseMap<AccountIndex, Balance>,
     /// What is kept free for the guarantees that are not met.
     need: Amounts,
+    /// The same for requests. An open offer for a role's guarantee can also serve its parent's, which Mesos,
+    /// and so `need`, sees only in the next round.
+    pub(super) exact_need: Amounts,
     /// The room in the inline scalars before the round.
     room: [i128; 4],
     /// The plain resources that the round has granted or earmarked for firm work. They are counted only
@@ -61,6 +64,7 @@ impl<'a> Allowances<'a> {
             } else {
                 INLINE_NAMES.map(|name| totals.room(name))
             },
+            exact_need: need.clone(),
             need,
             granted: Amounts::default(),
             has_earmarks: false,
@@ -73,6 +77,7 @@ impl<'a> Allowances<'a> {
             below: Some(self),
             balances: SparseMap::default(),
             need: self.need.clone(),
+            exact_need: self.exact_need.clone(),
             granted: self.granted.clone(),
             ..*self
         }
@@ -111,9 +116,10 @@ impl<'a> Allowances<'a> {
         plain: &Amounts,
         guaranteed: &Amounts,
     ) {
-        self.charge(account, plain, Sign::Plus);
+        let need_change = self.charge(account, plain, Sign::Plus);
         if self.has_headroom() {
             self.granted += plain;
+            self.exact_need += &need_change;
             if !guaranteed.is_empty() {
                 self.need = self.need.less(guaranteed);
             }
@@ -138,6 +144,7 @@ impl<'a> Allowances<'a> {
         let need_change = self.charge(account, plain, sign);
         if self.has_headroom() {
             self.granted.add(plain, sign);
+            self.exact_need += &need_change;
             self.need += &need_change;
             self.need = self.need.less(&Amounts::default());
         }

@@ -134,7 +134,7 @@ impl Allowances<'_> {
         room: impl Fn(&str) -> i128,
     ) -> Result<(), Stopped> {
         // An earmark counts as used, so it can cover a guarantee whose room is not there yet.
-        let needs = [self.need(), self.accounts.need()];
+        let needs = [&self.exact_need, self.accounts.need()];
         let unmet = &needs[..=usize::from(self.has_earmarks)];
         if firmness == Firmness::Preemptible || unmet.iter().all(|need| need.is_empty()) {
             return Ok(());
@@ -142,7 +142,7 @@ impl Allowances<'_> {
         let mut excess = 0;
         for (name, beyond_guarantee) in plain.less(&self.unmet(account, u8::MAX)).iter() {
             if unmet.iter().any(|need| need.get(name) > 0) {
-                excess += (beyond_guarantee + self.need().get(name) - room(name)).max(0);
+                excess += (beyond_guarantee + self.exact_need.get(name) - room(name)).max(0);
             }
         }
         require(Bound::Headroom, excess)

@@ -226,3 +226,16 @@ fn a_gang_takes_every_offer_it_needs_though_its_first_copy_puts_it_behind() {
     rig.assert_offers(&["a1 z cpus:4", "a2 z cpus:8"]);
     rig.assert_rescinded(RescindCause::Taken, &["a1 h"]);
 }
+
+#[test]
+fn what_an_open_offer_does_for_a_parents_guarantee_is_no_longer_held_back_from_requests() {
+    let mut rig = Rig::new();
+    rig.agent("a0", "cpus:3;mem:64");
+    rig.agent("a1", "cpus:3");
+    rig.quota("a", "cpus:3;mem:64", "");
+    rig.quota("a/x", "mem:64", "");
+    rig.quota("b", "cpus:1", "");
+    rig.framework("open", &["a/x"]);
+    rig.ask(wants("c", "cpus:2"));
+    rig.assert_round(&["a0 a/x cpus:3;mem:64", "a1 c cpus:2"]);
+}

@@ -2,7 +2,7 @@
 
 use apportion::{AgentSpec, Config, Constraint, Placement, Request, Subject};
 
-use super::{task, wants};
+use super::{preemptible, task, wants};
 use crate::policy::rig::{Rig, bag, capable, role};
 
 #[test]
