@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
-use super::start::agents_with_room;
+use super::start::{agents_with_room, with_room_for};
 use crate::agent::AgentIndex;
 use crate::index::BitSet;
 use crate::policy::placement::Extent;
@@ -79,6 +79,12 @@ pub(crate) fn evict(
         if sources.iter().all(Vec::is_empty) && !could_quota_come_back {
             return Some(None);
         }
+        // On few agents the search is cheap, and goes on to try every set of victims.
+        let is_costly =
+            turn.has_parts() && turn.has_domains() && turn.draft.views.len() > FIRST_AGENTS;
+        if is_costly && !could_make_room(victims, indexes, &sources) {
+            return Some(None);
+        }
         if is_over_quota || turn.at_once() > 1 {
             sources.insert(
                 0,
@@ -93,14 +99,28 @@ pub(crate) fn evict(
             agents: &distinct(sources.into_iter().flatten(), usize::MAX),
             quota: &turn.allowances_later(),
         };
-        if !search.could_make_room() {
-            return Some(None);
-        }
         match search.greedily() {
             Some(trial) => Some(Some(search.without_spare_victims(trial))),
             None => has_seen_all.then(|| search.by_every_set()),
         }
     })
+}
+
+/// False if a gang's part with most copies could not make room even alone, and at any level.
+///
+/// A small part fits almost anywhere, so a search in vain would otherwise quote every agent at every level.
+fn could_make_room(
+    victims: &Victims<'_>,
+    indexes: &mut Indexes,
+    sources: &[Vec<AgentIndex>],
+) -> bool {
+    let part = victims.turn.most_numerous_part();
+    let with_room = with_room_for(part, indexes, usize::MAX, false).agents;
+    let at_best = indexes.evictable.capacity(victims.turn.draft.views);
+    let agents = with_room.iter().chain(sources.iter().flatten()).copied();
+    let agents = distinct(agents.filter(|&agent| at_best(part, agent) > 0), usize::MAX);
+    let quote = |part: Part<'_>, trial: &mut Trial, agent| victims.quote(part, trial, agent);
+    fits_alone(part, &agents, quote)
 }
 
 /// Takes agents for one copy until no later one could be cheaper than one so far. Also says whether it came to that.
@@ -141,17 +161,6 @@ fn distinct(agents: impl Iterator<Item = AgentIndex>, limit: usize) -> Vec<Agent
 }
 
 impl Search<'_> {
-    /// False if the part with most copies could not make room even alone, and at any level.
-    ///
-    /// A small part fits almost anywhere, so a search in vain would otherwise quote every agent at every level.
-    fn could_make_room(&self) -> bool {
-        let turn = self.victims.turn;
-        let is_costly = turn.has_parts() && turn.has_domains() && self.agents.len() > FIRST_AGENTS;
-        let quote =
-            |part: Part<'_>, trial: &mut Trial, agent| self.victims.quote(part, trial, agent);
-        !is_costly || fits_alone(turn.most_numerous_part(), self.agents, quote)
-    }
-
     fn check_quota(&self, trial: &Trial) -> Result<(), Stopped> {
         self.victims
             .turn

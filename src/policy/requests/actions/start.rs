@@ -113,6 +113,14 @@ fn by_placement(turn: &Turn<'_>, indexes: &mut Indexes) -> Result<Start, Blocked
         .err()
         .map(|stopped| Blocked::Quota(stopped.bound));
     let outcome = widening(turn, turn.at_once() as usize, |limit| {
+        // A small part fits almost anywhere, so the part with most copies is looked for first, and alone.
+        if turn.has_parts() {
+            let part = turn.most_numerous_part();
+            let found = with_room_for(part, indexes, limit, over_quota.is_some());
+            if found.copies < part.count && !found.is_cut_short {
+                return Some(Err(Blocked::Room));
+            }
+        }
         let found = agents_with_room(turn, indexes, limit, over_quota.is_some());
         let outcome = match found.copies < turn.at_once() {
             true => Err(Blocked::Room),
@@ -224,7 +232,7 @@ pub(super) fn agents_with_room(
 
 /// It looks in the request's own earmark, in its role's reservations, in the earmarks that it can backfill, in
 /// what is unreserved, in the earmarks that yield to it, and last in those that it may borrow.
-fn with_room_for(
+pub(super) fn with_room_for(
     part: Part<'_>,
     indexes: &mut Indexes,
     limit: usize,
