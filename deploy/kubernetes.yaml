@@ -13,7 +13,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes]
     verbs: [list, watch]
-  # It gets a pod only to learn what became of a binding whose answer was lost.
+  # It gets a pod only to learn what became of a call whose answer was lost.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch]

@@ -73,6 +73,7 @@
 //! | `tracing` | A span for each round and each waiting call, at the level `DEBUG` |
 //! | `cli` (default) | The `apportion` binary. It adds nothing to the library |
 //! | `master` (default) | The binary's reference master, on tokio and hyper |
+//! | `kubernetes` | The binary's scheduler for Kubernetes, on kube-rs |
 //!
 //! An embedder wants `default-features = false`.
 

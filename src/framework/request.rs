@@ -65,7 +65,8 @@ impl Ties {
 impl Request {
     /// One copy of `shape`, which holds scalars without reservations.
     ///
-    /// If it names `ports`, each copy gets exactly those, out of the unreserved ones. An entry that is marked revocable asks for revocable resources. `gpus` is a whole number, or
+    /// If it names `ports`, each copy gets exactly those, out of the unreserved ones.
+    /// An entry that is marked revocable asks for revocable resources. `gpus` is a whole number, or
     /// below 1 for part of one device of an agent that [shares them](crate::AgentSpec::with_shared_gpus).
     pub fn new(role: Role, shape: Resources) -> Self {
         Self {

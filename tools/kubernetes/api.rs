@@ -63,18 +63,44 @@ impl Caller {
                     .await
             }
         };
-        match (outcome, &call.action) {
-            (Ok(()), _) => Answer::Done,
-            (Err(Fault::Refused(cause)), _) => Answer::Failed(cause),
-            (Err(Fault::Unknown(cause)), Action::Bind { node }) => {
+        match outcome {
+            Ok(()) => Answer::Done,
+            Err(Fault::Busy) => Answer::Busy,
+            Err(Fault::Refused(cause)) => Answer::Failed(cause),
+            Err(Fault::Unknown(cause)) => {
+                // By then the API server has either done it or given up.
                 sleep_until(began + CLIENT_TIMEOUT).await;
-                match self.is_bound(call, node).await {
+                match self.has_taken_effect(call).await {
                     true => Answer::Done,
                     false => Answer::Failed(cause),
                 }
             }
-            // The other calls can safely be made twice.
-            (Err(Fault::Busy | Fault::Unknown(_)), _) => Answer::Busy,
+        }
+    }
+
+    async fn has_taken_effect(&self, call: &Call) -> bool {
+        match &call.action {
+            Action::Bind { node } => {
+                let spec = self.look_up(call).await.and_then(|pod| pod.spec);
+                spec.is_some_and(|spec| spec.node_name.as_ref() == Some(node))
+            }
+            Action::Evict => {
+                let pod = self.look_up(call).await;
+                pod.is_none_or(|pod| pod.metadata.deletion_timestamp.is_some())
+            }
+            // The watch will show that.
+            Action::Explain { .. } => false,
+        }
+    }
+
+    /// `None` if the pod has gone. It asks until it gets an answer, and the pod's room stays booked for that long.
+    async fn look_up(&self, call: &Call) -> Option<Pod> {
+        let pods = Api::<Pod>::namespaced(self.client.clone(), &call.namespace);
+        loop {
+            if let Ok(Ok(pod)) = timeout(CLIENT_TIMEOUT, pods.get_opt(&call.name)).await {
+                return pod.filter(|pod| pod.metadata.uid.as_deref() == Some(&call.uid));
+            }
+            sleep(Duration::from_secs(1)).await;
         }
     }
 
@@ -94,18 +120,6 @@ impl Caller {
         .await
     }
 
-    /// Asks until it gets an answer. The pod's room stays booked for that long.
-    async fn is_bound(&self, call: &Call, node: &str) -> bool {
-        let pods = Api::<Pod>::namespaced(self.client.clone(), &call.namespace);
-        loop {
-            if let Ok(Ok(pod)) = timeout(CLIENT_TIMEOUT, pods.get_opt(&call.name)).await {
-                let pod = pod.filter(|pod| pod.metadata.uid.as_deref() == Some(&call.uid));
-                return pod.and_then(|pod| pod.spec?.node_name).as_deref() == Some(node);
-            }
-            sleep(Duration::from_secs(1)).await;
-        }
-    }
-
     async fn evict(&self, call: &Call) -> Result<(), Fault> {
         let eviction = json!({
             "apiVersion": "policy/v1",
@@ -113,21 +127,13 @@ impl Caller {
             "metadata": {"name": call.name},
             "deleteOptions": {"preconditions": {"uid": &*call.uid}},
         });
-        match self
-            .send(
-                "POST",
-                call,
-                &format!("pods/{}/eviction", call.name),
-                &eviction,
-            )
-            .await
-        {
-            // A pod under two budgets gets a 500, however often it is asked for.
-            Err(Fault::Unknown(cause)) if cause.contains("PodDisruptionBudget") => {
-                Err(Fault::Refused(cause))
-            }
-            outcome => outcome,
-        }
+        self.send(
+            "POST",
+            call,
+            &format!("pods/{}/eviction", call.name),
+            &eviction,
+        )
+        .await
     }
 
     async fn explain(

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::mem;
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use kube::runtime::watcher::{Config, Event, watcher};
@@ -74,8 +74,9 @@ where
             .fields(self.fields)
             .timeout(RECONNECT_SECONDS);
         let send = |update| drop(changes.send((self.wrap)(update)));
-        let mut pause = SHORTEST_PAUSE;
+        let mut pause = Duration::ZERO;
         loop {
+            let began = Instant::now();
             let mut events = pin!(watcher(self.api.clone(), config.clone()));
             let mut listed = Vec::new();
             while let Some(event) = events.next().await {
@@ -86,10 +87,7 @@ where
                         listed.extend((self.translate)(object).map(|each| (key, each)));
                     }
                     Ok(Event::InitDone) => send(Update::Listed(mem::take(&mut listed))),
-                    Ok(Event::Apply(object)) => {
-                        pause = SHORTEST_PAUSE;
-                        send(self.changed(object));
-                    }
+                    Ok(Event::Apply(object)) => send(self.changed(object)),
                     Ok(Event::Delete(object)) => send(Update::Removed((self.key)(&object).into())),
                     Err(error) => {
                         tracing::warn!(%error, "cannot watch {}", Object::plural(&()));
@@ -98,8 +96,11 @@ where
                 }
             }
             send(Update::Interrupted);
+            pause = match began.elapsed() > LONGEST_PAUSE {
+                true => SHORTEST_PAUSE,
+                false => (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
+            };
             tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 

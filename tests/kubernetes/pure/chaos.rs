@@ -12,6 +12,7 @@ use serde_json::{Value as Json, json};
 use super::evictions::at_priority;
 use super::rig::{Rig, name_of, translate};
 use crate::kubernetes::scheduler::{Action, Answer, Call};
+use crate::kubernetes::translate::Pod;
 use crate::objects::{node, pod};
 use crate::pods::*;
 
@@ -107,6 +108,19 @@ fn deliver(rig: &mut Rig, most: usize) {
     }
 }
 
+fn assert_not_lost(rig: &Rig, pod: &Pod) {
+    let fits = rig
+        .allocator
+        .agents()
+        .any(|agent| agent.free().contains(&pod.size));
+    assert!(
+        pod.node.is_some() || !fits,
+        "{} was lost: {:?}",
+        pod.name,
+        pod.message
+    );
+}
+
 fn assert_at_rest(rig: &Rig) {
     for agent in rig.allocator.agents() {
         assert_eq!(
@@ -120,17 +134,16 @@ fn assert_at_rest(rig: &Rig) {
     for pod in rig.pods().filter_map(|pod| translate(pod.clone())) {
         if let Some(gang) = &pod.gang {
             gangs.entry(gang.name.clone()).or_default().push(pod);
-        } else if pod.node.is_none() {
-            let fits = rig
-                .allocator
-                .agents()
-                .any(|agent| agent.free().contains(&pod.size));
-            assert!(!fits, "{} was lost: {:?}", pod.name, pod.message);
+        } else {
+            assert_not_lost(rig, &pod);
         }
     }
     for (name, members) in gangs {
         let terms = members[0].gang.as_ref().unwrap();
         let bound = members.iter().filter(|pod| pod.node.is_some()).count();
+        for pod in members.iter().filter(|_| bound > 0) {
+            assert_not_lost(rig, pod);
+        }
         let has_lost_none = members.len() == terms.size;
         assert!(
             !has_lost_none || bound == 0 || bound >= terms.min_size,

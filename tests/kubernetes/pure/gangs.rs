@@ -154,6 +154,18 @@ fn an_elastic_gang_grows_shrinks_to_its_minimum_and_then_goes_whole() {
 }
 
 #[test]
+fn a_gang_still_grows_after_its_node_has_been_away() {
+    let mut rig = Rig::new([node("a", 2)].into_iter().chain(elastic(3, "2")));
+    rig.run_for(2);
+    rig.delete("a");
+    rig.run_for(0);
+    rig.create([node("a", 3)]);
+    rig.run_for(0);
+    rig.run_for(10);
+    assert_eq!(rig.bound().len(), 3);
+}
+
+#[test]
 fn a_replacement_is_part_of_the_minimum() {
     let mut rig = Rig::new([node("n", 2)].into_iter().chain(elastic(2, "2")));
     rig.run_for(0);

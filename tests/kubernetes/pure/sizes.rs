@@ -55,6 +55,10 @@ fn a_resize_counts_at_the_larger_size_unless_it_cannot_happen() {
     let status = |cpus: &str| json!({"containerStatuses": [{"name": "main", "resources": {"requests": {"cpu": cpus, "memory": "64Mi"}}}]});
     assert_size(json!({"status": status("2")}), "cpus:2;mem:64");
     assert_size(json!({"status": status("500m")}), "cpus:1;mem:64");
+    assert_size(
+        json!({"status": {"allocatedResources": {"cpu": "3"}}}),
+        "cpus:3;mem:64",
+    );
     let refused = json!({"conditions": [{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}]});
     assert_size(
         json!({"status": status("500m").with(refused)}),

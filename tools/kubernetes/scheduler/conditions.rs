@@ -102,13 +102,18 @@ impl Scheduler {
     }
 
     /// The gist, which has no figures that change all the time, and the whole message.
-    fn why_it_waits(&self, uid: &Uid, now: Instant) -> Option<(String, String)> {
+    fn why_it_waits(&mut self, uid: &Uid, now: Instant) -> Option<(String, String)> {
         let id = match &self.pods[uid].stage {
             Stage::Held(why) => return Some((why.clone(), why.clone())),
             Stage::Requested(id) => *id,
             _ => return None,
         };
-        let explanation = self.allocator.explain_briefly(id, now).ok()?;
+        let Ok(explanation) = self.allocator.explain_briefly(id, now) else {
+            // The allocator ends a request to join a gang whose holds have gone, as they do with their node.
+            self.withdraw(uid);
+            self.timers.insert((now, self.pods[uid].work()));
+            return None;
+        };
         let start = explanation.expected_start.map(|start| {
             let date = humantime::format_rfc3339_seconds(self.clock.date_of(start));
             format!("; it starts by {date} at the latest")
@@ -116,7 +121,8 @@ impl Scheduler {
         let start = start.unwrap_or_default();
         let (kind, cause) = match explanation.cause {
             Some(cause) => (cause.kind(), cause.to_string()),
-            None => ("", "there is no node".into()),
+            None if self.nodes.is_empty() => ("", "there is no node".into()),
+            None => return None,
         };
         Some((format!("{kind}{start}"), format!("{cause}{start}")))
     }

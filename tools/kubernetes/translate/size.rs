@@ -125,13 +125,14 @@ pub(super) fn of_pod(spec: &PodSpec, status: &PodStatus) -> Resources {
     peak.raise_to(&running);
 
     // What the pod asks for as a whole stands in place of its containers' figure.
-    let mut whole = Amounts::requested(spec.resources.as_ref());
-    if !whole.0.is_empty() {
-        whole.raise_to(&Amounts::requested(status.resources.as_ref()));
-    }
-    peak.0.extend(whole.0);
-
+    peak.0.extend(Amounts::requested(spec.resources.as_ref()).0);
     peak.add(&Amounts::read(spec.overhead.as_ref(), Rounding::Up));
+    // A newer kubelet also says what the whole pod has been given, with its overhead.
+    peak.raise_to(&Amounts::requested(status.resources.as_ref()));
+    peak.raise_to(&Amounts::read(
+        status.allocated_resources.as_ref(),
+        Rounding::Up,
+    ));
     peak.0.insert(PODS, Scalar::from_units(1).millis());
     peak.into_resources(host_ports(spec))
 }
