@@ -94,3 +94,17 @@ fn nothing_is_decided_until_an_interrupted_watch_has_listed_again() {
     assert_eq!(rig.run_for(0).len(), 1);
     assert_eq!(rig.bound(), ["p"]);
 }
+
+#[test]
+fn nothing_is_decided_until_all_of_a_large_cluster_is_booked() {
+    let mut rig = Rig::new([pod("p", 1)]);
+    for number in 0..40 {
+        let name = format!("n{number}");
+        rig.create([node(&name, 30)]);
+        rig.create((0..30).map(|each| foreign(&format!("{name}-{each}"), 1, &name)));
+    }
+    let step = rig.scheduler.step(9, rig.now);
+    assert_eq!((step.calls, step.next), (Vec::new(), Some(rig.now)));
+    rig.run_for(2);
+    rig.assert_waits("p", "tasks use the cpus");
+}

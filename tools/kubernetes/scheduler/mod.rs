@@ -37,6 +37,9 @@ pub(crate) use calls::{Action, Answer, Call};
 pub(crate) use changes::{Change, Key, Update};
 pub(crate) use clock::Clock;
 
+/// Taking in a large cluster is spread over many steps, so that the Lease can be renewed between them.
+const MOST_UPDATES: usize = 1000;
+
 /// A pod that is made again under its name has another.
 type Uid = Arc<str>;
 
@@ -166,11 +169,19 @@ impl Scheduler {
         if !self.changes.is_complete() {
             return Step::default();
         }
-        self.catch_up(now);
+        let unfinished = Step {
+            calls: Vec::new(),
+            next: Some(now),
+        };
+        if !self.catch_up(now) {
+            return unfinished;
+        }
         let next_round = self.run_round(now);
         // What the round placed or evicted can change what others ask for, and so call for another round.
         let again = (!self.outdated.is_empty()).then_some(now);
-        self.catch_up(now);
+        if !self.catch_up(now) {
+            return unfinished;
+        }
 
         let calls = self.take_calls(room, now);
         let next_call = self.next_call(now).filter(|_| calls.len() < room);
@@ -182,18 +193,21 @@ impl Scheduler {
         Step { calls, next }
     }
 
-    fn catch_up(&mut self, now: Instant) {
+    /// Returns whether the allocator is now up to date.
+    fn catch_up(&mut self, now: Instant) -> bool {
         while self.timers.first().is_some_and(|(due, _)| *due <= now) {
             self.outdated
                 .extend(self.timers.pop_first().map(|(_, work)| work));
         }
         self.mark_concerned_pods();
-        while let Some(work) = self.outdated.pop_first() {
-            match work {
-                Work::Pod(uid) => self.update_pod(&uid, now),
-                Work::Gang(id) => self.update_gang(&id, now),
+        for _ in 0..MOST_UPDATES {
+            match self.outdated.pop_first() {
+                Some(Work::Pod(uid)) => self.update_pod(&uid, now),
+                Some(Work::Gang(id)) => self.update_gang(&id, now),
+                None => break,
             }
         }
+        self.outdated.is_empty()
     }
 
     fn update_pod(&mut self, uid: &Uid, now: Instant) {
