@@ -42,7 +42,6 @@ enum Fault {
     Unknown(String),
 }
 
-#[derive(Clone)]
 pub(super) struct Caller {
     pub(super) client: Client,
     pub(super) scheduler_name: String,

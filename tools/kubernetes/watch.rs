@@ -83,12 +83,12 @@ where
                 match event {
                     Ok(Event::Init) => send(Update::Interrupted),
                     Ok(Event::InitApply(object)) => {
-                        let key = Key::from((self.key)(&object));
+                        let key = self.key_of(&object);
                         listed.extend((self.translate)(object).map(|each| (key, each)));
                     }
                     Ok(Event::InitDone) => send(Update::Listed(mem::take(&mut listed))),
                     Ok(Event::Apply(object)) => send(self.changed(object)),
-                    Ok(Event::Delete(object)) => send(Update::Removed((self.key)(&object).into())),
+                    Ok(Event::Delete(object)) => send(Update::Removed(self.key_of(&object))),
                     Err(error) => {
                         tracing::warn!(%error, "cannot watch {}", Object::plural(&()));
                         break;
@@ -104,8 +104,12 @@ where
         }
     }
 
+    fn key_of(&self, object: &Object) -> Key {
+        (self.key)(object).into()
+    }
+
     fn changed(&self, object: Object) -> Update<Translated> {
-        let key = Key::from((self.key)(&object));
+        let key = self.key_of(&object);
         match (self.translate)(object) {
             Some(translated) => Update::Changed(key, Box::new(translated)),
             None => Update::Removed(key),
